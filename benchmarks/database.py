@@ -17,7 +17,7 @@ from pathlib import Path
 import treerules as tr
 from treerules.database.training.engines import engine_for
 from treerules.database.training.grid import Grid
-from treerules.export.literals import double
+from treerules.export.sql.literals import double
 
 DEPTH, BINS = 6, 255
 FEATURES = [f"x{at}" for at in range(20)]

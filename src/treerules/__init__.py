@@ -1,29 +1,29 @@
 """Immutable decision trees whose exports give the model's own answer on every row."""
 
-from typing import TYPE_CHECKING
-
 import treerules.scoring.files  # noqa: F401 (teaches `score` and its kin to take a path)
 from treerules.analysis.comparison import Diff, Disagreement, diff
 from treerules.analysis.edits import recount, replace
 from treerules.analysis.explanation import Change, Explanation, explain
-from treerules.analysis.monotony import Violation, monotone_violations
-from treerules.analysis.report import rule_table
+from treerules.analysis.monotonicity import Violation, monotone_violations
 from treerules.analysis.rounding import round_thresholds
+from treerules.analysis.rule_table import rule_table
 from treerules.analysis.rules import Rule, rules
 from treerules.analysis.simplification import simplify
-from treerules.data.reading import read
+from treerules.database.tables import SqlTable
 from treerules.errors import TreeRulesError, TreeRulesWarning
-from treerules.export.dot import to_dot
-from treerules.export.drawing import Picture, draw
-from treerules.export.python import to_python
-from treerules.export.select import to_select
-from treerules.export.sql import to_sql, to_where
+from treerules.export.code.python import to_python
+from treerules.export.graph.dot import to_dot
+from treerules.export.graph.drawing import Picture, draw
+from treerules.export.sql.case import to_sql, to_where
+from treerules.export.sql.select import to_select
 from treerules.export.text import to_text
-from treerules.learn.fitting import fit
+from treerules.files.reading import read
+from treerules.importers.sklearn.importing import from_sklearn
+from treerules.learn.fit import fit
 from treerules.learn.learners import C45, Cart, Id3
 from treerules.learn.measures import entropy, gain_ratio, gini, information_gain
-from treerules.learn.pruning import prune, pruning_path
-from treerules.learn.root_splits import best_split, split_table
+from treerules.learn.pruning.cost_complexity import prune, pruning_path
+from treerules.learn.split_table import best_split, split_table
 from treerules.learn.validation import cross_validate, learning_curve
 from treerules.model.nodes import Groups, Leaf, Split, Threshold
 from treerules.model.schema import Feature, Target
@@ -32,10 +32,8 @@ from treerules.model.storage import from_json, load, save, to_json
 from treerules.model.tree import Tree
 from treerules.scoring.metrics import confusion, score
 from treerules.scoring.predict import importances, predict, predict_proba, rule_id
-from treerules.sklearn.importing import from_sklearn
-
-if TYPE_CHECKING:
-    from treerules.database.public import Mismatch, Report, SqlTable, verify
+from treerules.verify.check import verify
+from treerules.verify.report import Mismatch, Report
 
 __all__ = [
     "C45",
@@ -103,16 +101,3 @@ __all__ = [
     "to_where",
     "verify",
 ]
-
-
-def __getattr__(name: str) -> object:
-    """The names for databases load on first use, which keeps the import quick."""
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from treerules.database import public
-
-    return getattr(public, name)
-
-
-def __dir__() -> list[str]:
-    return [*{*globals(), *__all__}]

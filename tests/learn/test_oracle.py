@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 import treerules as tr
 from tests.support import oracle
-from treerules.learn import counting, frontier, workers
+from treerules.learn import workers
+from treerules.learn.memory import counting, frontier
 
 CRITERIA = ("gini", "entropy", "squared_error")
 

@@ -17,7 +17,7 @@ import treerules as tr
 from tests.support.imported import accepted, as_frame, assert_agrees, through_duckdb, through_sqlite
 from tests.support.shared import REGRESSION, TABLES, table
 from treerules import testing
-from treerules.analysis.samples import edge_rows
+from treerules.regions.examples import edge_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore:Found unknown categories", "ignore:Skipping features")
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import treerules as tr
 from tests.support.engines import as_columns
 from treerules import testing
-from treerules.analysis.samples import edge_rows
+from treerules.regions.examples import edge_rows
 from treerules.testing.ingredients import NAMES, TEXT
 
 _KIND_OF_LEVEL = {str: "text", bool: "boolean", int: "whole", float: "number"}

@@ -1,1 +1,1 @@
-"""Conditions, rules, edits and comparisons."""
+"""Rules, explanations, edits and comparisons."""

@@ -5,11 +5,11 @@ from typing import Any
 
 from attrs import evolve
 
-from treerules.analysis.conditions import Condition, Levels, Ranges, levels
-from treerules.analysis.samples import anything
 from treerules.errors import TreeRulesError
 from treerules.model.schema import Feature
 from treerules.model.tree import Tree, tested_features
+from treerules.regions.conditions import Condition, Levels, Ranges, levels
+from treerules.regions.examples import anything
 
 _CONTENT_OF_LEVEL = {str: "text", bool: "booleans", int: "numbers", float: "numbers"}
 

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from attrs import evolve
 
-from treerules.analysis.pooling import summed_up
 from treerules.analysis.rules import Path, Rule, rule_numbered
 from treerules.errors import TreeRulesError, check_whole
+from treerules.model.completion import complete_features
 from treerules.model.impurity import heaviest
-from treerules.model.inference import complete_features
 from treerules.model.nodes import FlatNode, Leaf, Node, Split, assemble, flatten, preorder
+from treerules.model.pooling import summed_up
 from treerules.model.scalars import Label
 from treerules.model.schema import Feature
 from treerules.model.stats import ClassStats, Stats, ValueStats

@@ -5,14 +5,14 @@ from typing import Any
 
 from attrs import field, frozen
 
-from treerules.analysis.conditions import Condition, Ranges, following, is_empty
 from treerules.analysis.rules import Rule, rules, show_evidence
-from treerules.analysis.samples import values_in
-from treerules.analysis.values import Row, read_row
-from treerules.analysis.wording import describe, show_text, show_value
 from treerules.model.scalars import Label
 from treerules.model.schema import Feature
 from treerules.model.tree import Tree, tested_features
+from treerules.regions.conditions import Condition, Ranges, following, is_empty
+from treerules.regions.examples import values_in
+from treerules.regions.rows import Row, read_row
+from treerules.regions.wording import describe, show_text, show_value
 
 Option = tuple[Rule, Condition]
 """A rule, and the one condition of it that a row fails."""

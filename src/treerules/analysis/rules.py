@@ -4,12 +4,12 @@ import math
 
 from attrs import frozen
 
-from treerules.analysis.regions import Region, node_boxes
-from treerules.analysis.wording import premise, show_amount, show_value
 from treerules.errors import TreeRulesError, check_whole
 from treerules.model.scalars import Label
 from treerules.model.stats import ClassStats, ValueStats
 from treerules.model.tree import Tree, leaves, once_per_tree, outline
+from treerules.regions.boxes import Region, node_boxes
+from treerules.regions.wording import premise, show_amount, show_value
 
 Path = tuple[int, ...]
 """The branches from the root to a node, each counted from 0."""

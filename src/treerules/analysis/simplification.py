@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from attrs import define, evolve
 
-from treerules.analysis.conditions import Condition, branch_conditions
-from treerules.analysis.pooling import pooled, summed_up
-from treerules.analysis.regions import Box, branches, is_reachable, narrowed, node_boxes, reach
 from treerules.model.nodes import FlatNode, Groups, Leaf, Node, Split, Test, assemble, flatten
+from treerules.model.pooling import pooled, summed_up
 from treerules.model.scalars import Label
 from treerules.model.tree import Tree, outline
+from treerules.regions.boxes import Box, branches, is_reachable, narrowed, node_boxes, reach
+from treerules.regions.conditions import Condition, branch_conditions
 
 
 @define

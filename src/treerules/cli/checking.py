@@ -8,18 +8,18 @@ import click
 
 import treerules as tr
 from treerules.analysis import comparison
-from treerules.analysis.report import rule_table
+from treerules.analysis.rule_table import rule_table
 from treerules.cli.databases import URL_HELP, connected, table_in
 from treerules.cli.messages import naming_lines
 from treerules.cli.options import read_flags, sql_flags, sql_options
 from treerules.cli.output import write_text
 from treerules.cli.rule_list import rule_list
-from treerules.data.files.options import ReadOptions
-from treerules.data.files.source import Source, open_examples, open_rows, with_target
 from treerules.data.tables import Table
 from treerules.database.tables import SqlTable
-from treerules.database.verify import verify as verify_exports
 from treerules.errors import TreeRulesError
+from treerules.files.options import ReadOptions
+from treerules.files.source import Source, open_examples, open_rows, with_target
+from treerules.verify.check import verify as verify_exports
 
 DIFFERENT = 1
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from treerules.data.dataset import named_columns
-from treerules.data.files.source import Source
 from treerules.database.tables import SqlTable
 from treerules.errors import TreeRulesError
-from treerules.export.dialects import DUCKDB
+from treerules.export.sql.dialects import DUCKDB
+from treerules.files.source import Source
 
 URL_HELP = "A SQLAlchemy URL, or a DuckDB or SQLite file."
 _EMBEDDED = re.compile(r"(?P<engine>sqlite|duckdb)://(/(?P<path>.*))?")

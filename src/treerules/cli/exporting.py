@@ -9,8 +9,8 @@ import treerules as tr
 from treerules.cli.options import given, sql_flags, sql_options
 from treerules.cli.output import check_output, write_text
 from treerules.errors import TreeRulesError, listing
-from treerules.export.dialects import DIALECTS
-from treerules.export.drawing import draw
+from treerules.export.graph.drawing import draw
+from treerules.export.sql.dialects import DIALECTS
 from treerules.model.files import replacing
 
 _FORMS = {".py": "python", ".sql": "sql", ".dot": "dot", ".txt": "text", ".svg": "svg", ".png": "png"}

@@ -9,21 +9,21 @@ from typing import Any
 import click
 
 import treerules as tr
-from treerules.analysis.report import rule_table
-from treerules.analysis.wording import counted, show_text
+from treerules.analysis.rule_table import rule_table
 from treerules.cli.databases import URL_HELP, connected, table_in, table_of
 from treerules.cli.learners import OPTIONS, learner_flags, learner_from
 from treerules.cli.messages import naming_lines
 from treerules.cli.options import as_labels, as_pair, given, read_flags
 from treerules.cli.output import check_output, write_text
 from treerules.cli.rule_list import rule_list
-from treerules.data.files.options import ReadOptions
-from treerules.data.files.source import open_examples
 from treerules.data.tables import Table
 from treerules.database.tables import SqlTable, table_column
 from treerules.errors import TreeRulesError
+from treerules.files.options import ReadOptions
+from treerules.files.source import open_examples
 from treerules.learn.learners import Learner
 from treerules.learn.validation import cross_validate
+from treerules.regions.wording import counted, show_text
 from treerules.scoring.metrics import METRICS, metric_name
 
 _FOLDS = 5

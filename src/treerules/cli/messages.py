@@ -5,8 +5,8 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from urllib.parse import unquote
 
-from treerules.data.files.source import Source
 from treerules.errors import TreeRulesError
+from treerules.files.source import Source
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _USERS_TEXT = rf"(?<!\w)(?:{_QUOTED})"

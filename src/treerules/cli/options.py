@@ -8,10 +8,10 @@ from typing import Any
 import attrs
 import click
 
-from treerules.data.files.options import ReadOptions
 from treerules.errors import TreeRulesError, listing
-from treerules.export.dialects import DIALECTS
-from treerules.export.sql import OUTPUTS
+from treerules.export.sql.case import OUTPUTS
+from treerules.export.sql.dialects import DIALECTS
+from treerules.files.options import ReadOptions
 from treerules.model.scalars import Label
 from treerules.model.tree import Tree
 

@@ -8,11 +8,11 @@ from treerules.cli.messages import naming_lines
 from treerules.cli.options import read_flags
 from treerules.cli.output import check_output
 from treerules.cli.scored import write_scored
-from treerules.data.files.loading import as_pattern, format_of
-from treerules.data.files.options import ReadOptions
-from treerules.data.files.source import Source, open_rows
 from treerules.data.tables import Columns
 from treerules.errors import TreeRulesError
+from treerules.files.loading import as_pattern, format_of
+from treerules.files.options import ReadOptions
+from treerules.files.source import Source, open_rows
 from treerules.scoring.predict import leaf_probabilities, leaf_values
 
 

@@ -3,9 +3,9 @@
 from typing import Any
 
 from treerules.analysis.rules import rules
-from treerules.analysis.wording import premise, show_amount, show_answer, show_share
 from treerules.data.tables import Columns
 from treerules.model.tree import Tree
+from treerules.regions.wording import premise, show_amount, show_answer, show_share
 
 
 def rule_list(tree: Tree, table: Columns) -> str:

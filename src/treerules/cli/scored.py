@@ -8,17 +8,17 @@ from typing import Any
 
 import click
 
-from treerules.analysis.wording import counted
 from treerules.cli.output import text_output
-from treerules.data.files.cells import Format, Workspace
-from treerules.data.files.numbers import marks_in
-from treerules.data.files.shapes import GROUPING
-from treerules.data.files.source import Source
-from treerules.data.files.types import is_text
 from treerules.data.tables import Columns
 from treerules.errors import TreeRulesError
-from treerules.export.dialects import DUCKDB
+from treerules.export.sql.dialects import DUCKDB
+from treerules.files.cells import Format, Workspace
+from treerules.files.numbers import marks_in
+from treerules.files.shapes import GROUPING
+from treerules.files.source import Source
+from treerules.files.types import is_text
 from treerules.model.files import replacing
+from treerules.regions.wording import counted
 
 _ROWS = "cells POSITIONAL JOIN reached"
 _SQL_TYPES = {str: "VARCHAR", bool: "BOOLEAN", int: "BIGINT", float: "DOUBLE"}

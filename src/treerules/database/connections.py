@@ -10,8 +10,8 @@ from toolz import partition_all
 
 from treerules.data.interrupts import interruptible
 from treerules.errors import TreeRulesError, listing
-from treerules.export.dialect import Dialect
-from treerules.export.dialects import DIALECTS, dialect_named
+from treerules.export.sql.dialect import Dialect
+from treerules.export.sql.dialects import DIALECTS, dialect_named
 
 Row = tuple[Any, ...]
 FRAME = "treerules_given_frame"

@@ -10,7 +10,7 @@ from treerules.data.tables import Table, as_table
 from treerules.database.catalog import SqlColumn, columns_of
 from treerules.database.connections import FRAME, Database, database_of, is_spark_frame
 from treerules.errors import TreeRulesError, suggestion
-from treerules.export.select import name_parts
+from treerules.export.sql.select import name_parts
 from treerules.model.schema import Feature
 
 

@@ -6,9 +6,9 @@ arms of the same CASE or if. So nesting stays within log2(leaves), however deep 
 
 from attrs import frozen
 
-from treerules.analysis.conditions import Condition, Levels, is_empty
-from treerules.analysis.regions import branches
 from treerules.model.tree import Tree, leaves_below, once_per_tree, outline
+from treerules.regions.boxes import branches
+from treerules.regions.conditions import Condition, Levels, is_empty
 
 
 @frozen

@@ -2,13 +2,13 @@
 
 import math
 
-from treerules.analysis.conditions import Condition, Levels
-from treerules.analysis.wording import describe, show_amount, show_answer, show_text
 from treerules.export.rendering import render
 from treerules.export.visible import visible_nodes
 from treerules.model.nodes import Groups, Leaf, Node, Split
 from treerules.model.stats import ValueStats
 from treerules.model.tree import Tree, display, outline
+from treerules.regions.conditions import Condition, Levels
+from treerules.regions.wording import describe, show_amount, show_answer, show_text
 
 
 @display.register(Tree)

@@ -1,9 +1,9 @@
 """What the text and the picture of a tree both show."""
 
-from treerules.analysis.conditions import Condition, branch_conditions
 from treerules.errors import check_whole
 from treerules.model.nodes import Split
 from treerules.model.tree import Tree, leaves_below, outline
+from treerules.regions.conditions import Condition, branch_conditions
 
 
 def visible_nodes(tree: Tree, max_depth: int | None) -> list[tuple[int, Condition | None, str | None]]:

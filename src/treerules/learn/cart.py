@@ -6,12 +6,12 @@ import numpy as np
 from attrs import frozen
 
 from treerules.arrays import Array, first_best
-from treerules.learn.coding import MISSING
 from treerules.learn.criteria import Scatter
-from treerules.learn.histogram import Histogram
-from treerules.learn.leaf_size import LeafSize, admissible_gains
-from treerules.learn.splits import UNSEEN, Selector, Splits
-from treerules.learn.subsets import best_subsets
+from treerules.learn.splits.coding import MISSING
+from treerules.learn.splits.histogram import Histogram
+from treerules.learn.splits.leaf_size import LeafSize, admissible_gains
+from treerules.learn.splits.proposals import UNSEEN, Selector, Splits
+from treerules.learn.splits.subsets import best_subsets
 
 
 @frozen(eq=False)

@@ -6,9 +6,9 @@ import numpy as np
 from attrs import evolve, frozen
 
 from treerules.arrays import Array, changes, first_best, sizes_of
-from treerules.learn.coding import MISSING, Coding
-from treerules.learn.histogram import Histogram
-from treerules.learn.splits import EVERY_BRANCH, Selector, Splits
+from treerules.learn.splits.coding import MISSING, Coding
+from treerules.learn.splits.histogram import Histogram
+from treerules.learn.splits.proposals import EVERY_BRANCH, Selector, Splits
 from treerules.model.impurity import TOLERANCE, class_impurity
 from treerules.model.scalars import Cut
 

@@ -6,15 +6,15 @@ import numpy as np
 from treerules.arrays import Array
 from treerules.errors import TreeRulesError, check_choice
 from treerules.learn.cart import CartSelector
-from treerules.learn.coding import Coding
 from treerules.learn.criteria import Criterion
-from treerules.learn.grow import Limits
-from treerules.learn.leaf_size import LeafSize
+from treerules.learn.growth.grow import Limits
 from treerules.learn.learners import C45, DEFAULT_LEARNER, Cart, Id3, Learner, row_count
 from treerules.learn.multiway import SLACK, C45Selector, Id3Selector
-from treerules.learn.splits import Selector
+from treerules.learn.splits.coding import Coding
+from treerules.learn.splits.leaf_size import LeafSize
+from treerules.learn.splits.proposals import Selector
+from treerules.model.completion import complete_class_weight, complete_criterion
 from treerules.model.impurity import TOLERANCE
-from treerules.model.inference import complete_class_weight, complete_criterion
 from treerules.model.schema import TASK_OF_CRITERION, Target, Task
 
 MOST_BRANCHES = 1000

@@ -9,7 +9,7 @@ from treerules.arrays import Array
 from treerules.data.columns import Column, is_whole
 from treerules.data.dataset import Dataset
 from treerules.errors import TreeRulesWarning
-from treerules.learn.coding import CodedTable
+from treerules.learn.splits.coding import CodedTable
 
 _FEWEST_ROWS = 15
 _FEWEST_FOR_A_LEAK = 30

@@ -14,7 +14,7 @@ from treerules.data.dataset import Dataset, TableOptions
 from treerules.data.features import feature_of
 from treerules.data.tables import Columns
 from treerules.errors import TreeRulesError, TreeRulesWarning, check_whole
-from treerules.learn.fitting import dataset_for, fit_dataset, tally_dataset
+from treerules.learn.fit import dataset_for, fit_dataset, tally_dataset
 from treerules.learn.learners import Learner
 from treerules.learn.options import checked
 from treerules.learn.recipes import as_learner

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from attrs import frozen
 
 from treerules.errors import TreeRulesError
-from treerules.model import inference
+from treerules.model import completion
 from treerules.model.nodes import Leaf, Node, Split, preorder
 from treerules.model.scalars import Label
 from treerules.model.schema import Feature, Target, Task
@@ -37,13 +37,13 @@ class Tree:
         if not isinstance(root, Node):
             raise TreeRulesError(f"A tree's root must be a Leaf or a Split, not {root!r}.")
         nodes = list(preorder(root))
-        target = inference.complete_target(nodes, target, criterion)
+        target = completion.complete_target(nodes, target, criterion)
         self.__attrs_init__(
             root,
-            inference.complete_features(nodes, features),
+            completion.complete_features(nodes, features),
             target,
-            inference.complete_criterion(criterion, target.task),
-            inference.complete_class_weight(class_weight, target),
+            completion.complete_criterion(criterion, target.task),
+            completion.complete_class_weight(class_weight, target),
         )
 
     @property

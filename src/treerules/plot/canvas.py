@@ -11,7 +11,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from treerules.errors import TreeRulesError
-from treerules.export.dot import spelt
+from treerules.export.graph.dot import spelt
 
 
 def axes_for(ax: Axes | None) -> Axes:

@@ -9,7 +9,7 @@ from matplotlib.ticker import NullFormatter, PercentFormatter
 
 from treerules.errors import TreeRulesError, check_whole
 from treerules.export.colours import class_colour
-from treerules.learn import pruning
+from treerules.learn.pruning import cost_complexity
 from treerules.model.tree import Tree
 from treerules.plot.canvas import axes_for, set_ticks
 from treerules.scoring import predict
@@ -36,7 +36,7 @@ def learning_curve(curve: Mapping[str, Sequence[Any]], *, ax: Axes | None = None
 
 def pruning_path(tree: Tree, *, ax: Axes | None = None) -> Axes:
     """The impurity of the pruned tree against alpha. The numbers on the steps count its leaves."""
-    path = pruning.pruning_path(tree)
+    path = cost_complexity.pruning_path(tree)
     alphas, impurity = np.array(path["alpha"]), np.array(path["impurity"])
     # Alphas span orders of magnitude, so the axis is logarithmic, and the step at 0 starts at its left end.
     left, right = (alphas[1] / 3, alphas[-1] * 3) if len(alphas) > 1 else (0.1, 1)

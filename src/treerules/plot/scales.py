@@ -7,7 +7,6 @@ import matplotlib.dates
 import numpy as np
 from attrs import frozen
 
-from treerules.analysis.conditions import Condition, Ranges
 from treerules.arrays import Array
 from treerules.data.columns import Column
 from treerules.data.features import values_for
@@ -15,6 +14,7 @@ from treerules.model.nodes import Split, Threshold
 from treerules.model.schema import Feature
 from treerules.model.tree import Tree, outline
 from treerules.plot.canvas import lettering, set_ticks
+from treerules.regions.conditions import Condition, Ranges
 
 Stretch = tuple[float, float]
 dates: Any = matplotlib.dates  # which has no type annotations

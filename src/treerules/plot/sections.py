@@ -7,20 +7,20 @@ from typing import Any
 import numpy as np
 from attrs import frozen
 
-from treerules.analysis.regions import node_boxes
-from treerules.analysis.values import read_row
-from treerules.analysis.wording import show_value
 from treerules.arrays import Array
 from treerules.data.columns import Column
 from treerules.data.dataset import complete
 from treerules.data.tables import Table, prediction_table
 from treerules.errors import TreeRulesError, listing, suggestion
-from treerules.export.dot_labels import listed
+from treerules.export.graph.labels import listed
 from treerules.model.nodes import Split
 from treerules.model.scalars import Label, as_tuple
 from treerules.model.schema import Feature
 from treerules.model.tree import Tree, leaves, outline, tested_features
 from treerules.plot.scales import Scale, Stretch
+from treerules.regions.boxes import node_boxes
+from treerules.regions.rows import read_row
+from treerules.regions.wording import show_value
 
 _MOST_NOTED, _NOTE_WIDTH = 6, 50
 

@@ -3,8 +3,8 @@
 import os
 from typing import Any
 
-from treerules.data.files.options import ReadOptions
-from treerules.data.files.source import open_examples, with_target
+from treerules.files.options import ReadOptions
+from treerules.files.source import open_examples, with_target
 from treerules.model.files import FilePath
 from treerules.model.tree import Tree
 from treerules.scoring.tally import Tally, tally

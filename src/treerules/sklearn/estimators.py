@@ -16,7 +16,7 @@ from treerules.data.columns import Column, as_column, is_frame_or_series
 from treerules.data.dataset import complete, read_weights
 from treerules.data.tables import Table, training_table
 from treerules.errors import TreeRulesError, check_choice
-from treerules.learn.fitting import fit
+from treerules.learn.fit import fit
 from treerules.learn.learners import C45, Cart, Id3, Learner
 from treerules.model.scalars import Label
 from treerules.model.schema import Task

@@ -9,22 +9,22 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from treerules.analysis.comparison import On, diff
-from treerules.analysis.monotony import Direction, violations
-from treerules.analysis.pooling import pooled
-from treerules.analysis.regions import box_of, is_reachable
+from treerules.analysis.monotonicity import Direction, violations
 from treerules.analysis.rules import rules
-from treerules.analysis.samples import edge_rows
-from treerules.analysis.values import Row, read_rows
-from treerules.analysis.wording import counted, describe_all
 from treerules.data.tables import prediction_table
-from treerules.database.verify import verify
 from treerules.errors import TreeRulesError, check_amount, check_choice
 from treerules.model.nodes import Split
+from treerules.model.pooling import pooled
 from treerules.model.scalars import Label
 from treerules.model.stats import ClassStats, Stats
 from treerules.model.storage import from_json, to_json
 from treerules.model.tree import Tree, check_tree, outline, tested_features
+from treerules.regions.boxes import box_of, is_reachable
+from treerules.regions.examples import edge_rows
+from treerules.regions.rows import Row, read_rows
+from treerules.regions.wording import counted, describe_all
 from treerules.scoring.predict import leaf_probabilities, leaf_values, rule_id
+from treerules.verify.check import verify
 
 __tracebackhide__ = True  # pytest then reports the caller's line
 

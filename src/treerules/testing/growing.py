@@ -6,11 +6,11 @@ from typing import Any
 
 from hypothesis import strategies as st
 
-from treerules.analysis.conditions import branch_conditions
-from treerules.analysis.regions import Box, is_reachable, narrowed
 from treerules.model.nodes import FlatNode, Groups, Leaf, Node, Test, Threshold, assemble
 from treerules.model.schema import Feature, Target
 from treerules.model.stats import ClassStats, ValueStats
+from treerules.regions.boxes import Box, is_reachable, narrowed
+from treerules.regions.conditions import branch_conditions
 from treerules.testing.ingredients import AMOUNTS, Pantry
 
 Step = tuple[int, Test, Sequence[Leaf]]

@@ -8,18 +8,18 @@ from typing import Any, get_args
 
 from hypothesis import strategies as st
 
-from treerules.analysis.conditions import Condition, Levels, Span, following
-from treerules.analysis.pooling import summed_up
-from treerules.analysis.regions import Box, Region, box_of, branches, is_reachable, reach
 from treerules.analysis.rules import rule_numbered
-from treerules.analysis.samples import anything, values_in
-from treerules.analysis.values import Row
 from treerules.data.tables import Columns
 from treerules.errors import TreeRulesError, check_choice
 from treerules.model.nodes import Split, preorder
+from treerules.model.pooling import summed_up
 from treerules.model.scalars import Label
 from treerules.model.schema import Feature, Target, Task
 from treerules.model.tree import Tree, check_tree
+from treerules.regions.boxes import Box, Region, box_of, branches, is_reachable, reach
+from treerules.regions.conditions import Condition, Levels, Span, following
+from treerules.regions.examples import anything, values_in
+from treerules.regions.rows import Row
 from treerules.testing.growing import grown, leaves_for, steps_for
 from treerules.testing.ingredients import (
     AMOUNTS,

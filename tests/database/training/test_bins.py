@@ -14,7 +14,7 @@ from tests.support.engines import on
 from treerules import testing
 from treerules.database.training import census
 from treerules.database.training.grid import Grid
-from treerules.export.dialects import DIALECTS
+from treerules.export.sql.dialects import DIALECTS
 
 
 def assert_counts_are_the_rows_own(tree, rows):

@@ -10,7 +10,7 @@ from treerules.database.training.coders import Coder
 from treerules.database.training.examples import table_changed
 from treerules.database.training.totals import Answer, Routing, Select, Totals, ask, labels_in
 from treerules.learn.criteria import Criterion
-from treerules.learn.histogram import Histogram
+from treerules.learn.splits.histogram import Histogram
 
 ROWS_PER_QUERY = 1_000_000
 """A level that may return more is counted a few nodes at a time, which bounds what the driver holds."""

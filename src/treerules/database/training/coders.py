@@ -16,8 +16,8 @@ from treerules.database.training.examples import table_changed
 from treerules.database.training.grid import Grid
 from treerules.database.training.operands import Operand
 from treerules.errors import TreeRulesError
-from treerules.learn.coding import MISSING, Coding
-from treerules.learn.cuts import midpoints
+from treerules.learn.splits.coding import MISSING, Coding
+from treerules.learn.splits.thresholds import midpoints
 from treerules.model.scalars import Label
 from treerules.model.schema import Feature, Kind
 

@@ -8,7 +8,7 @@ from collections.abc import Collection
 import numpy as np
 
 from treerules.database.training.schema import Schema
-from treerules.learn.coding import Coding
+from treerules.learn.splits.coding import Coding
 
 
 def measured_codings(schema: Schema, tested: Collection[int]) -> tuple[Coding, ...]:

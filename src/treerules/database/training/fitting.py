@@ -17,14 +17,14 @@ from treerules.database.training.sessions import prepared
 from treerules.database.training.tallying import tally_of
 from treerules.database.training.totals import Routing
 from treerules.errors import TreeRulesError
-from treerules.learn.assembly import tree_of
-from treerules.learn.fitting import fit_source
-from treerules.learn.grow import Draft, Limits, grow
+from treerules.learn.fit import fit_source
+from treerules.learn.growth.assembly import tree_of
+from treerules.learn.growth.grow import Draft, Limits, grow
 from treerules.learn.learners import C45, Cart, Id3, Learner
-from treerules.learn.pruning import prune
+from treerules.learn.pruning.cost_complexity import prune
+from treerules.learn.pruning.tuning import best_alpha
 from treerules.learn.recipes import selector_and_limits
-from treerules.learn.splits import Selector
-from treerules.learn.tuning import best_alpha
+from treerules.learn.splits.proposals import Selector
 from treerules.model.tree import Tree
 from treerules.progress import Advance, progress_bar
 from treerules.scoring.predict import leaf_values

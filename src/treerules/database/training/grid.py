@@ -12,7 +12,7 @@ import numpy as np
 from attrs import frozen
 from toolz import concat, partition_all
 
-from treerules.learn.coding import MISSING
+from treerules.learn.splits.coding import MISSING
 
 _FEW = 32
 """So many edges are kept as they are."""

@@ -13,9 +13,9 @@ from treerules.database.training.examples import Examples, table_changed
 from treerules.database.training.schema import Schema
 from treerules.database.training.totals import Routing, Totals, recentred
 from treerules.errors import TreeRulesError
-from treerules.learn.assembly import tests_of
-from treerules.learn.partition import branches_of
-from treerules.learn.splits import Selector, Splits
+from treerules.learn.growth.assembly import tests_of
+from treerules.learn.growth.partition import branches_of
+from treerules.learn.splits.proposals import Selector, Splits
 from treerules.model.impurity import TOLERANCE
 from treerules.model.nodes import FlatNode, Leaf, Test, assemble, flatten
 from treerules.model.tree import Tree

@@ -8,7 +8,7 @@ from attrs import frozen
 from treerules.data.columns import Column, from_values
 from treerules.database.catalog import SqlColumn
 from treerules.errors import TreeRulesError
-from treerules.export.dialect import Dialect
+from treerules.export.sql.dialect import Dialect
 from treerules.model.scalars import LARGEST_WHOLE
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from attrs import evolve
 
-from treerules.analysis.report import column_names
+from treerules.analysis.rule_table import column_names
 from treerules.data.dataset import MOST_CLASSES, classes_in
 from treerules.database.catalog import SUITABLE_CONTENTS
 from treerules.database.tables import SqlTable, database_for, table_column, table_columns
@@ -17,7 +17,7 @@ from treerules.database.training.operands import Operand
 from treerules.database.training.sessions import prepared
 from treerules.database.training.totals import Routing, Totals, recentred
 from treerules.errors import TreeRulesError
-from treerules.export.predicates import reading
+from treerules.export.sql.predicates import reading
 from treerules.model.scalars import Label
 from treerules.model.tree import Tree, tested_features
 from treerules.scoring.predict import leaf_values

@@ -8,8 +8,8 @@ from attrs import frozen
 
 from treerules.arrays import Array
 from treerules.database.training.examples import Examples, numbered, table_changed
-from treerules.export.predicates import Writer
-from treerules.export.sql import expression
+from treerules.export.sql.case import expression
+from treerules.export.sql.predicates import Writer
 from treerules.model.scalars import Label
 from treerules.model.tree import Tree, tested_features
 

@@ -1,0 +1,143 @@
+"""Whether a tree's answer only rises, or only falls, with one feature."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, get_args
+
+import numpy as np
+from attrs import field, frozen
+
+from treerules.arrays import Array
+from treerules.errors import TreeRulesError, check_choice, listing, suggestion
+from treerules.model.scalars import Label, as_tuple
+from treerules.model.schema import Feature
+from treerules.model.tree import Tree, check_tree, outline, tested_features
+from treerules.regions.boxes import intersection, node_boxes
+from treerules.regions.conditions import Condition
+from treerules.regions.examples import anything, example_row, values_in
+from treerules.regions.overlaps import overlaps
+from treerules.regions.rows import Row
+from treerules.regions.wording import show_row, show_text, show_value
+from treerules.scoring.predict import leaf_probabilities, leaf_values
+
+Direction = Literal["increasing", "decreasing"]
+
+
+@frozen(repr=False)
+class Violation:
+    """Two `rows` that differ only in `feature`, the lower value first, whose `answers` are out of order."""
+
+    feature: str
+    rows: tuple[Row, Row] = field(hash=False)
+    answers: tuple[Label, Label]
+    rule_ids: tuple[int, int]
+    _context: tuple[str, ...]  # the other features that either rule tests
+
+    def __str__(self) -> str:
+        lower, higher = (
+            f"{show_text(self.feature)} = {show_value(row[self.feature])} gives {show_value(answer)} "
+            f"(rule {number})"
+            for row, answer, number in zip(self.rows, self.answers, self.rule_ids)
+        )
+        rest = show_row({name: self.rows[0][name] for name in self._context})
+        return f"{lower} but {higher}" + (f", with {rest}" if rest else "")
+
+    def __repr__(self) -> str:
+        return f"<Violation {self}>"
+
+
+def monotone_violations(
+    tree: Tree,
+    feature: str,
+    direction: Direction,
+    *,
+    label: Label | None = None,
+    order: Sequence[Label] | None = None,
+) -> tuple[Violation, ...]:
+    """A witness for each pair of leaves whose answers go against `direction` as the feature grows.
+
+    The answer is the prediction, or the probability of the class `label`. `order` lists the classes from
+    low to high, which text classes need. Missing values and unseen categories have no place in an order.
+    """
+    return tuple(violations(tree, feature, direction, label, order))
+
+
+def violations(
+    tree: Tree, name: str, direction: Direction, label: Label | None, order: Sequence[Label] | None
+) -> Iterator[Violation]:
+    check_tree(tree)
+    check_choice("direction", direction, get_args(Direction))
+    feature = _ordered_feature(tree, name)
+    answers, heights = _answers_and_heights(tree, label, order)
+    heights = heights if direction == "increasing" else -heights
+    if feature not in tested_features(tree):
+        return
+    boxes = [node_boxes(tree)[position] for position in outline(tree).leaves]
+    ends = [_ends(box.get(name) or anything(feature), feature) for box in boxes]
+    scale = _levels_in_order(feature) or sorted({value for pair in ends for value in pair})
+    ranks = {value: rank for rank, value in enumerate(scale)}
+    greatest = np.array([ranks[pair[-1]] if pair else -1 for pair in ends])
+    others = [{key: each for key, each in box.items() if key != name} for box in boxes]
+    for low, beside in overlaps(others, tree, node_boxes(tree)):
+        if not ends[low]:
+            continue
+        offends = (greatest[beside] > ranks[ends[low][0]]) & (heights[beside] < heights[low])
+        for high in beside[offends].tolist():
+            shared = intersection(others[low], others[high])
+            row = example_row(shared, tree.features)
+            rows = {**row, name: ends[low][0]}, {**row, name: ends[high][-1]}
+            yield Violation(name, rows, (answers[low], answers[high]), (low + 1, high + 1), tuple(shared))
+
+
+def _ordered_feature(tree: Tree, name: str) -> Feature:
+    by_name = {each.name: each for each in tree.features}
+    if not isinstance(name, str) or name not in by_name:
+        raise TreeRulesError(f"The tree has no feature {name!r}. {suggestion(name, by_name)}")
+    feature = by_name[name]
+    if feature.kind == "categorical" and any(isinstance(level, str) for level in feature.levels):
+        raise TreeRulesError(
+            f"The categories of {name!r} have no order. Give one with fit(ordered={{{name!r}: [...]}})."
+        )
+    return feature
+
+
+def _levels_in_order(feature: Feature) -> list[Any]:
+    known: list[Any] = list(feature.levels)
+    if feature.kind == "ordered":
+        return known
+    return [False, True] if known and isinstance(known[0], bool) else sorted(known)
+
+
+def _ends(condition: Condition, feature: Feature) -> list[Any]:
+    """A leaf's least and greatest category. Neighbours' ranges never interleave, so one value serves."""
+    if feature.has_levels:
+        inside = list(filter(condition.holds, _levels_in_order(feature)))
+        return inside[:1] + inside[-1:]
+    return [] if condition.has_none else [next(values_in(condition, feature))]
+
+
+def _answers_and_heights(
+    tree: Tree, label: Label | None, order: Sequence[Label] | None
+) -> tuple[list[Any], Array]:
+    """Each leaf's answer, and a number that stands for its place in the order."""
+    if label is not None and order is not None:
+        raise TreeRulesError("label asks about a probability and order about the prediction. Give only one.")
+    if tree.task == "regression":
+        if label is not None or order is not None:
+            raise TreeRulesError("A regression tree has no classes. Leave label and order out.")
+        return leaf_values(tree).tolist(), leaf_values(tree)
+    if label is not None:
+        if label not in tree.classes:
+            raise TreeRulesError(f"{label!r} is not a class. Choose from {listing(tree.classes)}.")
+        chances = leaf_probabilities(tree)[:, tree.classes.index(label)]
+        return chances.tolist(), chances
+    if order is None and len(tree.classes) > 1 and isinstance(tree.classes[0], str):
+        raise TreeRulesError(
+            f"The classes {listing(tree.classes)} have no order. Give label= to check the probability of "
+            "one, or order= with all of them from low to high."
+        )
+    classes: tuple[Any, ...] = tree.classes
+    ranked = sorted(classes) if order is None else as_tuple(order, "order")
+    if len(set(ranked)) < len(ranked) or not set(classes) <= set(ranked):
+        raise TreeRulesError(f"order must list each class once, from low to high: {listing(classes)}.")
+    answers = leaf_values(tree).tolist()
+    return answers, np.array([ranked.index(answer) for answer in answers])

@@ -1,0 +1,155 @@
+"""What a dialect must say about itself. `dialects` holds the records."""
+
+import datetime as dt
+import math
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from attrs import evolve, frozen
+
+from treerules.errors import TreeRulesError
+from treerules.export.sql import literals
+
+Cells = Sequence[Sequence[str]]
+"""Rows of literals."""
+
+
+def column_names(rows: Cells) -> list[str]:
+    return [f"column{at}" for at in range(1, len(rows[0]) + 1)]
+
+
+def tuples(rows: Cells) -> str:
+    return ",".join(f"({','.join(row)})" for row in rows)
+
+
+def values_rows(rows: Cells) -> str:
+    return f"(VALUES {tuples(rows)}) AS v ({', '.join(column_names(rows))})"
+
+
+def union_rows(rows: Cells) -> str:
+    first = [f"{cell} AS {name}" for cell, name in zip(rows[0], column_names(rows))]
+    return f"({' UNION ALL '.join('SELECT ' + ','.join(row) for row in [first, *rows[1:]])}) AS v"
+
+
+@frozen
+class NaN:
+    """How an engine that can store NaN writes it and tests a double for it."""
+
+    literal: str
+    is_nan: str
+    is_not_nan: str
+    is_largest: bool  # or else it fails every comparison but <>
+    negates: bool = False  # whether CASE has `-x < -t`, which NaN fails, for `x > t` and a test for NaN
+
+
+@frozen(kw_only=True)
+class Types:
+    """The type that holds each kind of value, with NULL."""
+
+    number: str = "DOUBLE"
+    text: str = "VARCHAR"
+    boolean: str = "BOOLEAN"
+    date: str = "DATE"
+    timestamp: str = "TIMESTAMP(6)"
+
+
+@frozen
+class TextLimit:
+    """The longest statement. If a setting raises it, `cure` names that; longer SQL is then only a warning."""
+
+    bytes: int
+    cure: str | None = None
+
+
+@frozen(kw_only=True)
+class Dialect:
+    """The spellings of one engine. In each pattern, `{0}` stands for a column or a value."""
+
+    name: str
+    drivers: tuple[str, ...] = ()  # the modules whose connections speak it
+
+    # Names
+    quote: literals.Quote = literals.standard_name
+    name_pattern: str = r"[^\0]+"  # of those that the engine accepts
+    name_key: Callable[[str], object] = str  # equal for names that the engine takes for one
+
+    # Literals
+    text: Callable[[str], str]
+    holds_nul: bool = True
+    double: Callable[[float], str] = literals.double
+    infinity: str | None = None
+    nan: NaN | None = None
+    booleans: tuple[str, str] = ("FALSE", "TRUE")
+    date: str = "DATE '{0}'"  # to compare with `as_date`
+    timestamp: str = "TIMESTAMP '{0}'"  # to compare with `as_timestamp`; `{full}` has all six decimals
+
+    # A column of any suitable type, as the model reads it
+    as_double: str
+    as_text: str = "{0}"
+    as_exact_text: str  # equal to a literal only if every character is
+    text_ending: str = ""  # what `as_exact_text` appends
+    as_date: str = "CAST({0} AS DATE)"
+    as_timestamp: str = "{0}"
+    as_microseconds: str  # since 1970
+    reads_booleans_as_numbers: bool = True
+    reads_numbers_as_booleans: bool = True
+    names_operands: bool = False  # whether `(... AS name)` lets the rest of an expression reuse an operand
+
+    # Whole expressions
+    double_result: str = "{0}"
+    nesting: int = 64  # of CASE; deeper arms repeat their parents' conditions
+    text_limit: TextLimit | None = None
+
+    # Rows written into a query
+    types: Types = Types()
+    rows: Callable[[Cells], str] = values_rows  # a FROM item `v`, with `column_names`
+    subquery: str = "({query})"  # whose columns must keep their `{names}`
+
+    def identifier(self, *parts: str) -> str:
+        for part in parts:
+            if not isinstance(part, str):
+                raise TreeRulesError(f"A name must be text, not {part!r}.")
+            if not re.fullmatch(self.name_pattern, part):
+                raise TreeRulesError(
+                    f"{self.name} cannot have a column or table named {part!r}. Give it another name; "
+                    "columns= maps a feature to its column."
+                )
+        return self.quote(*parts)
+
+    def holds(self, value: Any) -> bool:
+        """Whether a column can have this value."""
+        if isinstance(value, float) and not math.isfinite(value):
+            return (self.nan if math.isnan(value) else self.infinity) is not None
+        if isinstance(value, str):
+            return self.holds_nul or "\0" not in value
+        return not isinstance(value, int) or -(2**63) <= value < 2**63
+
+    def literal(self, value: Any) -> str:
+        if not self.holds(value):
+            raise TreeRulesError(f"{self.name} cannot hold the value {value!r}. Replace it in the data.")
+        match value:
+            case None:
+                return "NULL"
+            case str():
+                return self.text(value)
+            case bool():
+                return self.booleans[value]
+            case float() if self.nan and math.isnan(value):
+                return self.nan.literal
+            case float() if math.isinf(value):
+                return f"{'-' * (value < 0)}{self.infinity}"
+            case float():
+                return self.double(value)
+            case dt.datetime():
+                return self.timestamp.format(value, full=value.isoformat(" ", "microseconds"))
+            case dt.date():
+                return self.date.format(value)
+        return str(value)
+
+    def readable(self) -> "Dialect":
+        """Without casts, collations and tests for NaN."""
+        operands: dict[str, Any] = dict.fromkeys(
+            ["as_double", "as_exact_text", "as_date", "as_timestamp", "double_result"], "{0}"
+        )
+        return evolve(self, **operands, double=repr, nan=None, text_ending="", names_operands=False)

@@ -1,0 +1,167 @@
+"""Conditions as SQL predicates."""
+
+import math
+import sys
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
+
+from attrs import field, frozen
+
+from treerules.errors import TreeRulesError, suggestion
+from treerules.export.sql.dialect import Dialect
+from treerules.model.schema import Feature
+from treerules.regions.conditions import Condition, Levels, Ranges, Span
+
+Reading = Literal["number", "text", "boolean", "date", "timestamp"]
+_READING_OF_LEVEL: dict[type, Reading] = {str: "text", bool: "boolean", int: "number", float: "number"}
+
+
+def reading(feature: Feature) -> Reading:
+    """The kind of SQL value that a feature's tests compare."""
+    if feature.kind == "date" or feature.kind == "timestamp":
+        return feature.kind
+    if feature.kind == "numeric":
+        return "number"
+    return _READING_OF_LEVEL[type(feature.levels[0])] if feature.levels else "text"
+
+
+def feature_columns(features: Iterable[Feature], columns: Mapping[str, str] | None) -> dict[str, str]:
+    """The name of each feature's column."""
+    names = {feature.name: feature.name for feature in features}
+    if columns is not None and not isinstance(columns, Mapping):
+        raise TreeRulesError(f"columns must map feature names to column names, not be {columns!r}.")
+    for name in columns or ():
+        if name not in names:
+            raise TreeRulesError(f"columns names {name!r}, which is not a feature. {suggestion(name, names)}")
+    return names | dict(columns or {})
+
+
+def check_apart(names: Iterable[str], dialect: Dialect, cure: str) -> None:
+    seen: dict[object, str] = {}
+    for name in names:
+        if (twin := seen.setdefault(dialect.name_key(name), name)) != name:
+            raise TreeRulesError(f"{dialect.name} takes {twin!r} and {name!r} for one column. {cure}")
+
+
+@frozen
+class Predicate:
+    """True for some rows, and false or NULL for the others."""
+
+    sql: str
+    is_choice: bool = False  # whether its outermost operator is OR
+
+    @property
+    def enclosed(self) -> str:
+        return f"({self.sql})" if self.is_choice else self.sql
+
+
+def all_of(parts: Iterable[Predicate]) -> Predicate:
+    parts = list(parts)
+    if len(parts) == 1:
+        return parts[0]
+    return Predicate(" AND ".join(part.enclosed for part in parts) or "1 = 1")
+
+
+def any_of(parts: Iterable[Predicate]) -> Predicate:
+    parts = list(parts)
+    if len(parts) == 1:
+        return parts[0]
+    return Predicate(" OR ".join(part.sql for part in parts) or "1 = 0", bool(parts))
+
+
+@frozen
+class Writer:
+    """Writes the predicates of one expression, in the order in which they are read."""
+
+    dialect: Dialect
+    features: Mapping[str, Feature]
+    paths: Mapping[str, tuple[str, ...]]
+    _named: set[str] = field(factory=set, init=False)
+
+    @classmethod
+    def of(
+        cls,
+        dialect: Dialect,
+        features: Iterable[Feature],
+        names: Mapping[str, str] | None = None,
+        alias: str | None = None,
+    ) -> "Writer":
+        """For these features, whose columns have their own names or else `names`."""
+        by_name = {feature.name: feature for feature in features}
+        table = () if alias is None else (alias,)
+        paths = {name: (*table, name if names is None else names[name]) for name in by_name}
+        for path in paths.values():
+            dialect.identifier(*path)
+        cure = "Give the table distinct names, and map the features to them with columns=."
+        check_apart((path[-1] for path in paths.values()), dialect, cure)
+        return cls(dialect, by_name, paths)
+
+    def predicate(self, condition: Condition, *, never_null: bool = False) -> Predicate:
+        name = condition.feature
+        column = self.dialect.quote(*self.paths[name])
+        nan = self.dialect.nan if reading(self.features[name]) == "number" else None
+        if nan and nan.negates and not never_null and (low := _only_bound(condition)) is not None:
+            return Predicate(f"-{self._operand(name)} < {self.dialect.literal(0.0 - low)}")
+        if condition.has_all:
+            present, passes_nan = [Predicate(f"{column} IS NOT NULL")], True
+        elif condition.has_none:
+            present, passes_nan = [], False
+        elif isinstance(condition, Levels):
+            present, passes_nan = [self._membership(condition)], condition.others
+        else:
+            present = [self._span(name, span) for span in condition.spans]
+            passes_nan = nan is not None and nan.is_largest and condition.spans[-1][1] is None
+
+        if condition.missing:
+            present.append(Predicate(f"{column} IS NULL"))
+            if nan and not passes_nan:
+                present.append(Predicate(nan.is_nan.format(self._operand(name))))
+            return any_of(present)
+        parts = [any_of(present)]
+        if nan and passes_nan:
+            parts.append(Predicate(nan.is_not_nan.format(self._operand(name))))
+        if never_null and present and not condition.has_all:
+            parts.append(Predicate(f"{column} IS NOT NULL"))
+        return all_of(parts)
+
+    def _operand(self, name: str) -> str:
+        kind, dialect = reading(self.features[name]), self.dialect
+        pattern = {
+            "number": dialect.as_double,
+            "text": dialect.as_exact_text,
+            "boolean": "{0}",
+            "date": dialect.as_date,
+            "timestamp": dialect.as_timestamp,
+        }[kind]
+        operand = pattern.format(dialect.quote(*self.paths[name]))
+        if not dialect.names_operands or pattern.count("{0}") == 1:
+            return operand
+        short = dialect.quote(f"{'.'.join(self.paths[name])} as {kind}")
+        is_known = name in self._named
+        self._named.add(name)
+        return short if is_known else f"({operand} AS {short})"
+
+    def _membership(self, condition: Levels) -> Predicate:
+        values = ", ".join(map(self._category, condition.values))
+        signs = ("= {}", "<> {}") if len(condition.values) == 1 else ("IN ({})", "NOT IN ({})")
+        return Predicate(f"{self._operand(condition.feature)} {signs[condition.others].format(values)}")
+
+    def _category(self, value: Any) -> str:
+        return self.dialect.literal(value + self.dialect.text_ending if isinstance(value, str) else value)
+
+    def _span(self, name: str, span: Span) -> Predicate:
+        comparisons = []
+        for cut, sign, sign_at_lowest in ((span[0], ">", ">="), (span[1], "<=", "<")):
+            if cut == -math.inf:  # which not every engine can write
+                cut, sign = -sys.float_info.max, sign_at_lowest
+            if cut is not None:
+                comparisons.append(Predicate(f"{self._operand(name)} {sign} {self.dialect.literal(cut)}"))
+        return all_of(comparisons)
+
+
+def _only_bound(condition: Condition) -> float | None:
+    """The `low` of a condition that is just `value > low`."""
+    match condition:
+        case Ranges(spans=((float(low), None),), missing=False):
+            return low
+    return None

@@ -1,0 +1,1 @@
+"""Models of other libraries, as treerules values that give the same answers."""

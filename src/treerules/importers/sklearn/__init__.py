@@ -1,0 +1,1 @@
+"""scikit-learn's models, with the steps before them."""

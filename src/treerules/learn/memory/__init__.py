@@ -1,0 +1,1 @@
+"""Histograms of rows in memory, by the fastest method for each node's size."""

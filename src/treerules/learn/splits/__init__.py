@@ -1,0 +1,1 @@
+"""What split selection reads and returns, and the searches that learners share."""

@@ -1,0 +1,110 @@
+"""Features as small integers that keep their order. This is the only full sort of a fit."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from attrs import frozen
+
+from treerules.arrays import Array, changes, sizes_of
+from treerules.data.columns import Column
+from treerules.data.features import values_for
+from treerules.learn.splits.ranking import sort_known
+from treerules.learn.workers import Map
+from treerules.model.schema import Feature
+
+MISSING = 0
+"""The code, and the bin, of a missing value. All others count from 1."""
+BINS = 256
+
+
+@frozen(eq=False)
+class Coding:
+    """What a feature's codes mean: each is a level, a distinct value, or a bin of neighbouring values."""
+
+    feature: Feature
+    size: int  # the highest code
+    values: Array | None = None
+    bottoms: Array | None = None  # for each code, a position in `values` of its lowest value
+    tops: Array | None = None  # and of its highest
+
+    def bottom(self, codes: Array) -> Array:
+        return self._look_up(self.bottoms, codes)
+
+    def top(self, codes: Array) -> Array:
+        return self._look_up(self.tops, codes)
+
+    def _look_up(self, positions: Any, codes: Array) -> Array:
+        assert self.values is not None
+        found: Array = self.values[positions[codes - 1]]
+        return found.astype(np.float64) if self.feature.kind == "numeric" else found
+
+
+@frozen(eq=False)
+class CodedTable:
+    codings: tuple[Coding, ...]
+    codes: Array  # features by rows
+    bins: Array  # the same in one byte: a feature with too many codes has them merged at quantiles
+    highest: Array  # each feature's highest code
+    is_complete: Array  # whether each feature has no missing value
+
+
+def encode(
+    features: Sequence[Feature], columns: Sequence[Column], max_bins: int | None, run: Map
+) -> CodedTable:
+    bins = np.empty((len(columns), len(columns[0].values)), np.uint8)
+    highest = max(len(each.levels) if each.has_levels else max_bins or bins.shape[1] for each in features)
+    codes = bins if highest < BINS else np.empty(bins.shape, np.min_scalar_type(highest))
+
+    def fill(position: int) -> Coding:
+        feature, column = features[position], columns[position]
+        if not feature.has_levels:
+            return _rank(feature, values_for(feature, column), max_bins, codes[position], bins[position])
+        codes[position] = column.values + 1
+        # Too many levels for a byte share bins by position, which keeps their order.
+        levels_per_bin = max(1, math.ceil(len(feature.levels) / (BINS - 1)))
+        bins[position] = column.values // levels_per_bin + 1
+        return Coding(feature, len(feature.levels))
+
+    codings = tuple(run(fill, range(len(columns))))
+    return CodedTable(
+        codings, codes, bins, np.array([each.size for each in codings]), bins.min(axis=1) != MISSING
+    )
+
+
+def _rank(feature: Feature, values: Array, max_bins: int | None, codes: Array, bins: Array) -> Coding:
+    """Fills in `codes` and `bins` for numbers or dates."""
+    order, ascending = sort_known(values)
+    if len(order) < len(values):
+        codes[:] = bins[:] = MISSING
+    is_first = changes(ascending)
+    size = int(np.count_nonzero(is_first))
+    if size == len(order) and (max_bins is None or size <= max_bins):
+        codes[order] = np.arange(1, size + 1, dtype=codes.dtype)
+        bottoms = tops = order.astype(np.min_scalar_type(len(values)))
+    else:
+        is_exact = max_bins is None or size <= max_bins
+        starts = is_first.nonzero()[0] if is_exact else quantile_starts(ascending, max_bins or size)
+        sizes = sizes_of(starts, len(order))
+        codes[order] = np.arange(1, len(starts) + 1, dtype=codes.dtype).repeat(sizes)
+        bottoms = order[starts].astype(np.min_scalar_type(len(values)))
+        tops = bottoms if is_exact else order[starts + sizes - 1]
+    if len(bottoms) < BINS:
+        bins[:] = codes
+    else:
+        first_codes = np.append(MISSING, codes[order[quantile_starts(ascending, BINS - 1)]])
+        bin_of_code = np.arange(len(first_codes), dtype=np.uint8).repeat(
+            sizes_of(first_codes, len(bottoms) + 1)
+        )
+        bin_of_code.take(codes, out=bins, mode="clip")
+    return Coding(feature, len(bottoms), values, bottoms, tops)
+
+
+def quantile_starts(ascending: Array, n_bins: int) -> Array:
+    """Where bins of about equal size begin. Equal values all go to the bin that holds their middle."""
+    ideal = np.arange(n_bins) * len(ascending) / n_bins
+    split = ascending[ideal.astype(np.intp)]
+    first, stop = ascending.searchsorted(split), ascending.searchsorted(split, "right")
+    starts = np.where(first + stop >= 2 * ideal, first, stop)
+    return np.asarray(starts[changes(starts) & (starts < len(ascending))])

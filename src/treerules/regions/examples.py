@@ -1,0 +1,92 @@
+"""Values and rows that meet conditions: plain ones to show, and those at the edges, where ports go wrong."""
+
+import datetime as dt
+import functools
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from toolz import unique
+
+from treerules.model.scalars import Label
+from treerules.model.schema import Feature
+from treerules.model.tree import Tree, tested_features
+from treerules.regions.boxes import Box, branches, reach
+from treerules.regions.conditions import Condition, Levels, Ranges, Span, following, previous
+from treerules.regions.rows import Row
+
+_ORDINARY = {"numeric": 0.0, "date": dt.date(2000, 1, 1), "timestamp": dt.datetime(2000, 1, 1)}
+
+
+def anything(feature: Feature) -> Condition:
+    if feature.has_levels:
+        return Levels(feature.name, (), others=True, missing=True)
+    return Ranges(feature.name, ((None, None),), missing=True)
+
+
+def values_in(condition: Condition, feature: Feature) -> Iterator[Any]:
+    """Distinct values that meet the condition, a plain one first. There is one unless the condition is empty.
+
+    They are the ends of each range and their neighbours, each known category, unseen ones, and None.
+    """
+    if isinstance(condition, Levels):
+        candidates = _categories(condition, feature)
+    else:
+        candidates = (value for span in condition.spans for value in _landmarks(span, feature))
+    yield from unique(value for value in candidates if value is not None and condition.holds(value))
+    if condition.missing:
+        yield None
+
+
+def _landmarks(span: Span, feature: Feature) -> Iterator[Any]:
+    low, high = span
+    if low is None and high is None:
+        yield _ORDINARY[feature.kind]
+    elif feature.kind == "numeric" and math.isfinite(bound := low if high is None else high):
+        yield float(math.floor(bound) + (high is None))
+        if low is not None and high is not None:
+            yield float(f"{low / 2 + high / 2:.6g}")
+    if high is not None:
+        yield from (high, previous(high))
+    if low is not None:
+        yield from (_ORDINARY["numeric"],) if low == -math.inf else ()
+        yield following(low)
+    if feature.kind == "numeric":
+        yield from (-math.inf, math.inf)
+
+
+def _categories(condition: Levels, feature: Feature) -> Iterator[Label]:
+    if not condition.others:
+        yield from sorted(condition.values)
+        return
+    known: Sequence[Any] = feature.levels
+    yield from known
+    if not known or isinstance(known[0], str):
+        yield next(text for length in range(len(known) + 1) if (text := "unseen" + "_" * length) not in known)
+        for text in map(str, condition.values):  # what a lax comparison takes for a listed category
+            yield from (text.swapcase(), text + " ")
+    elif isinstance(known[0], bool):
+        yield from (False, True)
+    else:
+        yield type(known[0])(min(set(range(len(known) + 1)).difference(known)))
+
+
+def example_row(box: Box, features: Sequence[Feature]) -> Row:
+    """A plain row in a box that is not empty."""
+    return {each.name: _plain_value(box.get(each.name), each) for each in features}
+
+
+@functools.lru_cache(maxsize=2**14)
+def _plain_value(condition: Condition | None, feature: Feature) -> Any:
+    return next(values_in(condition or anything(feature), feature))
+
+
+def edge_rows(tree: Tree) -> Iterator[Row]:
+    """For each leaf that can be reached, a plain row, and that row with one value moved to each edge."""
+    for _, box in reach(branches(tree), {}):
+        plain = example_row(box, tree.features)
+        yield plain
+        for feature in tested_features(tree):
+            name = feature.name
+            values = values_in(box[name], feature) if name in box else [None]
+            yield from ({**plain, name: value} for value in values if value != plain[name])

@@ -1,0 +1,133 @@
+"""Conditions, values and statistics in words. Read literally, a condition is exact."""
+
+import datetime as dt
+import json
+import math
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from treerules.model.scalars import Label
+from treerules.model.tree import display
+from treerules.regions.conditions import Condition, Levels, Ranges, Span, following, previous
+
+_PLAIN = re.compile(r"[^\W\d][\w./&+%-]*( [\w./&+%-]+)*")
+_KEYWORDS = {"and", "or", "not", "in", "is", "missing", "unlisted", "true", "false", "if", "then", "inf"}
+
+
+def show_text(text: str) -> str:
+    """Bare if it cannot be mistaken for a number, a keyword or punctuation, and else in quotes."""
+    if _PLAIN.fullmatch(text) and text.isprintable() and _KEYWORDS.isdisjoint(text.lower().split()):
+        return text
+    quoted = json.dumps(text, ensure_ascii=False)
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in quoted)
+
+
+def show_value(value: Any) -> str:
+    """A label, category, threshold or cell, with every digit that it needs."""
+    if value is None:
+        return "missing"
+    if isinstance(value, str):
+        return show_text(value)
+    if isinstance(value, dt.date):
+        return str(value)
+    return repr(value).removesuffix(".0")
+
+
+def show_amount(amount: float) -> str:
+    """A statistic, rounded for reading."""
+    return f"{amount:.0f}" if 1e5 <= abs(amount) < 1e15 else f"{amount:.6g}"
+
+
+def show_share(share: float) -> str:
+    """A percentage that is 0 or 100 only if the share is exactly that."""
+    rounded = f"{100 * share:.3g}"
+    return "over 99.9%" if rounded == "100" and share < 1 else f"{rounded}%"
+
+
+def show_row(row: Mapping[Any, Any]) -> str:
+    return ", ".join(f"{show_value(name)} = {show_value(value)}" for name, value in row.items())
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def show_answer(value: Label, *, is_class: bool) -> str:
+    return show_value(value) if is_class else show_amount(float(value))
+
+
+def alternatives(condition: Condition, *, named: bool = True) -> list[str]:
+    """Phrases of which the condition holds exactly if one does. A missing value passes no comparison."""
+    name = show_text(condition.feature)
+    subject = f"{name} " if named else ""
+    if condition.has_all:
+        return [f"{subject}is anything" if condition.missing else f"{subject}is not missing"]
+    if isinstance(condition, Levels):
+        phrases = [subject + _membership(condition)] if condition.values else []
+    else:
+        phrases = _comparisons(condition, name, subject)
+    if condition.missing:
+        phrases.append("missing" if phrases else f"{subject}is missing")
+    return phrases or ["never"]
+
+
+@display.register(Ranges)
+@display.register(Levels)
+def describe(condition: Condition, *, named: bool = True) -> str:
+    """As in `age <= 30 or missing`."""
+    return " or ".join(alternatives(condition, named=named))
+
+
+def describe_all(conditions: Sequence[Condition]) -> str:
+    """As in `(age <= 30 or missing) and income > 5`."""
+    if len(conditions) < 2:
+        return describe(conditions[0]) if conditions else "always"
+    choices = map(alternatives, conditions)
+    return " and ".join(each[0] if len(each) == 1 else f"({' or '.join(each)})" for each in choices)
+
+
+def premise(conditions: Sequence[Condition]) -> str:
+    """The words before a rule's answer."""
+    return f"if {describe_all(conditions)} then" if conditions else "always"
+
+
+def _membership(condition: Levels) -> str:
+    if len(condition.values) == 1:
+        return f"{'!=' if condition.others else '='} {show_value(condition.values[0])}"
+    return f"{'not in' if condition.others else 'in'} ({', '.join(map(show_value, condition.values))})"
+
+
+def _is_point(span: Span) -> bool:
+    return span[1] is not None and span[0] is not None and previous(span[1]) == span[0]
+
+
+def _comparisons(condition: Ranges, name: str, subject: str) -> list[str]:
+    for spans, others in ((condition.spans, False), ((~condition).spans, True)):
+        if spans and all(map(_is_point, spans)):
+            points = tuple(high for _, high in spans)
+            return [subject + _membership(Levels(condition.feature, points, others, False))]
+    phrases = []
+    for low, high in condition.spans:
+        if low is None:
+            phrases.append("{}{} {}".format(subject, *_edge(high, "<=", "<")))
+        elif high is None:
+            phrases.append("{}{} {}".format(subject, *_edge(low, ">", ">=")))
+        elif _is_point((low, high)):
+            phrases.append(f"{subject}= {show_value(high)}")
+        else:
+            sign, bound = _edge(low, "<", "<=")
+            phrases.append("{} {} {} {} {}".format(bound, sign, name, *_edge(high, "<=", "<")))
+    return phrases
+
+
+def _edge(cut: Any, sign: str, sign_for_next: str) -> tuple[str, str]:
+    """`x <= 2.9999999999999996` is exactly `x < 3`, which reads better."""
+    if cut == -math.inf:
+        return sign_for_next, show_value(-sys.float_info.max)
+    if isinstance(cut, float) and cut != sys.float_info.max:
+        shorter = show_value(following(cut))
+        if len(shorter) * 2 < len(show_value(cut)):
+            return sign_for_next, shorter
+    return sign, show_value(cut)

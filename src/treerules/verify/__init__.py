@@ -1,0 +1,1 @@
+"""Checks exported code against the model, where that code will run."""
