@@ -11,7 +11,7 @@ import pytest
 
 import treerules as tr
 from tests.support.shared import table
-from treerules.data.files import source
+from treerules.files import source
 
 
 def rows_of(text, separator=","):
