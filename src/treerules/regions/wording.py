@@ -5,12 +5,15 @@ import json
 import math
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from treerules.model.scalars import Label
 from treerules.model.tree import display
 from treerules.regions.conditions import Condition, Levels, Ranges, Span, following, previous
+
+MOST_CATEGORIES = 12
+"""Where a list of categories is only there to be read, it is cut to this length."""
 
 _PLAIN = re.compile(r"[^\W\d][\w./&+%-]*( [\w./&+%-]+)*")
 _KEYWORDS = {"and", "or", "not", "in", "is", "missing", "unlisted", "true", "false", "if", "then", "inf"}
@@ -58,14 +61,22 @@ def show_answer(value: Label, *, is_class: bool) -> str:
     return show_value(value) if is_class else show_amount(float(value))
 
 
-def alternatives(condition: Condition, *, named: bool = True) -> list[str]:
+def shortened(values: Sequence[Label], most: int | None, show: Callable[[Label], str]) -> list[str]:
+    """Words for the first `most` values, the last of which counts the rest: `["a", "b and 9 more"]`."""
+    words = list(map(show, values[:most]))
+    if len(words) < len(values):
+        words[-1] += f" and {len(values) - len(words)} more"
+    return words
+
+
+def alternatives(condition: Condition, *, named: bool = True, most: int | None = None) -> list[str]:
     """Phrases of which the condition holds exactly if one does. A missing value passes no comparison."""
     name = show_text(condition.feature)
     subject = f"{name} " if named else ""
     if condition.has_all:
         return [f"{subject}is anything" if condition.missing else f"{subject}is not missing"]
     if isinstance(condition, Levels):
-        phrases = [subject + _membership(condition)] if condition.values else []
+        phrases = [subject + _membership(condition, most)] if condition.values else []
     else:
         phrases = _comparisons(condition, name, subject)
     if condition.missing:
@@ -75,28 +86,29 @@ def alternatives(condition: Condition, *, named: bool = True) -> list[str]:
 
 @display.register(Ranges)
 @display.register(Levels)
-def describe(condition: Condition, *, named: bool = True) -> str:
-    """As in `age <= 30 or missing`."""
-    return " or ".join(alternatives(condition, named=named))
+def describe(condition: Condition, *, named: bool = True, most: int | None = None) -> str:
+    """As in `age <= 30 or missing`. It lists at `most` so many categories, and counts the rest."""
+    return " or ".join(alternatives(condition, named=named, most=most))
 
 
-def describe_all(conditions: Sequence[Condition]) -> str:
+def describe_all(conditions: Sequence[Condition], most: int | None = None) -> str:
     """As in `(age <= 30 or missing) and income > 5`."""
     if len(conditions) < 2:
-        return describe(conditions[0]) if conditions else "always"
-    choices = map(alternatives, conditions)
+        return describe(conditions[0], most=most) if conditions else "always"
+    choices = (alternatives(condition, most=most) for condition in conditions)
     return " and ".join(each[0] if len(each) == 1 else f"({' or '.join(each)})" for each in choices)
 
 
-def premise(conditions: Sequence[Condition]) -> str:
+def premise(conditions: Sequence[Condition], most: int | None = None) -> str:
     """The words before a rule's answer."""
-    return f"if {describe_all(conditions)} then" if conditions else "always"
+    return f"if {describe_all(conditions, most)} then" if conditions else "always"
 
 
-def _membership(condition: Levels) -> str:
+def _membership(condition: Levels, most: int | None = None) -> str:
     if len(condition.values) == 1:
         return f"{'!=' if condition.others else '='} {show_value(condition.values[0])}"
-    return f"{'not in' if condition.others else 'in'} ({', '.join(map(show_value, condition.values))})"
+    listed = ", ".join(shortened(condition.values, most, show_value))
+    return f"{'not in' if condition.others else 'in'} ({listed})"
 
 
 def _is_point(span: Span) -> bool:

@@ -71,6 +71,23 @@ def test_a_multiway_split_names_every_level():
     assert [lines[f"n0->n{child}"][0] for child in (1, 2, 3)] == ["overcast", "rainy", "sunny"]
 
 
+def test_a_long_list_of_categories_is_shortened_in_pictures_alone():
+    ids = [f"id{number:03}" for number in range(200)]
+    tree = tr.Tree(tr.Split(tr.Groups("id", [ids[:188], ids[188:]], 1), map(tr.Leaf, "ab")))
+
+    def edge(child, **options):
+        return " ".join(drawn_lines(tr.to_dot(tree, **options))[f"n0->n{child}"])
+
+    assert edge(1) == ", ".join(ids[:12]) + " and 176 more"
+    assert edge(2) == ", ".join(ids[188:]) + " or unlisted or missing"
+    assert edge(2, max_categories=1) == "id188 and 11 more or unlisted or missing"
+    assert edge(1, max_categories=None) == ", ".join(ids[:188])
+    for whole in (str(tr.rules(tree)[0]), str(tree), tr.rule_table(tree)["conditions"][0]):
+        assert ", ".join(ids[:188]) in whole
+    with pytest.raises(tr.TreeRulesError, match="max_categories"):
+        tr.to_dot(tree, max_categories=0)
+
+
 def test_a_depth_limit_says_what_it_hid():
     lines = drawn({"x": range(5)}, list("ababa"), max_depth=1)
     assert set(lines) == {"tree", "n0", "n1", "n2", "n0->n1", "n0->n2"}

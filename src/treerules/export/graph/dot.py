@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Iterable
 
+from treerules.errors import check_whole
 from treerules.export.colours import node_colours
 from treerules.export.graph.labels import edge_lines, node_lines, title_lines
 from treerules.export.graph.layout import places
@@ -10,6 +11,7 @@ from treerules.export.rendering import render
 from treerules.export.visible import visible_nodes
 from treerules.model.nodes import Leaf
 from treerules.model.tree import Tree, outline
+from treerules.regions.wording import MOST_CATEGORIES
 
 _MOST_LAID_OUT = 1000
 """A graph with more nodes than this brings its own layout."""
@@ -18,8 +20,13 @@ _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;", "\n": "\\n"})
 _LONGEST_STRING = 1000  # Graphviz refuses long strings, but joins short ones
 
 
-def to_dot(tree: Tree, *, max_depth: int | None = None) -> str:
-    """A graph with each node's test and statistics. Below `max_depth` it says what is hidden."""
+def to_dot(tree: Tree, *, max_depth: int | None = None, max_categories: int | None = MOST_CATEGORIES) -> str:
+    """A graph with each node's test and statistics.
+
+    It says what it hides: the nodes below `max_depth`, and an edge's categories past `max_categories`.
+    """
+    if max_categories is not None:
+        check_whole("max_categories", max_categories, 1)
     plan = outline(tree)
     edges: dict[int, list[str]] = {}  # by the child that they lead to
     nodes, styles = {}, {}
@@ -32,7 +39,7 @@ def to_dot(tree: Tree, *, max_depth: int | None = None) -> str:
             styles[position] = "filled,dashed"
         else:
             styles[position] = "filled"
-            edges.update(zip(plan.children[position], map(_legible, edge_lines(node.test))))
+            edges.update(zip(plan.children[position], map(_legible, edge_lines(node.test, max_categories))))
     colours = node_colours(tree)
     return render(
         "dot.jinja",

@@ -12,6 +12,7 @@ from treerules.errors import TreeRulesError, TreeRulesWarning
 from treerules.export.graph.dot import to_dot
 from treerules.model.files import FilePath, replacing
 from treerules.model.tree import Tree
+from treerules.regions.wording import MOST_CATEGORIES
 
 
 @frozen(repr=False)
@@ -44,9 +45,11 @@ class Picture:
         return "<Picture of a tree: use .save(path), .svg or .png>"
 
 
-def draw(tree: Tree, *, max_depth: int | None = None) -> Picture:
+def draw(
+    tree: Tree, *, max_depth: int | None = None, max_categories: int | None = MOST_CATEGORIES
+) -> Picture:
     """The graph of `to_dot` as a picture. Needs Graphviz."""
-    picture = Picture(to_dot(tree, max_depth=max_depth))
+    picture = Picture(to_dot(tree, max_depth=max_depth, max_categories=max_categories))
     _graphviz()
     return picture
 

@@ -10,7 +10,7 @@ from treerules.model.scalars import Label
 from treerules.model.stats import ClassStats
 from treerules.model.tree import Tree, outline
 from treerules.regions.conditions import branch_conditions
-from treerules.regions.wording import describe, show_amount, show_answer, show_text, show_value
+from treerules.regions.wording import describe, shortened, show_amount, show_answer, show_text, show_value
 
 _LINE = 32
 
@@ -42,10 +42,10 @@ def node_lines(tree: Tree, position: int) -> list[str]:
     return [*lines, f"mean = {show_amount(node.stats.mean)}"]
 
 
-def edge_lines(test: Test) -> list[list[str]]:
+def edge_lines(test: Test, most: int | None) -> list[list[str]]:
     """For each branch, the values that take it."""
     if isinstance(test, Groups):
-        return [_group_lines(test, branch) for branch in range(test.n_branches)]
+        return [_group_lines(test, branch, most) for branch in range(test.n_branches)]
     if branch_conditions(test)[0].has_all:
         return [[describe(condition, named=False)] for condition in branch_conditions(test)]
     return [
@@ -62,8 +62,8 @@ def _comparison(test: Test) -> str:
     return "" if left.has_all else describe(left, named=False)
 
 
-def _group_lines(test: Groups, branch: int) -> list[str]:
-    levels = [_item(level) for level in test.groups[branch] if level is not None]
+def _group_lines(test: Groups, branch: int, most: int | None) -> list[str]:
+    levels = shortened([level for level in test.groups[branch] if level is not None], most, _item)
     is_boolean = any(type(level) is bool for level in test.categories) and len(test.categories) == 2
     rest = ["unlisted"] if branch == test.default and not is_boolean else []
     rest += ["missing"] if branch == missing_branch(test) else []
