@@ -18,6 +18,19 @@ from treerules.model.scalars import (
 
 Kind = Literal["numeric", "date", "timestamp", "categorical", "ordered"]
 Task = Literal["classification", "regression"]
+ValueType = Literal["number", "text", "boolean", "date", "timestamp"]
+Content = Literal["numbers", "text", "booleans", "dates", "nothing"]
+"""What a column holds. One with only missing values holds nothing, and so suits any feature."""
+
+SUITABLE_CONTENTS: dict[ValueType, tuple[Content, ...]] = {
+    "number": ("numbers", "booleans"),
+    "boolean": ("booleans", "numbers"),  # SQLite and MySQL hold booleans as 0 and 1
+    "text": ("text",),
+    "date": ("dates",),
+    "timestamp": ("dates",),
+}
+"""What a column may hold for each type of feature. All but the first need converting."""
+_TYPE_OF_LEVEL: dict[type, ValueType] = {str: "text", bool: "boolean", int: "number", float: "number"}
 
 TASK_OF_CRITERION: dict[str, Task] = {
     "gini": "classification",
@@ -56,6 +69,13 @@ class Feature:
     @property
     def has_levels(self) -> bool:
         return self.kind in ("categorical", "ordered")
+
+    @property
+    def value_type(self) -> ValueType:
+        """What its tests compare. Categories without levels count as text."""
+        if self.kind == "categorical" or self.kind == "ordered":
+            return _TYPE_OF_LEVEL[type(self.levels[0])] if self.levels else "text"
+        return "number" if self.kind == "numeric" else self.kind
 
 
 @frozen

@@ -9,9 +9,9 @@ import numpy as np
 from treerules.arrays import Array
 from treerules.data.tables import Columns
 from treerules.errors import TreeRulesError, check_choice
+from treerules.model.outputs import leaf_probabilities, leaf_values
 from treerules.model.schema import Task
 from treerules.model.tree import Tree, check_tree, leaves
-from treerules.scoring.predict import leaf_probabilities, leaf_values
 from treerules.scoring.tally import ClassTally, Tally, ValueTally, tally
 
 _SMALLEST_PROBABILITY = float(np.finfo(np.float64).eps)

@@ -6,47 +6,34 @@ import numpy as np
 
 from treerules.arrays import Array
 from treerules.data.tables import prediction_table
-from treerules.model.impurity import decreases, probabilities
+from treerules.model.impurity import decreases
 from treerules.model.nodes import Split
-from treerules.model.tree import Tree, check_tree, leaves, once_per_tree, outline
+from treerules.model.outputs import PREDICTION, PROBABILITY, RULE_ID, Output
+from treerules.model.outputs import leaf_probabilities as leaf_probabilities
+from treerules.model.outputs import leaf_values as leaf_values
+from treerules.model.tree import Tree, check_tree, outline
 from treerules.scoring.router import route
 
 
-@once_per_tree
-def leaf_values(tree: Tree) -> Array:
-    """Each leaf's prediction, in the order of rule ids."""
-    values: list[Any] = [leaf.value for leaf in leaves(tree)]
-    if tree.task == "regression":
-        return np.array(values, dtype=np.float64)
-    # NumPy's own text drops trailing NULs, and its integers end at 2**63.
-    exotic = any(type(label) is str or (type(label) is int and abs(label) >= 2**63) for label in tree.classes)
-    return np.array(values, dtype=object if exotic else None)
-
-
-@once_per_tree
-def leaf_probabilities(tree: Tree) -> Array:
-    """Leaves by classes, in the order of rule ids."""
-    return probabilities(tree)[list(outline(tree).leaves)]
-
-
-def _leaves_of(tree: Tree, data: Any) -> Array:
+def answers(tree: Tree, data: Any, output: Output) -> Array:
+    """Any output, for each row."""
     check_tree(tree)
-    return route(tree, prediction_table(data, tree.features))
+    return np.asarray(output.of_leaves(tree).take(route(tree, prediction_table(data, tree.features)), axis=0))
 
 
 def predict(tree: Tree, data: Any) -> Array:
     """The tree's answer for each row."""
-    return np.asarray(leaf_values(tree).take(_leaves_of(tree, data)))
+    return answers(tree, data, PREDICTION)
 
 
 def predict_proba(tree: Tree, data: Any) -> Array:
     """Each row's class probabilities, with columns in the order of `tree.classes`."""
-    return np.asarray(leaf_probabilities(tree).take(_leaves_of(tree, data), axis=0))
+    return answers(tree, data, PROBABILITY)
 
 
 def rule_id(tree: Tree, data: Any) -> Array:
     """The number of each row's leaf, counted from 1, left to right."""
-    return _leaves_of(tree, data) + 1
+    return answers(tree, data, RULE_ID)
 
 
 def importances(tree: Tree) -> dict[str, float]:

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import functools
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -85,37 +86,53 @@ def _moments(tree: Tree) -> dict[str, Array]:
     return {name: np.unique(np.array(cuts, dtype="datetime64[us]")) for name, cuts in found.items()}
 
 
-def _comparable(feature: Feature, table: Table, routes: _Routes) -> Array:
-    """The column as numbers, with NaN for missing."""
-    values = values_for(feature, table.column(feature.name))
-    if feature.has_levels:
-        return np.where(values < 0, np.nan, values)
-    if feature.kind == "numeric":
+@frozen(eq=False)
+class Rows:
+    """A table, prepared once for any number of trees that share its features."""
+
+    count: int
+    columns: dict[str, Array]  # numbers or positions in levels, with NaN for missing; or datetime64
+
+
+def prepare(features: Iterable[Feature], table: Table) -> Rows:
+    def read(feature: Feature) -> Array:
+        values = values_for(feature, table.column(feature.name))
+        return np.where(values < 0, np.nan, values) if feature.has_levels else values
+
+    return Rows(table.n_rows, {feature.name: read(feature) for feature in features})
+
+
+def _comparable(values: Array, moments: Array | None) -> Array:
+    """float64 cannot hold every microsecond, but it can hold a moment's rank among the thresholds."""
+    if moments is None:
         return values
-    # float64 cannot hold every microsecond, but it can hold a moment's rank among the thresholds.
-    ranks = routes.moments[feature.name].searchsorted(values.astype("datetime64[us]"))
-    return np.where(np.isnat(values), np.nan, ranks)
+    return np.where(np.isnat(values), np.nan, moments.searchsorted(values.astype("datetime64[us]")))
 
 
 def route(tree: Tree, table: Table) -> Array:
     """For each row, the rule id of its leaf, less one."""
-    routes = _routes(tree)
-    columns = [_comparable(feature, table, routes) for feature in tested_features(tree)]
-    leaves = np.zeros(table.n_rows, np.intp)
+    return descend(tree, prepare(tested_features(tree), table))
+
+
+def descend(tree: Tree, rows: Rows) -> Array:
+    """`route`, for prepared rows."""
+    routes, names = _routes(tree), (feature.name for feature in tested_features(tree))
+    columns = [_comparable(rows.columns[name], routes.moments.get(name)) for name in names]
+    leaves = np.zeros(rows.count, np.intp)
     if not columns:
         return leaves
-    width = max(1, min(table.n_rows, max(2048, _BLOCK_VALUES // max(8, len(columns)))))
+    width = max(1, min(rows.count, max(2048, _BLOCK_VALUES // max(8, len(columns)))))
     block = np.zeros((len(columns), width))
     offsets = routes.column * width
-    for start in range(0, table.n_rows, width):
+    for start in range(0, rows.count, width):
         found = leaves[start : start + width]
         for into, values in zip(block, columns):
             into[: len(found)] = values[start : start + width]
-        _descend(routes, block.ravel(), offsets, found)
+        _descend_block(routes, block.ravel(), offsets, found)
     return leaves
 
 
-def _descend(routes: _Routes, block: Array, offsets: Array, leaves: Array) -> None:
+def _descend_block(routes: _Routes, block: Array, offsets: Array, leaves: Array) -> None:
     """Fills in `leaves` for one block of rows."""
     has_missing = bool(np.isnan(block.min()))
     rows = np.arange(len(leaves))
