@@ -4,8 +4,11 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
+from treerules.model.criteria import poisson_deviance
 from treerules.model.nodes import FlatNode, Leaf, Node, assemble, flatten
-from treerules.model.stats import ClassStats, Stats, ValueStats
+from treerules.model.stats import ClassStats, RateStats, Stats, ValueStats
 
 
 def pooled(parts: Sequence[Stats | None]) -> Stats | None:
@@ -22,7 +25,11 @@ def pooled(parts: Sequence[Stats | None]) -> Stats | None:
     origin = filled[0].mean  # measured from here, the mean of equal means is exact
     mean = origin + math.fsum(part.weight / weight * (part.mean - origin) for part in filled)
     errors = (part.squared_error + part.weight * (part.mean - mean) ** 2 for part in filled)
-    return ValueStats(weight, mean, math.fsum(errors))
+    if not all(isinstance(part, RateStats) for part in filled):
+        return ValueStats(weight, mean, math.fsum(errors))
+    between = poisson_deviance(np.array([part.mean for part in filled]), np.array(mean)).tolist()
+    deviances = (part.deviance + part.weight * apart for part, apart in zip(filled, between))
+    return RateStats(weight, mean, math.fsum(errors), math.fsum(deviances))
 
 
 def summed_up(root: Node) -> Node:

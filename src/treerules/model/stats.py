@@ -55,4 +55,15 @@ class ValueStats:
         return self.squared_error / self.weight if self.weight else 0.0
 
 
+@frozen
+class RateStats(ValueStats):
+    """In a Poisson tree, `weight` is the exposure and `mean` the events per unit of it."""
+
+    deviance: float = field(converter=_amount)
+
+    @property
+    def events(self) -> float:
+        return float(f"{self.weight * self.mean:.15g}")  # without the noise of dividing and multiplying
+
+
 Stats = ClassStats | ValueStats
