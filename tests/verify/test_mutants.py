@@ -14,7 +14,7 @@ import treerules as tr
 from tests.support import shared
 from tests.support.sql import spelling_tree, stump
 from treerules import testing
-from treerules.verify import scatter
+from treerules.regions.boundaries import scattered
 
 WORDS = ("a", "A", "b", "ab", "é")
 CUTS = (0.0, 0.1, 1.0, math.nextafter(1.0, 2), 2.5)
@@ -115,7 +115,7 @@ def grid_of(tree):
 
 
 def test_every_mutant_that_changes_an_answer_is_caught(monkeypatch):
-    monkeypatch.setattr(scatter, "_ROWS_PER_ARM", 0)  # so that luck plays no part
+    monkeypatch.setattr(scattered, "_ROWS_PER_ARM", 0)  # so that luck plays no part
     caught = set()
 
     @settings(max_examples=settings().max_examples // 2)

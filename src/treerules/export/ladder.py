@@ -6,9 +6,9 @@ arms of the same CASE or if. So nesting stays within log2(leaves), however deep 
 
 from attrs import frozen
 
-from treerules.model.tree import Tree, leaves_below, once_per_tree, outline
-from treerules.regions.boxes import branches
-from treerules.regions.conditions import Condition, Levels, is_empty
+from treerules.model.tree import Tree, once_per_tree, outline
+from treerules.regions.boundaries.fallback import fallback_child, live_branches
+from treerules.regions.conditions import Condition
 
 
 @frozen
@@ -41,28 +41,7 @@ def ladder(tree: Tree) -> tuple[Rung, ...]:
 def _chain(tree: Tree, position: int) -> list[tuple[Condition | None, int]]:
     """The arms from a node down through its largest children. A branch that no value takes has none."""
     arms: list[tuple[Condition | None, int]] = []
-    while taken := _taken(tree, position):
-        position = _last(tree, taken)
+    while taken := live_branches(tree, position):
+        position = fallback_child(tree, position)
         arms += [branch for branch in taken if branch[1] != position]
     return [*arms, (None, position)]
-
-
-def last_child(tree: Tree, position: int) -> int:
-    """The child of a split that needs no condition, and so takes the rows that a faulty one lets pass."""
-    return _last(tree, _taken(tree, position))
-
-
-def _taken(tree: Tree, position: int) -> list[tuple[Condition, int]]:
-    return [branch for branch in branches(tree)[position] if not is_empty(branch[0])]
-
-
-def _last(tree: Tree, taken: list[tuple[Condition, int]]) -> int:
-    sizes = leaves_below(tree)
-    return max(taken, key=lambda branch: (sizes[branch[1]], _length(branch[0]), branch[1]))[1]
-
-
-def _length(condition: Condition) -> int:
-    """Of equal children, the one with the longest condition goes last, where it needs none."""
-    if condition.has_none:
-        return 0
-    return condition.missing + (isinstance(condition, Levels) and condition.others) + condition.has_all

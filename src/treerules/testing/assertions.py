@@ -19,8 +19,8 @@ from treerules.model.scalars import Label
 from treerules.model.stats import ClassStats, Stats
 from treerules.model.storage import from_json, to_json
 from treerules.model.tree import Tree, check_tree, outline, tested_features
+from treerules.regions.boundaries import boundary_rows
 from treerules.regions.boxes import box_of, is_reachable
-from treerules.regions.examples import edge_rows
 from treerules.regions.rows import Row, read_rows
 from treerules.regions.wording import counted, describe_all
 from treerules.scoring.predict import leaf_probabilities, leaf_values, rule_id
@@ -171,7 +171,7 @@ def _answers(tree: Tree, output: Output) -> Sequence[Any]:
 
 def _rows_to_try(tree: Tree, data: Any) -> list[Row]:
     if data is None:
-        return list(edge_rows(tree))
+        return list(boundary_rows(tree, code=""))
     table = prediction_table(data, tree.features)
     if table.n_rows == 0:
         raise TreeRulesError("The table is empty. Give it at least one row, or leave data out.")

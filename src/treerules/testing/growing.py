@@ -11,7 +11,7 @@ from treerules.model.schema import Feature, Target
 from treerules.model.stats import ClassStats, ValueStats
 from treerules.regions.boxes import Box, is_reachable, narrowed
 from treerules.regions.conditions import branch_conditions
-from treerules.testing.ingredients import AMOUNTS, Pantry
+from treerules.testing.ingredients import AMOUNTS, Pools
 
 Step = tuple[int, Test, Sequence[Leaf]]
 """Which leaf to split, by what test, into which leaves."""
@@ -35,7 +35,7 @@ def _measured_leaf(mean: float, weight: float, variance: float) -> Leaf:
 
 @st.composite
 def steps_for(
-    draw: st.DrawFn, features: Sequence[Feature], pantry: Pantry, leaves: st.SearchStrategy[Leaf]
+    draw: st.DrawFn, features: Sequence[Feature], pools: Pools, leaves: st.SearchStrategy[Leaf]
 ) -> Step:
     feature = draw(st.sampled_from(features))
     test: Test
@@ -44,7 +44,7 @@ def steps_for(
     elif draw(st.integers(0, 7)) == 7:
         test = Threshold(feature.name, math.inf, 1)
     else:
-        test = Threshold(feature.name, draw(pantry.values(feature)), draw(st.integers(0, 1)))
+        test = Threshold(feature.name, draw(pools.values(feature)), draw(st.integers(0, 1)))
     return draw(st.integers(0, 255)), test, [draw(leaves) for _ in range(test.n_branches)]
 
 

@@ -76,7 +76,7 @@ def _distinct(values: st.SearchStrategy[Any], least: int, most: int) -> st.Searc
 
 
 @frozen
-class Pantry:
+class Pools:
     """The strategies that the options of `trees` and `tables` select."""
 
     kinds: st.SearchStrategy[str]
@@ -85,7 +85,7 @@ class Pantry:
     numbers: st.SearchStrategy[float]
 
     @classmethod
-    def of(cls, kinds: Pool[str], names: Pool[str], text: Pool[str], numbers: Pool[float]) -> "Pantry":
+    def of(cls, kinds: Pool[str], names: Pool[str], text: Pool[str], numbers: Pool[float]) -> "Pools":
         return cls(
             as_strategy(kinds, "kinds"), names, as_strategy(text, "text"), as_strategy(numbers, "numbers")
         )

@@ -30,8 +30,8 @@ from treerules.testing.ingredients import (
     TASKS,
     TEXT,
     Option,
-    Pantry,
     Pool,
+    Pools,
     T,
     as_strategy,
     chosen,
@@ -44,7 +44,7 @@ _MOST_FORCED_STEPS = 40  # many more would not fit into one Hypothesis example
 
 
 def _target(
-    draw: st.DrawFn, pantry: Pantry, name: Option[str], task: Option[Task] | None, classes: Option[Any]
+    draw: st.DrawFn, pools: Pools, name: Option[str], task: Option[Task] | None, classes: Option[Any]
 ) -> Target:
     if task is None:
         task = TASKS if classes is None else "classification"
@@ -52,7 +52,7 @@ def _target(
     check_choice("task", picked, get_args(Task))
     if picked == "regression":
         return Target(chosen(draw, name), picked, chosen(draw, classes) or ())
-    return Target(chosen(draw, name), picked, pantry.classes(draw, classes))
+    return Target(chosen(draw, name), picked, pools.classes(draw, classes))
 
 
 @st.composite
@@ -71,9 +71,9 @@ def tables(
     numbers: Pool[float] = NUMBERS,
 ) -> Columns:
     """Tables to train on, as a dict of columns with the target last. Only features have missing values."""
-    pantry = Pantry.of(kinds, names, text, numbers)
-    answer = _target(draw, pantry, target, task, classes)
-    columns = {each.name: pantry.values(each) for each in pantry.features(draw, features, answer.name)}
+    pools = Pools.of(kinds, names, text, numbers)
+    answer = _target(draw, pools, target, task, classes)
+    columns = {each.name: pools.values(each) for each in pools.features(draw, features, answer.name)}
     shown = list(columns) if features is not None else _spared(draw, list(columns)) or list(columns)[:1]
     if chosen(draw, missing):
         columns = {name: _sometimes_missing(values) for name, values in columns.items()}
@@ -111,13 +111,13 @@ def trees(
     numbers: Pool[float] = NUMBERS,
 ) -> Tree:
     """Trees of every shape that the model allows. `unreachable` permits branches that no row can take."""
-    pantry = Pantry.of(kinds, names, text, numbers)
-    answer = _target(draw, pantry, target, task, classes)
-    columns = pantry.features(draw, features, answer.name)
+    pools = Pools.of(kinds, names, text, numbers)
+    answer = _target(draw, pools, target, task, classes)
+    columns = pools.features(draw, features, answer.name)
     most, has_stats = chosen_count(draw, "max_leaves", max_leaves), chosen(draw, stats)
     leaves = leaves_for(answer, stats=has_stats)
     least = draw(st.integers(0, min(most - 1, _MOST_FORCED_STEPS)))  # left to themselves, lists are short
-    steps = st.lists(steps_for(columns, pantry, leaves), min_size=least, max_size=2 * most)
+    steps = st.lists(steps_for(columns, pools, leaves), min_size=least, max_size=2 * most)
     taken = _spared(draw, draw(steps)) if columns else []
     root = grown(draw(leaves), taken, most, unreachable=chosen(draw, unreachable))
     if features is None:

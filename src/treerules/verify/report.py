@@ -1,11 +1,12 @@
 """What `verify` found."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from attrs import field, frozen
 
-from treerules.analysis.rules import Rule
+if TYPE_CHECKING:
+    from treerules.analysis.rules import Rule
 
 MOST_KEPT = 1000
 _MOST_SHOWN = 5
@@ -23,7 +24,7 @@ class Mismatch:
     row: Mapping[str, Any] = field(hash=False)
     expected: Any
     actual: Any
-    rule: Rule
+    rule: "Rule"
     position: int | None = None
 
     def __str__(self) -> str:
