@@ -17,7 +17,7 @@ from treerules.model.scalars import Cut, Label
 from treerules.model.schema import Feature, Target
 from treerules.model.stats import ClassStats, Stats, ValueStats
 from treerules.model.tree import Tree
-from treerules.model.unchecked import blanks, collector_paused, filled
+from treerules.model.unchecked import blanks, filled
 
 _Groups = tuple[tuple[Label | None, ...], ...]
 
@@ -29,14 +29,14 @@ def tests_of(splits: Splits, selector: Selector, defaults: Array) -> list[Test]:
     for positions in np.split(order, changes(splits.feature[order]).nonzero()[0])[1:]:
         its, default = splits.take(positions), defaults[positions]
         coding = selector.codings[its.feature[0]]
+        names = repeat(coding.feature.name)
+        found: Sequence[Test]
         if coding.feature.has_levels:
-            found: Sequence[Test] = filled(
-                blanks(Groups, len(its)), groups=_groups(its, coding.feature, selector)
-            )
+            groups = _groups(its, coding.feature, selector)
+            found = filled(blanks(Groups, len(its)), feature=names, groups=groups, default=default.tolist())
         else:
-            found = filled(blanks(Threshold, len(its)), at=_cuts(its, coding, selector))
-            default = np.where(its.missing > UNSEEN, its.missing, default)
-        filled(found, feature=repeat(coding.feature.name), default=default.tolist())
+            cuts, default = _cuts(its, coding, selector), np.where(its.missing > UNSEEN, its.missing, default)
+            found = filled(blanks(Threshold, len(its)), feature=names, at=cuts, default=default.tolist())
         tests[positions] = _objects(found)
     return list(tests)
 
@@ -86,7 +86,6 @@ def heaviest_children(weights: Array, n_branches: Array) -> Array:
     )
 
 
-@collector_paused()
 def tree_of(draft: Draft, selector: Selector, target: Target) -> Tree:
     criterion, splits = selector.criterion, draft.splits
     n_branches = selector.n_branches(splits)
