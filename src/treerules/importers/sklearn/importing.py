@@ -16,7 +16,7 @@ def from_sklearn(
     columns of a model that was fitted on an array. scikit-learn does not keep the target's name.
     """
     require_sklearn("from_sklearn")
-    from treerules.importers.sklearn.conversion import convert
+    from treerules.importers.sklearn.trees import convert
 
     return convert(model, feature_names, target_name)
 

@@ -7,10 +7,10 @@ is a function of one raw column, and running the steps on chosen values reveals 
 import copy
 from collections.abc import Callable, Sequence
 from numbers import Real
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
-from attrs import evolve, frozen
+from attrs import evolve
 from scipy import sparse
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
@@ -24,33 +24,11 @@ from sklearn.preprocessing import (
 from toolz import compose_left
 
 from treerules.data.columns import is_missing
+from treerules.importers.inputs import Block, Lineage, Stage, dense
 from treerules.importers.sklearn.unwrapping import check_fitted, is_a, refusal, steps_of
 
-Block = Any
-"""Rows by columns: a NumPy array or a sparse matrix."""
 
-
-@frozen
-class Origin:
-    """How a column derives from the raw column called `name`.
-
-    A "raw" one has its values, a "scaled" one rises with them, a "coded" one depends on which of the
-    `categories` the value is, and a "flag" on whether it is missing.
-    """
-
-    name: str
-    form: Literal["raw", "scaled", "coded", "flag"] = "raw"
-    categories: tuple[Any, ...] = ()
-    markers: tuple[Any, ...] = ()  # ordinary values that an imputer takes for missing
-
-
-@frozen(eq=False)
-class Stage:
-    run: Callable[[Block], Block]
-    outputs: Sequence[Origin]
-
-
-def chain(steps: Sequence[Any], inputs: Sequence[Origin]) -> Stage:
+def chain(steps: Sequence[Any], inputs: Sequence[Lineage]) -> Stage:
     runs = []
     for step in steps:
         stage = _stage(step, inputs)
@@ -59,7 +37,7 @@ def chain(steps: Sequence[Any], inputs: Sequence[Origin]) -> Stage:
     return Stage(compose_left(*runs), inputs)
 
 
-def _stage(step: Any, inputs: Sequence[Origin]) -> Stage:
+def _stage(step: Any, inputs: Sequence[Lineage]) -> Stage:
     if is_a(step, FunctionTransformer) and step.func is None:  # what "passthrough" becomes when fitted
         return chain([], inputs)
     for kind, read in _READERS.items():
@@ -75,7 +53,7 @@ def _stage(step: Any, inputs: Sequence[Origin]) -> Stage:
     )
 
 
-def check_width(step: Any, inputs: Sequence[Origin]) -> None:
+def check_width(step: Any, inputs: Sequence[Lineage]) -> None:
     if step.n_features_in_ != len(inputs):
         raise refusal(
             step,
@@ -91,7 +69,7 @@ def _for_arrays(step: Any) -> Any:
     return plain
 
 
-def _columns(step: Any, inputs: Sequence[Origin]) -> Stage:
+def _columns(step: Any, inputs: Sequence[Lineage]) -> Stage:
     if step.transformer_weights:
         raise refusal(step, "it has transformer_weights. A tree needs none, so fit it without them.")
     parts = []
@@ -108,52 +86,48 @@ def _columns(step: Any, inputs: Sequence[Origin]) -> Stage:
             return sparse.hstack(numbers).tocsr()
         return np.hstack([dense(each) for each in blocks])
 
-    return Stage(run, [origin for _, stage in parts for origin in stage.outputs])
+    return Stage(run, [lineage for _, stage in parts for lineage in stage.outputs])
 
 
-def dense(block: Block) -> Block:
-    return block.toarray() if sparse.issparse(block) else block
-
-
-def _scaler(step: Any, inputs: Sequence[Origin]) -> Stage:
-    outputs = [evolve(origin, form="scaled") if origin.form == "raw" else origin for origin in inputs]
+def _scaler(step: Any, inputs: Sequence[Lineage]) -> Stage:
+    outputs = [evolve(lineage, form="scaled") if lineage.form == "raw" else lineage for lineage in inputs]
     return Stage(_for_arrays(step).transform, outputs)
 
 
-def _imputer(step: Any, inputs: Sequence[Origin]) -> Stage:
+def _imputer(step: Any, inputs: Sequence[Lineage]) -> Stage:
     if step.missing_values is None:
         raise refusal(step, "missing_values=None tells None from NaN. Fit it with NaN for missing values.")
     if not is_missing(step.missing_values):
         inputs = [
-            evolve(origin, markers=(*origin.markers, step.missing_values))
-            if origin.form in ("raw", "scaled")
-            else origin
-            for origin in inputs
+            evolve(lineage, markers=(*lineage.markers, step.missing_values))
+            if lineage.form in ("raw", "scaled")
+            else lineage
+            for lineage in inputs
         ]
     fills = zip(inputs, step.statistics_)
-    kept = [origin for origin, fill in fills if step.keep_empty_features or fill == fill]
+    kept = [lineage for lineage, fill in fills if step.keep_empty_features or fill == fill]
     flagged = [inputs[at] for at in step.indicator_.features_] if step.add_indicator else []
-    flags = [origin if origin.form == "coded" else evolve(origin, form="flag") for origin in flagged]
+    flags = [lineage if lineage.form == "coded" else evolve(lineage, form="flag") for lineage in flagged]
     return Stage(_for_arrays(step).transform, kept + flags)
 
 
-def _coded(step: Any, inputs: Sequence[Origin]) -> list[Origin]:
+def _coded(step: Any, inputs: Sequence[Lineage]) -> list[Lineage]:
     outputs = []
-    for origin, categories in zip(inputs, step.categories_):
-        if origin.form == "scaled":
-            raise refusal(step, f"it encodes {origin.name!r} after a scaler. Encode the raw column.")
+    for lineage, categories in zip(inputs, step.categories_):
+        if lineage.form == "scaled":
+            raise refusal(step, f"it encodes {lineage.name!r} after a scaler. Encode the raw column.")
         for other in (each for each in categories if is_missing(each) and not isinstance(each, Real)):
             raise refusal(
                 step,
-                f"it has {other} as a category of {origin.name!r}, so it tells {other} from NaN, and in a "
+                f"it has {other} as a category of {lineage.name!r}, so it tells {other} from NaN, and in a "
                 "tree or in SQL both are missing. Fit it with NaN for missing values.",
             )
-        present = tuple(category for category in categories if not is_missing(category))
-        outputs.append(evolve(origin, form="coded", categories=present) if origin.form == "raw" else origin)
+        known = tuple(category for category in categories if not is_missing(category))
+        outputs.append(evolve(lineage, form="coded", categories=known) if lineage.form == "raw" else lineage)
     return outputs
 
 
-def _one_hot(step: Any, inputs: Sequence[Origin]) -> Stage:
+def _one_hot(step: Any, inputs: Sequence[Lineage]) -> Stage:
     """Where the encoder would raise on an unknown category, it gives all zeros."""
     encoder, coded = _for_arrays(step), _coded(step, inputs)
     if encoder.handle_unknown == "error":
@@ -163,7 +137,7 @@ def _one_hot(step: Any, inputs: Sequence[Origin]) -> Stage:
     return Stage(lambda block: encoder.transform(block.astype(object)), [coded[int(at)] for at in sources])
 
 
-def _ordinal(step: Any, inputs: Sequence[Origin]) -> Stage:
+def _ordinal(step: Any, inputs: Sequence[Lineage]) -> Stage:
     """Where the encoder would raise on an unknown category, it gives NaN."""
     encoder = _for_arrays(step)
     encoder.dtype = np.float64  # has room for NaN
@@ -177,7 +151,7 @@ def _ordinal(step: Any, inputs: Sequence[Origin]) -> Stage:
     return Stage(run, _coded(step, inputs))
 
 
-_READERS: dict[type, Callable[[Any, Sequence[Origin]], Stage]] = {
+_READERS: dict[type, Callable[[Any, Sequence[Lineage]], Stage]] = {
     ColumnTransformer: _columns,
     OneHotEncoder: _one_hot,
     OrdinalEncoder: _ordinal,

@@ -1,15 +1,42 @@
-"""The raw columns of an imported model: their names, kinds and levels."""
+"""The columns that a source's trees read, and the raw features from which they derive."""
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
 
+from attrs import frozen
 from toolz import groupby, unique
 
 from treerules.errors import TreeRulesError
-from treerules.importers.sklearn.preprocessing import Origin
 from treerules.model.scalars import Label, as_label, as_tuple, check_distinct_and_alike
 from treerules.model.schema import Feature
+
+Block = Any
+"""Rows by columns: a NumPy array or a sparse matrix."""
+
+
+@frozen
+class Lineage:
+    """How a column derives from the raw column called `name`.
+
+    A "raw" one has its values, a "scaled" one rises with them, a "coded" one depends on which of the
+    `categories` the value is, and a "flag" on whether it is missing.
+    """
+
+    name: str
+    form: Literal["raw", "scaled", "coded", "flag"] = "raw"
+    categories: tuple[Any, ...] = ()
+    markers: tuple[Any, ...] = ()  # ordinary values that an imputer takes for missing
+
+
+@frozen(eq=False)
+class Stage:
+    run: Callable[[Block], Block]
+    outputs: Sequence[Lineage]
+
+
+def dense(block: Block) -> Block:
+    return block.toarray() if hasattr(block, "toarray") else block
 
 
 def raw_names(steps: Sequence[Any], given: Sequence[str] | None) -> tuple[tuple[str, ...], bool]:
@@ -32,13 +59,13 @@ def raw_names(steps: Sequence[Any], given: Sequence[str] | None) -> tuple[tuple[
     return given, has_names
 
 
-def features_of(names: Sequence[str], origins: Sequence[Origin]) -> list[Feature]:
-    """`origins` are those of the columns that the tree reads."""
-    uses = groupby(lambda origin: origin.name, origins)
+def features_of(names: Sequence[str], lineages: Sequence[Lineage]) -> list[Feature]:
+    """`lineages` are those of the columns that the tree reads."""
+    uses = groupby(lambda lineage: lineage.name, lineages)
     return [_feature(name, uses.get(name, [])) for name in names]
 
 
-def _feature(name: str, uses: Sequence[Origin]) -> Feature:
+def _feature(name: str, uses: Sequence[Lineage]) -> Feature:
     forms = {use.form for use in uses}
     markers = [marker for use in uses for marker in use.markers]
     if "coded" not in forms:
@@ -53,7 +80,7 @@ def _feature(name: str, uses: Sequence[Origin]) -> Feature:
             f"Cannot import ColumnTransformer: it passes {name!r} on both as categories and as a number. "
             "Choose one, or copy the column under a second name."
         )
-    # The one-hot columns of a feature share one origin, which may be long to compare.
+    # The one-hot columns of a feature share one lineage, which may be long to compare.
     categories = [category for use in unique(uses, key=id) for category in use.categories]
     try:
         return Feature(name, "categorical", _levels([*categories, *markers]))

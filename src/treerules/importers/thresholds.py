@@ -1,24 +1,22 @@
-"""Finds what each of scikit-learn's splits means for a raw column, by running values through the steps."""
+"""Finds what each of a source's splits means for a raw column, by running values through the steps."""
 
 import itertools
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import sklearn
 from attrs import frozen
 from toolz import groupby
 
 from treerules.arrays import Array
-from treerules.importers.sklearn.preprocessing import Stage, dense
+from treerules.importers.inputs import Stage, dense
 from treerules.model.nodes import Threshold
 from treerules.model.schema import Feature
 
 
 @frozen
 class Comparison:
-    """scikit-learn's test, on one of the columns that the steps put out."""
+    """A source's test, on one of the columns that the steps put out."""
 
     column: int
     threshold: float
@@ -38,11 +36,7 @@ class Probe:
 
     def seen_by_tree(self, rows: Array, columns: Sequence[int]) -> Array:
         """Those output columns, narrowed to float32 as the tree does. What overflows is infinite."""
-        with (
-            sklearn.config_context(assume_finite=True, transform_output="default"),
-            warnings.catch_warnings(action="ignore", category=UserWarning),  # about unknown categories
-            np.errstate(all="ignore"),
-        ):
+        with np.errstate(all="ignore"):
             outputs = dense(self.stage.run(rows)[:, columns])
             return np.asarray(outputs.astype(np.float32).astype(np.float64))
 
