@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import treerules as tr
 from tests.support.engines import as_columns
 from treerules import testing
-from treerules.regions.examples import edge_rows
+from treerules.regions.boundaries import boundary_rows
 from treerules.testing.ingredients import NAMES, TEXT
 
 _KIND_OF_LEVEL = {str: "text", bool: "boolean", int: "whole", float: "number"}
@@ -109,7 +109,7 @@ def for_hostile_trees(engine, check, share=1.0):
     @settings(max_examples=math.ceil(count))
     @given(hostile_trees(engine, unreachable=st.booleans()), st.data())
     def run(tree, data):
-        rows = [*edge_rows(tree), *data.draw(st.lists(testing.rows(tree), max_size=4))]
+        rows = [*boundary_rows(tree), *data.draw(st.lists(testing.rows(tree), max_size=4))]
         floats = [name for name, kind in kinds_of(tree).items() if kind == "number"]
         rows += [{**row, name: math.nan} for row in rows for name in floats if row[name] is None]
         check(tree, held(engine, rows))

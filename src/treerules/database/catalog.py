@@ -8,8 +8,9 @@ from typing import Any
 
 from attrs import frozen
 
-from treerules.data.columns import Content
 from treerules.database.connections import Database
+from treerules.model.schema import SUITABLE_CONTENTS as SUITABLE_CONTENTS
+from treerules.model.schema import Content
 
 Description = Sequence[Sequence[Any]]
 
@@ -32,15 +33,6 @@ _CONTENT: dict[str, Content] = {
     **dict.fromkeys(["date", "timestamp"], "dates"),
     **dict.fromkeys(["enum", "text"], "text"),
 }
-
-SUITABLE_CONTENTS = {
-    "number": ("numbers", "booleans"),
-    "boolean": ("booleans", "numbers"),
-    "text": ("text",),
-    "date": ("dates",),
-    "timestamp": ("dates",),
-}
-"""What a column may hold for each way of reading a feature. All but the first need converting."""
 
 
 @frozen

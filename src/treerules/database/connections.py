@@ -62,10 +62,7 @@ class Database:
     @contextlib.contextmanager
     def _reading(self, query: str) -> Iterator[Any]:
         try:
-            with _driver(self.connection) as driver, _transaction_kept(driver):
-                if _is_from(driver, *_DUCKDB):
-                    with interruptible(driver):
-                        _rehearse(driver, query)
+            with _driver(self.connection) as driver, _transaction_kept(driver, query):
                 yield driver
         except Exception as error:  # drivers share no base class
             cause = str(error).strip()
@@ -135,8 +132,13 @@ def _driver(connection: Any) -> Iterator[Any]:
 
 
 @contextlib.contextmanager
-def _transaction_kept(driver: Any) -> Iterator[None]:
+def _transaction_kept(driver: Any, query: str) -> Iterator[None]:
     """In PostgreSQL a failed query spoils the open transaction, and any query opens one."""
+    if _is_from(driver, *_DUCKDB):
+        with interruptible(driver):
+            _rehearse(driver, query)
+            yield
+        return
     if not _is_from(driver, "psycopg", "psycopg2"):
         yield
         return
@@ -165,7 +167,7 @@ def _rehearse(driver: Any, query: str) -> None:
 def _cursor(driver: Any, *, streams: bool = False) -> contextlib.AbstractContextManager[Any]:
     if _is_from(driver, *_DUCKDB):
         # Its cursor is another connection, which sees no temporary table and no open transaction.
-        return interruptible(driver)
+        return contextlib.nullcontext(driver)
     if streams and _is_from(driver, "psycopg", "psycopg2"):
         return contextlib.closing(driver.cursor("treerules", withhold=driver.autocommit))
     if streams and _is_from(driver, "pymysql"):

@@ -15,7 +15,6 @@ from treerules.database.catalog import SqlColumn
 from treerules.database.connections import Database
 from treerules.database.tables import SqlTable, from_item
 from treerules.export.sql.dialect import Dialect
-from treerules.export.sql.predicates import reading
 from treerules.model.schema import Feature
 from treerules.regions.rows import Row
 from treerules.verify.slots import Slot
@@ -105,7 +104,7 @@ def _cell(value: Any, dialect: Dialect) -> str:
 
 def _reading(feature: Feature, column: SqlColumn, dialect: Dialect) -> tuple[str, Callable[[Any], Any]]:
     """How to select a column so that no digit and no time zone is lost, and how to convert what comes."""
-    kind = reading(feature)
+    kind = feature.value_type
     if kind in ("date", "timestamp"):
         is_day = kind == "date" and column.family != "timestamp"
         return dialect.as_microseconds, lambda count: _moment(count).date() if is_day else _moment(count)

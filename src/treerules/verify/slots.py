@@ -13,10 +13,9 @@ from attrs import frozen
 
 from treerules.database.catalog import SqlColumn
 from treerules.export.sql.dialect import Dialect
-from treerules.export.sql.predicates import reading
 from treerules.model.schema import Feature
+from treerules.regions.boundaries import Nearest
 from treerules.regions.conditions import following
-from treerules.verify.probes import Nearest
 
 _BITS = {"tiny": 8, "small": 16, "medium": 24, "big": 64, "huge": 128, "signed": 64}
 
@@ -36,7 +35,7 @@ def plain_values(feature: Feature, dialect: Dialect | None) -> Nearest:
     """For the widest type of an engine, or for Python."""
 
     def nearest(value: Any) -> list[Any]:
-        is_number = reading(feature) == "number"
+        is_number = feature.value_type == "number"
         forms = [None, math.nan][: 1 + is_number] if value is None else [float(value) if is_number else value]
         return [form for form in forms if dialect is None or dialect.holds(form)]
 
@@ -46,9 +45,9 @@ def plain_values(feature: Feature, dialect: Dialect | None) -> Nearest:
 def slot_for(feature: Feature, name: str, dialect: Dialect, like: SqlColumn | None = None) -> Slot:
     """Of the type of the column `like` where probes can have it, and else of the widest type."""
     plain = plain_values(feature, dialect)
-    nearest = None if like is None else _typed_values(reading(feature), like, plain)
+    nearest = None if like is None else _typed_values(feature.value_type, like, plain)
     if like is None or nearest is None:
-        widest = getattr(dialect.types, reading(feature))
+        widest = getattr(dialect.types, feature.value_type)
         return Slot(feature, name, SqlColumn(name, widest, f"CAST({{0}} AS {widest})"), plain)
     cast = like.cast or slot_for(feature, name, dialect).column.cast
     return Slot(feature, name, SqlColumn(name, like.type, cast), nearest, is_borrowed=True)

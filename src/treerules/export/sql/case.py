@@ -1,23 +1,21 @@
 """A tree as one SQL CASE expression, and a rule as a predicate."""
 
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from treerules.errors import TreeRulesError, TreeRulesWarning, check_choice, listing
+from treerules.errors import TreeRulesError, warn
 from treerules.export.ladder import ladder
 from treerules.export.rendering import render
 from treerules.export.sql.dialect import Dialect
 from treerules.export.sql.dialects import dialect_named
 from treerules.export.sql.embedding import escaped
 from treerules.export.sql.predicates import Writer, all_of, feature_columns
+from treerules.model.outputs import OUTPUTS as OUTPUTS
+from treerules.model.outputs import leaf_outputs as leaf_outputs
 from treerules.model.scalars import Label
 from treerules.model.tree import Tree, check_tree, tested_features
 from treerules.regions.boxes import Region
 from treerules.regions.conditions import Condition
-from treerules.scoring.predict import leaf_probabilities, leaf_values
-
-OUTPUTS = ("prediction", "probability", "rule_id")
 
 
 def to_sql(
@@ -73,21 +71,6 @@ def spelling_of(dialect: str, readable: bool) -> Dialect:
     return dialect_named(dialect).readable() if readable else dialect_named(dialect)
 
 
-def leaf_outputs(tree: Tree, output: str, label: Label | None) -> list[Any]:
-    """What each leaf gives for this `output`, in the order of rule ids."""
-    check_choice("output", output, OUTPUTS)
-    if output != "probability":
-        if label is not None:
-            raise TreeRulesError("label chooses a class for output='probability'. Add that, or leave it out.")
-        return list(range(1, tree.n_leaves + 1) if output == "rule_id" else leaf_values(tree).tolist())
-    probabilities = leaf_probabilities(tree)
-    if label not in tree.classes:
-        raise TreeRulesError(
-            f"output='probability' needs a label from {listing(tree.classes)}, not {label!r}."
-        )
-    return list(probabilities[:, tree.classes.index(label)].tolist())
-
-
 def expression(tree: Tree, answers: Sequence[Any], writer: Writer, margin: str = "") -> str:
     """The CASE that gives each row its leaf's answer. `margin` indents all lines but the first."""
     arms = [
@@ -121,4 +104,4 @@ def check_size(sql: str, dialect: Dialect, tree: Tree) -> None:
     pruning = f"Cut the tree to about {leaves:,} leaves with prune() or max_leaf_nodes"
     if limit.cure is None:
         raise TreeRulesError(f"{problem} {pruning}.")
-    warnings.warn(f"{problem} {pruning}, or {limit.cure}.", TreeRulesWarning, stacklevel=3)
+    warn(f"{problem} {pruning}, or {limit.cure}.")

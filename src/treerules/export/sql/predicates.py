@@ -3,7 +3,7 @@
 import math
 import sys
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal
+from typing import Any
 
 from attrs import field, frozen
 
@@ -12,17 +12,9 @@ from treerules.export.sql.dialect import Dialect
 from treerules.model.schema import Feature
 from treerules.regions.conditions import Condition, Levels, Ranges, Span
 
-Reading = Literal["number", "text", "boolean", "date", "timestamp"]
-_READING_OF_LEVEL: dict[type, Reading] = {str: "text", bool: "boolean", int: "number", float: "number"}
 
-
-def reading(feature: Feature) -> Reading:
-    """The kind of SQL value that a feature's tests compare."""
-    if feature.kind == "date" or feature.kind == "timestamp":
-        return feature.kind
-    if feature.kind == "numeric":
-        return "number"
-    return _READING_OF_LEVEL[type(feature.levels[0])] if feature.levels else "text"
+def reading(feature: Feature) -> Any:
+    return feature.value_type
 
 
 def feature_columns(features: Iterable[Feature], columns: Mapping[str, str] | None) -> dict[str, str]:
@@ -99,7 +91,7 @@ class Writer:
     def predicate(self, condition: Condition, *, never_null: bool = False) -> Predicate:
         name = condition.feature
         column = self.dialect.quote(*self.paths[name])
-        nan = self.dialect.nan if reading(self.features[name]) == "number" else None
+        nan = self.dialect.nan if self.features[name].value_type == "number" else None
         if nan and nan.negates and not never_null and (low := _only_bound(condition)) is not None:
             return Predicate(f"-{self._operand(name)} < {self.dialect.literal(0.0 - low)}")
         if condition.has_all:
@@ -125,7 +117,7 @@ class Writer:
         return all_of(parts)
 
     def _operand(self, name: str) -> str:
-        kind, dialect = reading(self.features[name]), self.dialect
+        kind, dialect = self.features[name].value_type, self.dialect
         pattern = {
             "number": dialect.as_double,
             "text": dialect.as_exact_text,

@@ -6,10 +6,11 @@ from typing import Any
 
 from treerules.errors import TreeRulesError, check_choice
 from treerules.export.rendering import render
-from treerules.export.sql.case import OUTPUTS, check_size, expression, leaf_outputs, spelling_of
+from treerules.export.sql.case import check_size, expression, spelling_of
 from treerules.export.sql.dialect import Dialect
 from treerules.export.sql.embedding import escaped
 from treerules.export.sql.predicates import Writer, check_apart, feature_columns
+from treerules.model.outputs import OUTPUTS, leaf_outputs
 from treerules.model.scalars import as_tuple
 from treerules.model.tree import Tree, check_tree, tested_features
 
@@ -75,10 +76,8 @@ def _results(tree: Tree, outputs: str | Sequence[str] | Mapping[str, str]) -> It
     for output in outputs:
         check_choice("An output", output, OUTPUTS)
         name = outputs[output] if isinstance(outputs, Mapping) else output
-        if output != "probability" or not tree.classes:
-            yield name, leaf_outputs(tree, output, None)
-        else:
-            yield from ((f"{name}_{label}", leaf_outputs(tree, output, label)) for label in tree.classes)
+        for label in OUTPUTS[output].classes(tree) or [None]:
+            yield name if label is None else f"{name}_{label}", leaf_outputs(tree, output, label)
 
 
 def _check_distinct(names: Sequence[str], dialect: Dialect) -> None:
