@@ -53,10 +53,10 @@ def pytest_make_collect_report():
 
 
 def _skip_handled(report):
-    """Fails a skipped test if CI asks for that. Otherwise the summary gets one line for each reason."""
+    """In CI only the reference tables may be absent. The summary gets one line for each reason."""
     if report.skipped and not hasattr(report, "wasxfail"):
         reason = report.longrepr[2]
-        if os.environ.get("TREERULES_NO_SKIPS"):
+        if os.environ.get("TREERULES_NO_SKIPS") and "../shared" not in reason:
             report.outcome, report.longrepr = "failed", f"TREERULES_NO_SKIPS forbids this: {reason}"
         else:
             report.longrepr = ("tests", None, reason)
