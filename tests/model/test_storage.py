@@ -1,6 +1,4 @@
-import datetime as dt
 import json
-import math
 import os
 import stat
 from pathlib import Path
@@ -9,55 +7,28 @@ import pytest
 from hypothesis import given
 
 import treerules as tr
-from treerules import ClassStats, Feature, Groups, Leaf, Split, Target, Threshold, Tree, ValueStats
+from tests.model.samples import BOOSTED, CLASSIFIER, FOREST, RATES, REGRESSOR, SOFTMAX, STEERED
+from treerules import Leaf
 from treerules.testing import trees
 
 # Files as each format version wrote them. They are never rewritten: every later release must open them.
 SAVED = Path(__file__).parent / "saved"
+FILES = {
+    "1-classifier": CLASSIFIER,
+    "1-regressor": REGRESSOR,
+    "2-steered": STEERED,
+    "2-rates": RATES,
+    "2-forest": FOREST,
+    "2-boosted": BOOSTED,
+    "2-softmax": SOFTMAX,
+}
 
 
-def _classifier():
-    yes, no = Leaf("是", ClassStats([0, 2.5])), Leaf('no "way"')
-    tests = [
-        Threshold("amount", 0.1 + 0.2, 1),
-        Threshold("amount", math.inf, 1),
-        Threshold("amount", -math.inf, 0),
-        Threshold("day", dt.date(2024, 2, 29), 0),
-        Threshold("seen", dt.datetime(2024, 2, 29, 12, 0, 0, 1), 1),
-        Groups("size", [["S"], ["M", "L", None]], 0),
-        Groups("flag", [[False], [True]], 1),
-        Groups("rate", [[0.5], [1.0]], 0),
-    ]
-    node = Split(Groups("code", [[1], [2], [None]], 2), [yes, no, yes], ClassStats([1, 5]))
-    for test in tests:
-        node = Split(test, [no, node])
-    features = [
-        Feature("amount"),
-        Feature("day", "date"),
-        Feature("seen", "timestamp"),
-        Feature("size", "ordered", ["S", "M", "L"]),
-        Feature("flag", "categorical", [False, True]),
-        Feature("rate", "categorical", [0.5, 1.0]),
-        Feature("code", "categorical", [1, 2, 3]),
-        Feature("unused"),
-    ]
-    return Tree(node, features, "answer", criterion="entropy", class_weight=[1, 3])
-
-
-CLASSIFIER = _classifier()
-REGRESSOR = Tree(
-    Split(
-        Threshold("x", 2.5),
-        [Leaf(1.0, ValueStats(2, 1, 2)), Leaf(11.0, ValueStats(2, 11, 2))],
-        ValueStats(4, 6, 104),
-    ),
-    target=Target("y", "regression"),
-)
-
-
-@pytest.mark.parametrize(("name", "tree"), [("1-classifier", CLASSIFIER), ("1-regressor", REGRESSOR)])
-def test_files_of_every_format_version_open_whole(name, tree):
-    assert tr.load(SAVED / f"{name}.json") == tree
+@pytest.mark.parametrize(("name", "model"), FILES.items())
+def test_files_of_every_format_version_open_whole(name, model):
+    loaded = tr.load(SAVED / f"{name}.json")
+    assert (loaded, loaded.origin) == (model, model.origin)
+    assert [each.had_missing for each in loaded.features] == [each.had_missing for each in model.features]
 
 
 @given(trees(unreachable=True))
@@ -95,6 +66,43 @@ def test_a_file_that_lost_any_node_or_entry_is_refused():
     for document in damaged:
         with pytest.raises(tr.TreeRulesError, match=r"damaged|not a treerules model"):
             tr.from_json(json.dumps(document))
+
+
+def test_an_ensemble_that_lost_any_tree_or_entry_is_refused():
+    whole = json.loads(tr.to_json(BOOSTED))
+    damaged = [{key: whole[key] for key in whole if key != lost} for lost in whole]
+    for document in [*damaged, whole | {"trees": whole["trees"][1:]}]:
+        with pytest.raises(tr.TreeRulesError, match=r"damaged|not a treerules model"):
+            tr.from_json(json.dumps(document))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"at": 2.5', '"at": 3, "at": 2.5', "'at' is repeated"),
+        ('"criterion"', '"nodes": [], "criterion"', "'nodes' is repeated"),
+        ('"mean": 6.0', '"mean": 6.0, "mean": 6.0', "'mean' is repeated"),
+        ('"value": 1.0', f'"value": {10**400}', "too large"),
+        ('"at": 2.5', f'"at": {10**400}', "too large"),
+        ('"at": 2.5', '"at": 1e400', "too large"),
+        ('"at": 2.5', '"at": NaN', "must be a number"),
+        ('"mean": 6.0', f'"mean": {10**400}', "damaged"),
+        ('"at": 2.5', '"at": 2.5, "value": 1.0', "just one of"),
+        ('"origin": {}', '"origin": []', "should be an object"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_a_faulty_edit_is_refused_on_loading(old, new, message):
+    with pytest.raises(tr.TreeRulesError, match=message):
+        tr.from_json(tr.to_json(REGRESSOR).replace(old, new))
+
+
+@pytest.mark.parametrize("beside", ["format", "task", "kind", "at", "value", "mean"])
+def test_an_unknown_key_is_named_wherever_it_stands(beside):
+    text = tr.to_json(REGRESSOR).replace(f'"{beside}":', f'"remark": 1, "{beside}":')
+    with pytest.warns(tr.TreeRulesWarning, match="does not know: 'remark'") as caught:
+        assert tr.from_json(text) == REGRESSOR
+    assert len(caught) == 1
 
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):

@@ -7,10 +7,11 @@ from typing import Any
 import attrs
 
 from treerules.errors import TreeRulesError, check_choice, listing, suggestion
+from treerules.model.criteria import CRITERIA
 from treerules.model.nodes import Groups, Leaf, Node, Split, Test
 from treerules.model.scalars import Label, as_tuple, check_distinct_and_alike, typed
-from treerules.model.schema import MOST_WHOLE_CLASSES, TASK_OF_CRITERION, Feature, Kind, Target, Task
-from treerules.model.stats import ClassStats, ValueStats, as_amounts
+from treerules.model.schema import MOST_WHOLE_CLASSES, Feature, Kind, Target, Task
+from treerules.model.stats import ClassStats, as_amounts
 
 _KIND_OF_CUT: dict[type, Kind] = {float: "numeric", dt.date: "date", dt.datetime: "timestamp"}
 
@@ -22,14 +23,36 @@ def complete_features(nodes: Sequence[Node], given: Iterable[Feature] | None) ->
             tests.setdefault(node.test.feature, []).append(node.test)
     if given is None:
         given = [Feature(name, _implied_kind(found)) for name, found in tests.items()]
+    features = as_features(given)
+    names = [feature.name for feature in features]
+    for name in sorted(tests.keys() - set(names)):
+        raise TreeRulesError(f"A split tests {name!r}, which is not a feature. {suggestion(name, names)}")
+    checked = tuple(_checked(feature, tests.get(feature.name, [])) for feature in features)
+    return features if checked == features else checked  # an ensemble's trees share one tuple
+
+
+def as_features(given: Iterable[Feature]) -> tuple[Feature, ...]:
     features = as_tuple(given, "features")
     if not all(isinstance(feature, Feature) for feature in features):
         raise TreeRulesError("features must be Feature(name, kind, levels) values, or None to infer them.")
-    names = [feature.name for feature in features]
-    check_distinct_and_alike(names, "The features")
-    for name in sorted(tests.keys() - set(names)):
-        raise TreeRulesError(f"A split tests {name!r}, which is not a feature. {suggestion(name, names)}")
-    return tuple(_checked(feature, tests.get(feature.name, [])) for feature in features)
+    check_distinct_and_alike((feature.name for feature in features), "The features")
+    return features
+
+
+def merged_features(lists: Iterable[tuple[Feature, ...]]) -> tuple[Feature, ...]:
+    """The features of several trees, with every level that any of them knows."""
+    merged: dict[str, Feature] = {}
+    for feature in (each for features in lists for each in features):
+        known = merged.setdefault(feature.name, feature)
+        if known is feature or known == feature:
+            continue
+        if known.kind != "categorical" or feature.kind != "categorical":
+            raise TreeRulesError(
+                f"The trees disagree: {known!r} and {feature!r}. Give them the same features."
+            )
+        levels = _in_order(set(typed(known.levels + feature.levels)), f"The levels of {known.name!r}")
+        merged[known.name] = attrs.evolve(known, levels=levels)
+    return tuple(merged.values())
 
 
 def _implied_kind(tests: list[Test]) -> Kind:
@@ -85,14 +108,13 @@ def complete_target(nodes: Sequence[Node], given: Target | str | None, criterion
         raise TreeRulesError(
             f"A leaf answers {strays[0]!r}, which is not a class. Add it to: {listing(given.classes)}."
         )
-    _check_stats(nodes, given)
     return given
 
 
 def _implied_task(nodes: Sequence[Node], values: set[tuple[type, Any]], criterion: str | None) -> Task:
     if criterion is not None:
-        check_choice("criterion", criterion, TASK_OF_CRITERION)
-        return TASK_OF_CRITERION[criterion]
+        check_choice("criterion", criterion, CRITERIA)
+        return CRITERIA[criterion].task
     for node in nodes:
         if node.stats is not None:
             return "classification" if isinstance(node.stats, ClassStats) else "regression"
@@ -102,24 +124,31 @@ def _implied_task(nodes: Sequence[Node], values: set[tuple[type, Any]], criterio
     return "regression"
 
 
-def _check_stats(nodes: Sequence[Node], target: Target) -> None:
-    wanted = ValueStats if target.task == "regression" else ClassStats
-    for stats in (node.stats for node in nodes if node.stats is not None):
-        if not isinstance(stats, wanted):
-            raise TreeRulesError(f"A {target.task} tree holds {wanted.__name__}, not {stats!r}.")
-        if isinstance(stats, ClassStats) and len(stats.weights) != len(target.classes):
-            raise TreeRulesError(
-                f"{stats!r} must hold one weight for each class: {listing(target.classes)}. "
-                "If a class is no leaf's value, give target=Target(name, 'classification', classes)."
-            )
-
-
-def complete_criterion(criterion: str | None, task: Task) -> str:
-    suitable = [name for name, its_task in TASK_OF_CRITERION.items() if its_task == task]
+def complete_criterion(criterion: str | None, task: Task, nodes: Sequence[Node] = ()) -> str:
+    """By default, the task's first that has the nodes' class of statistics."""
+    suitable = {name: each.stats for name, each in CRITERIA.items() if each.task == task}
     if criterion is None:
-        return suitable[0]
+        found = next((type(node.stats) for node in nodes if node.stats is not None), None)
+        return min(suitable, key=lambda name: suitable[name] is not found)
     check_choice(f"The criterion for {task}", criterion, suitable)
     return criterion
+
+
+def check_statistics(nodes: Sequence[Node], target: Target, criterion: str) -> None:
+    wanted, n_classes = CRITERIA[criterion].stats, len(target.classes)
+    classes = (
+        f"for each class: {listing(target.classes) or 'none'}. "
+        "If a class is no leaf's value, give target=Target(name, 'classification', classes)."
+    )
+    for node in nodes:
+        if isinstance(node, Leaf) and node.probabilities and len(node.probabilities) != n_classes:
+            raise TreeRulesError(f"{node!r} must state one probability {classes}")
+        if (stats := node.stats) is not None and type(stats) is not wanted:
+            raise TreeRulesError(
+                f"A {target.task} tree by {criterion} holds {wanted.__name__}, not {stats!r}."
+            )
+        if isinstance(stats, ClassStats) and len(stats.weights) != n_classes:
+            raise TreeRulesError(f"{stats!r} must hold one weight {classes}")
 
 
 def complete_class_weight(

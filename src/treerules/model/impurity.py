@@ -1,13 +1,17 @@
 """What follows from the nodes' statistics: impurity, probabilities and the answer a node would give."""
 
+from operator import attrgetter
+
+import attrs
 import numpy as np
 
 from treerules.arrays import Array
-from treerules.errors import TreeRulesError
+from treerules.errors import Option, TreeRulesError
+from treerules.model.criteria import CRITERIA
 from treerules.model.nodes import Leaf
 from treerules.model.scalars import Label
 from treerules.model.stats import ClassStats, ValueStats
-from treerules.model.tree import Tree, once_per_tree, outline
+from treerules.model.tree import Tree, TreeModel, leaves, once_per_tree, outline
 
 TOLERANCE = 1e-9
 """Scores tie within this share of the node's impurity, and weights within this share of the larger."""
@@ -20,11 +24,7 @@ def heaviest(weights: Array) -> Array:
 
 def class_impurity(weights: Array, criterion: str) -> Array:
     """Gini impurity, or entropy in bits, of the class weights along the last axis."""
-    total = weights.sum(-1, keepdims=True)
-    shares = weights / np.where(total > 0, total, 1)
-    if criterion == "gini":
-        return np.asarray((shares * (1 - shares)).sum(-1))
-    return np.asarray(0.0 - (shares * np.log2(np.where(shares > 0, shares, 1))).sum(-1))
+    return CRITERIA[criterion].impurity(weights)
 
 
 @once_per_tree
@@ -36,17 +36,26 @@ def class_weights(tree: Tree) -> Array:
     return weights if tree.class_weight is None else weights * tree.class_weight
 
 
+def check_classes(model: TreeModel) -> None:
+    if model.task == "regression":
+        raise TreeRulesError(
+            f"The {type(model).__name__.lower()} predicts {model.target.name!r} by regression, so it has no "
+            "probabilities. To get them, fit with ",
+            Option("task", "classification"),
+            ".",
+        )
+
+
 @once_per_tree
 def probabilities(tree: Tree) -> Array:
-    """Nodes by classes. A node that no row reached answers as its parent does."""
-    if tree.task == "regression":
-        raise TreeRulesError(
-            f"The tree predicts {tree.target.name!r} by regression, so it has no probabilities. "
-            "To get them, fit with task='classification'."
-        )
+    """Nodes by classes: as stated, or from the statistics. A node without rows answers as its parent does."""
+    check_classes(tree)
     plan, weights = outline(tree), class_weights(tree)
     totals = weights.sum(1, keepdims=True)
     shares: Array = weights / np.where(totals > 0, totals, 1)
+    stated = {at: each for at, leaf in zip(plan.leaves, leaves(tree)) if (each := leaf.probabilities)}
+    if stated:
+        shares[list(stated)], totals[list(stated)] = list(stated.values()), 1
     for position in np.flatnonzero(totals == 0).tolist():
         node = plan.nodes[position]
         if position and node.stats is not None:
@@ -59,14 +68,13 @@ def probabilities(tree: Tree) -> Array:
 @once_per_tree
 def impurities(tree: Tree) -> tuple[Array, Array]:
     """Each node's weight and impurity, after `class_weight`. Both are 0 without statistics."""
+    criterion = CRITERIA[tree.criterion]
     if tree.task == "classification":
-        return class_weights(tree).sum(1), class_impurity(class_weights(tree), tree.criterion)
-    stats = (node.stats for node in outline(tree).nodes)
-    pairs = [
-        (found.weight, found.variance) if isinstance(found, ValueStats) else (0.0, 0.0) for found in stats
-    ]
-    weights, variances = np.array(pairs).T
-    return weights, variances
+        return class_weights(tree).sum(1), criterion.impurity(class_weights(tree))
+    names = attrs.fields_dict(criterion.stats)
+    fields, absent = attrgetter(*names), (0.0,) * len(names)
+    stats = np.array([absent if node.stats is None else fields(node.stats) for node in outline(tree).nodes])
+    return stats[:, 0], criterion.impurity(stats)
 
 
 @once_per_tree

@@ -13,6 +13,7 @@ from treerules.model.scalars import (
     Cut,
     Label,
     as_cut,
+    as_finite,
     as_label,
     as_name,
     as_tuple,
@@ -106,15 +107,29 @@ def missing_branch(test: Test) -> int:
     return next((branch for branch, group in enumerate(groups) if None in group), test.default)
 
 
-@frozen
+def _as_probabilities(values: Iterable[float] | None) -> tuple[float, ...] | None:
+    if values is None:
+        return None
+    shares = tuple(map(as_finite, as_tuple(values, "probabilities")))
+    if not shares or min(shares) < 0 or abs(sum(shares) - 1) > 1e-6:  # float32 shares add up no better
+        raise TreeRulesError(f"Probabilities must be at least 0 and add up to 1, not be {shares}.")
+    return shares
+
+
+@frozen(repr=False)
 class Leaf:
-    """An answer. `value` alone decides the prediction."""
+    """An answer. `value` alone decides the prediction. Stated `probabilities` win over those of `stats`."""
 
     value: Label = field(converter=as_label, eq=lambda value: (type(value), value))
     stats: Stats | None = None
+    probabilities: tuple[float, ...] | None = field(default=None, converter=_as_probabilities)
 
     def __attrs_post_init__(self) -> None:
         _check_stats(self.stats)
+
+    def __repr__(self) -> str:
+        stated = "" if self.probabilities is None else f", probabilities={self.probabilities}"
+        return f"Leaf(value={self.value!r}, stats={self.stats!r}{stated})"
 
 
 def _as_children(children: Iterable[Node]) -> tuple[Node, ...]:

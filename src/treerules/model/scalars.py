@@ -20,13 +20,24 @@ LARGEST_WHOLE = 2**53
 
 def as_name(value: object) -> str:
     if not isinstance(value, str):
-        raise TreeRulesError(f"A name must be text, not {value!r}.")
+        raise TreeRulesError(f"A name or a note must be text, not {value!r}.")
     if not value.isascii():
         try:
             value.encode()
         except UnicodeEncodeError:
             raise TreeRulesError(f"{value!r} is not valid Unicode. Check its file's encoding.") from None
     return str.__str__(value)
+
+
+def as_finite(value: Any) -> float:
+    try:
+        if math.isfinite(value):
+            return float(value)
+    except OverflowError:
+        raise TreeRulesError("A number is too large for float64. Scale it down.") from None
+    except TypeError:
+        pass
+    raise TreeRulesError(f"Expected a finite number, not {value!r}.")
 
 
 def as_label(value: Any) -> Label:
@@ -38,6 +49,7 @@ def as_label(value: Any) -> Label:
     if isinstance(value, bool | np.bool_):
         return bool(value)
     if isinstance(value, int | np.integer):
+        as_finite(value)
         return int(value)
     if isinstance(value, float | np.floating | Decimal) and math.isfinite(value):
         return float(value)
@@ -47,7 +59,7 @@ def as_label(value: Any) -> Label:
 def as_cut(value: Any) -> Cut:
     if isinstance(value, float | int | np.floating | np.integer | Decimal):
         if not isinstance(value, bool) and value == value:
-            return float(value) + 0.0  # turns -0.0 into 0.0
+            return as_finite(value) if isinstance(value, int) else float(value) + 0.0  # turns -0.0 into 0.0
     elif isinstance(value, dt.date) and value == value:
         return as_moment(value) if isinstance(value, dt.datetime) else value
     raise TreeRulesError(f"A threshold must be a number, a date or a datetime, not {value!r}.")

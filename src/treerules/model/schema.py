@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Literal, get_args
 
 from attrs import field, frozen
+from attrs.converters import optional
 
 from treerules.errors import TreeRulesError, check_choice
 from treerules.model.scalars import (
@@ -39,22 +40,38 @@ TASK_OF_CRITERION: dict[str, Task] = {
 }
 MOST_WHOLE_CLASSES = 20
 """Whole numbers count as classes up to this many distinct ones."""
+ZERO = 1.0000000180025095e-35
+"""LightGBM takes any number up to this size, float32(1e-35), for zero."""
 
 
 def _as_labels(values: Iterable[Label]) -> tuple[Label, ...]:
     return tuple(map(as_label, as_tuple(values, "Levels and classes")))
 
 
-@frozen
+def _as_flag(value: object) -> bool:
+    if value not in (True, False):
+        raise TreeRulesError(f"Expected True or False, not {value!r}.")
+    return bool(value)
+
+
+@frozen(repr=False, cache_hash=True)
 class Feature:
-    """A column. Categorical and ordered ones list their `levels`, the latter from low to high."""
+    """A column. Categorical and ordered ones list their `levels`, the latter from low to high.
+
+    `had_missing` says whether training saw a gap, and is None if that is unknown. With `zero_as_missing`, a
+    number within `ZERO` of 0 is read as missing before any test sees it.
+    """
 
     name: str = field(converter=as_name)
     kind: Kind = "numeric"
     levels: tuple[Label, ...] = field(default=(), converter=_as_labels, eq=typed)
+    had_missing: bool | None = field(default=None, converter=optional(_as_flag), eq=False, kw_only=True)
+    zero_as_missing: bool = field(default=False, converter=_as_flag, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
         check_choice(f"The kind of {self.name!r}", self.kind, get_args(Kind))
+        if self.zero_as_missing and self.kind != "numeric":
+            raise TreeRulesError(f"{self.name!r} is {self.kind}, but zero_as_missing is for numbers.")
         if not self.levels:
             return
         if not self.has_levels:
@@ -65,6 +82,10 @@ class Feature:
                 f"The levels of {self.name!r} reach 2**53, where float64 cannot tell whole numbers apart. "
                 "Convert them to text."
             )
+
+    def __repr__(self) -> str:
+        zero = ", zero_as_missing=True" * self.zero_as_missing
+        return f"Feature(name={self.name!r}, kind={self.kind!r}, levels={self.levels!r}{zero})"
 
     @property
     def has_levels(self) -> bool:

@@ -3,15 +3,16 @@
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
-from treerules.model.nodes import FlatNode, Leaf, Node, assemble, flatten
+from treerules.model.nodes import FlatNode, Leaf, Node, assemble, flatten, preorder
 from treerules.model.tree import Tree, outline
 
 T = TypeVar("T")
 
 
-def map_nodes(tree: Tree, change: Callable[[int, Any], FlatNode]) -> Node:
+def map_nodes(tree: Tree | Node, change: Callable[[int, Any], FlatNode]) -> Node:
     """The root of a tree of the same shape. `change` gives a leaf, or a split's `(test, stats)`."""
-    return assemble([change(position, node) for position, node in enumerate(outline(tree).nodes)])
+    nodes = outline(tree).nodes if isinstance(tree, Tree) else preorder(tree)
+    return assemble([change(position, node) for position, node in enumerate(nodes)])
 
 
 def fold_up(tree: Tree, combine: Callable[[int, list[T]], T]) -> list[T]:

@@ -4,19 +4,57 @@ import functools
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
-from attrs import frozen
+import attrs
+from attrs import field, frozen
 
 from treerules.errors import TreeRulesError
 from treerules.model import completion
+from treerules.model.constraints import Constraints, check_constraints
 from treerules.model.nodes import Leaf, Node, Split, preorder
+from treerules.model.origin import UNKNOWN, Origin
 from treerules.model.scalars import Label
 from treerules.model.schema import Feature, Target, Task
 
 T = TypeVar("T")
 
 
+class TreeModel:
+    """What a tree and an ensemble share."""
+
+    features: tuple[Feature, ...]
+    target: Target
+    origin: Origin
+
+    @functools.cached_property
+    def _derived(self) -> dict[object, Any]:
+        return {}
+
+    def __attrs_post_init__(self) -> None:
+        if not isinstance(self.origin, Origin):
+            raise TreeRulesError(
+                f"origin must be an Origin, not {self.origin!r}. For text, use with_notes()."
+            )
+
+    @property
+    def task(self) -> Task:
+        return self.target.task
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        return self.target.classes
+
+    def _members(self) -> tuple["Tree", ...]:
+        raise NotImplementedError
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return functools.partial(type(self), **attrs.asdict(self, recurse=False)), ()  # type: ignore[arg-type]
+
+
+M = TypeVar("M", bound=TreeModel)
+
+
 @frozen(init=False, repr=False, getstate_setstate=False)
-class Tree:
+class Tree(TreeModel):
     """A decision tree, as an immutable value. Whatever is left out is inferred from the nodes."""
 
     root: Node
@@ -24,6 +62,8 @@ class Tree:
     target: Target
     criterion: str
     class_weight: tuple[float, ...] | None
+    constraints: Constraints | None = None
+    origin: Origin = field(default=UNKNOWN, eq=False)
 
     def __init__(
         self,
@@ -33,26 +73,20 @@ class Tree:
         *,
         criterion: str | None = None,
         class_weight: Mapping[Any, float] | Iterable[float] | None = None,
+        constraints: Constraints | None = None,
+        origin: Origin = UNKNOWN,
     ) -> None:
         if not isinstance(root, Node):
             raise TreeRulesError(f"A tree's root must be a Leaf or a Split, not {root!r}.")
         nodes = list(preorder(root))
         target = completion.complete_target(nodes, target, criterion)
-        self.__attrs_init__(
-            root,
-            completion.complete_features(nodes, features),
-            target,
-            completion.complete_criterion(criterion, target.task),
-            completion.complete_class_weight(class_weight, target),
-        )
-
-    @property
-    def task(self) -> Task:
-        return self.target.task
-
-    @property
-    def classes(self) -> tuple[Label, ...]:
-        return self.target.classes
+        features = completion.complete_features(nodes, features)
+        if constraints is not None:
+            check_constraints(constraints, features, target)
+        criterion = completion.complete_criterion(criterion, target.task, nodes)
+        completion.check_statistics(nodes, target, criterion)
+        class_weight = completion.complete_class_weight(class_weight, target)
+        self.__attrs_init__(root, features, target, criterion, class_weight, constraints, origin)
 
     @property
     def n_leaves(self) -> int:
@@ -63,20 +97,17 @@ class Tree:
         """The number of tests on the longest path."""
         return max(outline(self).depths)
 
-    @functools.cached_property
-    def _derived(self) -> dict[object, Any]:
-        return {}
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        build = functools.partial(Tree, criterion=self.criterion, class_weight=self.class_weight)
-        return build, (self.root, self.features, self.target)
+    def _members(self) -> tuple["Tree", ...]:
+        return (self,)
 
     def __repr__(self) -> str:
         leaves = "1 leaf" if self.n_leaves == 1 else f"{self.n_leaves} leaves"
         return f"<Tree: {self.task} of {self.target.name!r}, {leaves}, depth {self.depth}>"
 
     def __str__(self) -> str:
-        return display(self)
+        from treerules.export.text import to_text  # the one import that points upwards
+
+        return to_text(self)
 
 
 @functools.singledispatch
@@ -85,24 +116,43 @@ def display(value: object) -> str:
     return repr(value)
 
 
+def check_model(model: object) -> None:
+    if not isinstance(model, TreeModel):
+        cure = "Wrap a node in Tree()." if isinstance(model, Node) else "Get one from fit() or load()."
+        raise TreeRulesError(f"Expected a Tree, not a {type(model).__name__}. {cure}")
+
+
 def check_tree(tree: object) -> None:
     if not isinstance(tree, Tree):
-        cure = "Wrap a node in Tree()." if isinstance(tree, Node) else "Get one from fit() or load()."
-        raise TreeRulesError(f"Expected a Tree, not a {type(tree).__name__}. {cure}")
+        check_model(tree)
+        raise TreeRulesError(
+            "This needs a single Tree, not an Ensemble. Pass one of its .trees, or learn a tree that "
+            "imitates it with distill()."
+        )
 
 
-def once_per_tree(derive: Callable[[Tree], T]) -> Callable[[Tree], T]:
-    """Keeps a function's result with the tree, which cannot change. Callers must not change it either."""
+def with_notes(model: M, notes: str | None) -> M:
+    """The model with your own `notes` in its origin. They are saved, and head generated files."""
+    check_model(model)
+    return attrs.evolve(model, origin=attrs.evolve(model.origin, notes=notes))  # type: ignore[misc]
+
+
+def once_per_model(derive: Callable[[M], T], check: Callable[[M], None] = check_model) -> Callable[[M], T]:
+    """Keeps a function's result with the model, which cannot change. Callers must not change it either."""
 
     @functools.wraps(derive)
-    def cached(tree: Tree) -> T:
-        check_tree(tree)
-        if derive not in tree._derived:
-            tree._derived[derive] = derive(tree)
-        result: T = tree._derived[derive]
+    def cached(model: M) -> T:
+        check(model)
+        if derive not in model._derived:
+            model._derived[derive] = derive(model)
+        result: T = model._derived[derive]
         return result
 
     return cached
+
+
+def once_per_tree(derive: Callable[[Tree], T]) -> Callable[[Tree], T]:
+    return once_per_model(derive, check_tree)
 
 
 @frozen
@@ -154,8 +204,9 @@ def leaves_below(tree: Tree) -> tuple[int, ...]:
     return tuple(counts)
 
 
-@once_per_tree
-def tested_features(tree: Tree) -> tuple[Feature, ...]:
+@once_per_model
+def tested_features(model: TreeModel) -> tuple[Feature, ...]:
     """The features that prediction needs."""
-    names = {node.test.feature for node in outline(tree).nodes if isinstance(node, Split)}
-    return tuple(feature for feature in tree.features if feature.name in names)
+    nodes = (node for tree in model._members() for node in outline(tree).nodes)
+    names = {node.test.feature for node in nodes if isinstance(node, Split)}
+    return tuple(feature for feature in model.features if feature.name in names)

@@ -1,34 +1,68 @@
-"""A tree's answers for the rows of a table."""
+"""A model's answers for the rows of a table."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from attrs import frozen
 
 from treerules.arrays import Array
-from treerules.data.tables import prediction_table
-from treerules.model.impurity import decreases
+from treerules.data.tables import Table, prediction_table
+from treerules.model.ensemble import Ensemble, Model
+from treerules.model.impurity import decreases, impurities
 from treerules.model.nodes import Split
-from treerules.model.outputs import PREDICTION, PROBABILITY, RULE_ID, Output
+from treerules.model.outputs import PREDICTION, PROBABILITY, RAW_SCORE, RULE_ID, Output
 from treerules.model.outputs import leaf_probabilities as leaf_probabilities
 from treerules.model.outputs import leaf_values as leaf_values
-from treerules.model.tree import Tree, check_tree, outline
+from treerules.model.tree import Tree, check_model, outline
 from treerules.scoring.router import route
+from treerules.scoring.sums import raw_scores
 
 
-def answers(tree: Tree, data: Any, output: Output) -> Array:
+@frozen(eq=False)
+class Grouped:
+    """Rows in groups that get one answer: a tree's leaves or, in an ensemble, each row alone."""
+
+    of_row: Array
+    count: int
+    answers: Callable[[Output], Array]  # a row for each group
+
+
+def by_leaf(tree: Tree, leaves: Array) -> Grouped:
+    return Grouped(leaves, tree.n_leaves, lambda output: output.of_leaves(tree))
+
+
+def grouped(model: Model, table: Table) -> Grouped:
+    if isinstance(model, Tree):
+        return by_leaf(model, route(model, table))
+    raw = raw_scores(model, table)
+    return Grouped(np.arange(len(raw)), len(raw), lambda output: output.of_scores(model, raw))
+
+
+def answers(model: Model, data: Any, output: Output) -> Array:
     """Any output, for each row."""
-    check_tree(tree)
-    return np.asarray(output.of_leaves(tree).take(route(tree, prediction_table(data, tree.features)), axis=0))
+    check_model(model)
+    output.check(model)
+    groups = grouped(model, prediction_table(data, model.features))
+    return np.asarray(groups.answers(output).take(groups.of_row, axis=0))
 
 
-def predict(tree: Tree, data: Any) -> Array:
-    """The tree's answer for each row."""
+def predict(tree: Model, data: Any) -> Array:
+    """The answer of a tree or an ensemble for each row."""
     return answers(tree, data, PREDICTION)
 
 
-def predict_proba(tree: Tree, data: Any) -> Array:
+def predict_proba(tree: Model, data: Any) -> Array:
     """Each row's class probabilities, with columns in the order of `tree.classes`."""
     return answers(tree, data, PROBABILITY)
+
+
+def raw_score(model: Model, data: Any) -> Array:
+    """Each row's score before the link, with a column for each class if the model has a score for each.
+
+    That of a tree or a forest is its value, or its probabilities.
+    """
+    return answers(model, data, RAW_SCORE)
 
 
 def rule_id(tree: Tree, data: Any) -> Array:
@@ -36,12 +70,21 @@ def rule_id(tree: Tree, data: Any) -> Array:
     return answers(tree, data, RULE_ID)
 
 
-def importances(tree: Tree) -> dict[str, float]:
-    """Each feature's share of the impurity that the tree removes, largest first."""
-    saved = decreases(tree)
-    totals = {feature.name: 0.0 for feature in tree.features}
-    for node, decrease in zip(outline(tree).nodes, saved.tolist()):
-        if isinstance(node, Split):
-            totals[node.test.feature] += decrease
+def importances(tree: Model) -> dict[str, float]:
+    """Each feature's share of the impurity that the model removes, largest first.
+
+    A forest's trees count alike. Boosted trees count by how much they remove, which is their gain.
+    """
+    check_model(model := tree)
+    totals = {feature.name: 0.0 for feature in model.features}
+    for member in (model,) if isinstance(model, Tree) else model.trees:
+        if member.n_leaves == 1 and member is not model:
+            continue  # boosting pads with such trees, which may have no rows
+        saved = decreases(member)
+        if isinstance(model, Ensemble) and saved.any():
+            saved = saved / saved.sum() if model.divisor != 1 else saved * impurities(member)[0][0]
+        for node, decrease in zip(outline(member).nodes, saved.tolist()):
+            if isinstance(node, Split):
+                totals[node.test.feature] += decrease
     whole = sum(totals.values()) or 1.0
     return {name: total / whole for name, total in sorted(totals.items(), key=lambda item: -item[1])}

@@ -12,7 +12,7 @@ from treerules.arrays import Array
 from treerules.data.features import values_for
 from treerules.data.tables import Table
 from treerules.model.nodes import Groups, Split, Threshold, missing_branch
-from treerules.model.schema import Feature
+from treerules.model.schema import ZERO, Feature
 from treerules.model.tree import Tree, once_per_tree, outline, tested_features
 
 _BLOCK_VALUES = 2**17  # keeps a block of rows in the processor's cache
@@ -97,6 +97,8 @@ class Rows:
 def prepare(features: Iterable[Feature], table: Table) -> Rows:
     def read(feature: Feature) -> Array:
         values = values_for(feature, table.column(feature.name))
+        if feature.zero_as_missing:
+            return np.where(np.abs(values.astype(np.float64)) <= ZERO, np.nan, values)
         return np.where(values < 0, np.nan, values) if feature.has_levels else values
 
     return Rows(table.n_rows, {feature.name: read(feature) for feature in features})

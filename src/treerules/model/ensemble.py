@@ -1,0 +1,264 @@
+"""Forests and boosted models: trees whose leaves are added up."""
+
+from collections.abc import Iterable, Sequence
+from typing import Literal, get_args
+
+import attrs
+import numpy as np
+from attrs import field, frozen
+
+from treerules.arrays import Array
+from treerules.errors import TreeRulesError, check_choice, check_whole, listing
+from treerules.model.completion import as_features, merged_features
+from treerules.model.impurity import probabilities
+from treerules.model.links import LINKS
+from treerules.model.origin import UNKNOWN, Origin
+from treerules.model.scalars import Label, as_finite, as_label, as_tuple
+from treerules.model.schema import Feature, Target
+from treerules.model.tree import Tree, TreeModel, check_tree, leaves, once_per_model, outline
+
+Precision = Literal["float64", "float32"]
+
+
+@frozen
+class Cutoff:
+    """Of two classes, `label` where its raw score is above `at`, or equal if `inclusive`; else the other."""
+
+    label: Label = field(converter=as_label)
+    at: float = field(default=0.0, converter=as_finite)
+    inclusive: bool = field(default=False, converter=bool)
+
+
+@frozen(init=False, repr=False, getstate_setstate=False)
+class Ensemble(TreeModel):
+    """A forest or a boosted model, as an immutable value.
+
+        raw score = (start + leaf of tree 1 + leaf of tree 2 + ...) / divisor * scale + bias
+        value or probabilities = link(raw score / temperature)
+
+    The sum runs left to right, in `precision`. There is one raw score, or one for each class. Regression tree
+    i adds its value to score `adds_to[i]`, and a classification tree adds its probabilities to all. The label
+    is the class with the first largest raw score, unless there is a `cutoff`.
+    """
+
+    trees: tuple[Tree, ...]
+    features: tuple[Feature, ...]
+    target: Target
+    start: tuple[float, ...]
+    adds_to: tuple[int, ...]
+    precision: Precision
+    divisor: float
+    scale: float
+    bias: tuple[float, ...]
+    link: str
+    temperature: float
+    cutoff: Cutoff | None
+    origin: Origin = field(default=UNKNOWN, eq=False)
+
+    def __init__(
+        self,
+        trees: Iterable[Tree],
+        features: Iterable[Feature] | None = None,
+        target: Target | None = None,
+        *,
+        start: Iterable[float] | None = None,
+        adds_to: Iterable[int] | None = None,
+        precision: Precision = "float64",
+        divisor: float = 1.0,
+        scale: float = 1.0,
+        bias: Iterable[float] | None = None,
+        link: str = "identity",
+        temperature: float = 1.0,
+        cutoff: Cutoff | None = None,
+        origin: Origin = UNKNOWN,
+    ) -> None:
+        trees = as_tuple(trees, "trees")
+        if not trees:
+            raise TreeRulesError("An ensemble needs at least one tree.")
+        for tree in trees:
+            check_tree(tree)
+        features = merged_features(t.features for t in trees) if features is None else as_features(features)
+        target = trees[0].target if target is None else target
+        if not isinstance(target, Target):
+            raise TreeRulesError(f"target must be a Target or None, not {target!r}.")
+        check_choice("link", link, LINKS)
+        has_one_score = not target.classes or (link == "sigmoid" and len(target.classes) == 2)
+        start = _numbers(start, "start", 1 if has_one_score else len(target.classes))
+        if cutoff is None and len(start) == 1 and len(target.classes) == 2:
+            cutoff = Cutoff(target.classes[1])
+        self.__attrs_init__(
+            tuple(_with_features(tree, features) for tree in trees),
+            features,
+            target,
+            start,
+            _positions(adds_to, trees, len(start)),
+            precision,
+            as_finite(divisor),
+            as_finite(scale),
+            _numbers(bias, "bias", len(start)),
+            link,
+            as_finite(temperature),
+            cutoff,
+            origin,
+        )
+
+    def __attrs_post_init__(self) -> None:
+        super().__attrs_post_init__()
+        for check in (_check_trees, _check_link, _check_cutoff, _check_arithmetic):
+            check(self)
+
+    @property
+    def n_leaves(self) -> int:
+        return sum(tree.n_leaves for tree in self.trees)
+
+    @property
+    def depth(self) -> int:
+        """That of its deepest tree."""
+        return max(tree.depth for tree in self.trees)
+
+    @property
+    def n_scores(self) -> int:
+        return len(self.start)
+
+    @property
+    def cutoff_score(self) -> int:
+        """The raw score that the cutoff tests."""
+        return self.classes.index(self.cutoff.label) if self.cutoff and self.n_scores > 1 else 0
+
+    def _members(self) -> tuple[Tree, ...]:
+        return self.trees
+
+    def __repr__(self) -> str:
+        trees = "1 tree" if len(self.trees) == 1 else f"{len(self.trees):,} trees"
+        leaves = "1 leaf" if self.n_leaves == 1 else f"{self.n_leaves:,} leaves"
+        return f"<Ensemble: {self.task} of {self.target.name!r}, {trees}, {leaves}, depth {self.depth}>"
+
+    def __str__(self) -> str:
+        return "\n".join([repr(self)[1:-1], *(f"  {name}: {fact}" for name, fact in summary(self).items())])
+
+
+Model = Tree | Ensemble
+
+
+def _numbers(given: Iterable[float] | None, what: str, count: int) -> tuple[float, ...]:
+    return (0.0,) * count if given is None else tuple(map(as_finite, as_tuple(given, what)))
+
+
+def _with_features(tree: Tree, features: tuple[Feature, ...]) -> Tree:
+    return tree if tree.features is features else attrs.evolve(tree, features=features)
+
+
+def _positions(given: Iterable[int] | None, trees: Sequence[Tree], n_scores: int) -> tuple[int, ...]:
+    if given is None:
+        return tuple(0 if tree.classes else number % max(n_scores, 1) for number, tree in enumerate(trees))
+    positions = as_tuple(given, "adds_to")
+    for position in positions:
+        check_whole("Each of adds_to", position, 0)
+    return tuple(map(int, positions))
+
+
+def _check_trees(model: Ensemble) -> None:
+    if len(model.adds_to) != len(model.trees):
+        raise TreeRulesError(
+            f"adds_to has {len(model.adds_to)} entries for {len(model.trees)} trees. Give one for each."
+        )
+    for tree, position in zip(model.trees, model.adds_to):
+        if tree.classes != (model.classes if model.link == "identity" else ()):
+            raise TreeRulesError(
+                "A forest of classes takes trees with its own classes, and the link 'identity'. Any other "
+                f"ensemble takes regression trees. This one has the link {model.link!r} and {tree!r}."
+            )
+        if position + (len(tree.classes) or 1) > model.n_scores:
+            raise TreeRulesError(
+                f"A tree adds to a score beyond the {model.n_scores} in start. Correct start or adds_to."
+            )
+
+
+def _check_link(model: Ensemble) -> None:
+    n_classes = len(model.classes)
+    if model.task == "classification" and not n_classes:
+        raise TreeRulesError("The target has no classes. Give Target(name, 'classification', classes).")
+    if model.task not in LINKS[model.link].tasks:
+        raise TreeRulesError(f"The link {model.link!r} does not suit {model.task}. Change it or the target.")
+    is_binary = model.link == "sigmoid" and n_classes == 2 and model.n_scores == 1
+    if len(model.bias) != model.n_scores or not (is_binary or model.n_scores == (n_classes or 1)):
+        raise TreeRulesError(
+            "start and bias need a number for each class, or just one for regression and for the sigmoid "
+            f"of two classes, not {model.n_scores} and {len(model.bias)}."
+        )
+
+
+def _check_cutoff(model: Ensemble) -> None:
+    if model.cutoff is None:
+        return
+    if not isinstance(model.cutoff, Cutoff) or len(model.classes) != 2:
+        raise TreeRulesError("cutoff must be None or, for two classes, a Cutoff. with_cutoff() sets one.")
+    scored = model.classes[-model.n_scores :]
+    if model.cutoff.label not in scored:
+        raise TreeRulesError(f"The cutoff's label must be a class with a raw score: {listing(scored)}.")
+
+
+def _check_arithmetic(model: Ensemble) -> None:
+    check_choice("precision", model.precision, get_args(Precision))
+    if model.divisor <= 0 or model.temperature <= 0:
+        raise TreeRulesError("divisor and temperature must be above 0.")
+    largest = np.abs(model.start)
+    with np.errstate(over="ignore"):
+        for values in (np.array(model.start), *(term.values for term in terms(model))):
+            if (values.astype(model.precision) != values).any():
+                raise TreeRulesError("A float32 sum needs start and leaves that are float32. Round them.")
+        for term in terms(model):
+            largest[list(term.scores)] += np.abs(term.values).max(0)
+        raw = largest.astype(model.precision) / model.divisor * abs(model.scale) + np.abs(model.bias)
+    if not np.isfinite(raw).all():
+        raise TreeRulesError(f"The raw score can overflow {model.precision}. Scale the leaves down.")
+
+
+@frozen(eq=False)
+class Term:
+    """What one tree adds to the sum."""
+
+    tree: Tree
+    scores: tuple[int, ...]  # the raw scores that it adds to
+    values: Array  # its leaves, in the order of rule ids, by those scores
+
+
+@once_per_model
+def terms(model: Ensemble) -> tuple[Term, ...]:
+    """In the order in which they are added."""
+    return tuple(
+        Term(tree, tuple(range(model.n_scores)), probabilities(tree)[list(outline(tree).leaves)])
+        if tree.classes
+        else Term(tree, (position,), np.array([leaf.value for leaf in leaves(tree)], np.float64)[:, None])
+        for tree, position in zip(model.trees, model.adds_to)
+    )
+
+
+def summary(model: Ensemble) -> dict[str, str]:
+    """How the ensemble comes to its answer, in words."""
+
+    def numbers(values: Sequence[float]) -> str:
+        return ", ".join(f"{value:.6g}" for value in values).join("[]" if len(values) > 1 else ("", ""))
+
+    total = f"{'float32 ' * (model.precision == 'float32')}sum of the leaves"
+    steps = f" / {model.divisor:g}" * (model.divisor != 1) + f" * {model.scale:g}" * (model.scale != 1)
+    if any(model.start):
+        total = f"({numbers(model.start)} + {total})" if steps else f"{numbers(model.start)} + {total}"
+    linked = "raw score" + f" / {model.temperature:g}" * (model.temperature != 1)
+    label = "the class with the largest raw score"
+    if cutoff := model.cutoff:
+        [other] = (each for each in model.classes if each != cutoff.label)
+        test = f"{'the' if model.n_scores == 1 else 'its'} raw score {'>=' if cutoff.inclusive else '>'}"
+        label = f"{cutoff.label!r} if {test} {cutoff.at!r}, else {other!r}"
+    facts = {
+        "features": listing(feature.name for feature in model.features),
+        "zero counts as missing in": listing(each.name for each in model.features if each.zero_as_missing),
+        "classes": listing(model.classes),
+        "raw score": total + steps + f" + {numbers(model.bias)}" * any(model.bias),
+        "probability" if model.classes else "prediction": (
+            linked if model.link == "identity" else f"{model.link}({linked})"
+        ),
+        "label": label * bool(model.classes),
+        "origin": str(model.origin) * (model.origin != UNKNOWN),
+    }
+    return {name: fact for name, fact in facts.items() if fact}
