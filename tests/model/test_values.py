@@ -115,3 +115,9 @@ def test_nothing_overflows_at_depth_1499(tmp_path):
     assert len({tree, pickle.loads(pickle.dumps(tree)), tr.load(tmp_path / "deep.json")}) == 1
     assert "\n" not in repr(tree) + repr(tree.root)
     assert str(tree).count("\n") == 2 * 1499
+
+
+def test_a_feature_finds_the_level_that_unseen_text_resembles():
+    feature = Feature("x", "categorical", ["yes", "Zürich", "No", "NO", "m"])
+    found = map(feature.look_alike, ["YES", " yes. ", "Zu\u0308rich\u200b", "NO", "maybe", "M"])
+    assert list(found) == ["yes", "yes", "Zürich", None, None, None]

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import math
+import unicodedata
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import Any
@@ -80,6 +81,12 @@ def as_tuple(values: Any, what: str) -> tuple[Any, ...]:
     if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
         raise TreeRulesError(f"{what} must be a tuple or a list, not {values!r}.")
     return tuple(values)
+
+
+def folded(text: str) -> str:
+    """The text apart from case, Unicode form, invisible characters, padding and a full stop."""
+    visible = "".join(filter(str.isprintable, unicodedata.normalize("NFKC", text)))
+    return visible.casefold().rstrip(". ").lstrip()
 
 
 def typed(values: Iterable[object]) -> tuple[tuple[type, object], ...]:

@@ -1,5 +1,6 @@
 """What a tree reads and what it answers."""
 
+import functools
 from collections.abc import Iterable
 from typing import Literal, get_args
 
@@ -14,6 +15,7 @@ from treerules.model.scalars import (
     as_name,
     as_tuple,
     check_distinct_and_alike,
+    folded,
     typed,
 )
 
@@ -90,6 +92,19 @@ class Feature:
     @property
     def has_levels(self) -> bool:
         return self.kind in ("categorical", "ordered")
+
+    @functools.cached_property
+    def codes(self) -> dict[Label, int]:
+        """The position of each level."""
+        return {level: code for code, level in enumerate(self.levels)}
+
+    @functools.cached_property
+    def _spellings(self) -> dict[str, str]:
+        return {folded(level): level for level in self.levels[::-1] if isinstance(level, str)}
+
+    def look_alike(self, text: str) -> str | None:
+        """For text that is no level, a level that differs from it only as `folded` allows."""
+        return None if text in self.codes or len(text) < 2 else self._spellings.get(folded(text))
 
     @property
     def value_type(self) -> ValueType:
