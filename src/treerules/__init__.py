@@ -1,6 +1,5 @@
 """Immutable decision trees whose exports give the model's own answer on every row."""
 
-import treerules.scoring.files  # noqa: F401 (teaches `score` and its kin to take a path)
 from treerules.analysis.comparison import Diff, Disagreement, diff
 from treerules.analysis.edits import recount, replace
 from treerules.analysis.explanation import Change, Explanation, explain
@@ -19,8 +18,10 @@ from treerules.export.sql.select import to_select
 from treerules.export.text import to_text
 from treerules.files.reading import read
 from treerules.importers.sklearn.importing import from_sklearn
+from treerules.learn.c45 import C45
+from treerules.learn.cart import Cart
 from treerules.learn.fit import fit
-from treerules.learn.learners import C45, Cart, Id3
+from treerules.learn.id3 import Id3
 from treerules.learn.measures import entropy, gain_ratio, gini, information_gain
 from treerules.learn.pruning.cost_complexity import prune, pruning_path
 from treerules.learn.split_table import best_split, split_table

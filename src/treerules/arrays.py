@@ -1,4 +1,19 @@
-"""Helpers for ragged arrays: runs of unequal length, laid end to end."""
+"""Helpers for ragged arrays: runs of unequal length, laid end to end.
+
+The runs [3, 1], [4] and [1, 5, 9] are one array of values and one of sizes:
+
+>>> values, sizes = np.array([3, 1, 4, 1, 5, 9]), np.array([2, 1, 3])
+>>> (starts := starts_of(sizes)), sizes_of(starts, len(values))
+(array([0, 2, 3]), array([2, 1, 3]))
+>>> values[ranges(starts[[2, 0]], sizes[[2, 0]])]  # the last run, then the first
+array([1, 5, 9, 3, 1])
+>>> first_best(values, starts, sizes, tolerance=np.array([0, 0, 4]))  # 5 ties with 9
+(array([3, 4, 9]), array([0, 2, 4]))
+>>> accumulate(values, starts, sizes, totals=np.array([4, 4, 15]))
+array([ 3,  4,  4,  1,  6, 15])
+>>> batches(sizes, budget=3)
+[slice(0, 2, None), slice(2, 3, None)]
+"""
 
 from typing import Any
 

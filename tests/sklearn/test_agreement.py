@@ -17,7 +17,7 @@ import treerules as tr
 from tests.support.imported import accepted, as_frame, assert_agrees, through_duckdb, through_sqlite
 from tests.support.shared import REGRESSION, TABLES, table
 from treerules import testing
-from treerules.regions.examples import edge_rows
+from treerules.regions.boundaries import boundary_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore:Found unknown categories", "ignore:Skipping features")
 
@@ -64,7 +64,7 @@ def test_the_edges_of_every_rule_of_a_real_tree(name, prepare):
     kind = DecisionTreeRegressor if name in REGRESSION else DecisionTreeClassifier
     X, model = prepare(X, kind(max_leaf_nodes=40, random_state=0))
     tree = tr.from_sklearn(model.fit(X, y))
-    edges = accepted(model, as_frame(list(edge_rows(tree)), X))
+    edges = accepted(model, as_frame(list(boundary_rows(tree)), X))
     assert len(edges) > tree.n_leaves
     assert_agrees(tree, model, edges, (through_sqlite, through_duckdb))
 
@@ -120,7 +120,10 @@ def frames(draw):
 def assert_agrees_at_boundaries(model, X, data):
     """Every leaf has its own answer, so no wrong turn can go unseen."""
     tree = tr.from_sklearn(model.fit(X, np.arange(len(X)) ** 2 + np.sqrt(np.arange(len(X)))))
-    rows = [*data.draw(st.lists(testing.rows(tree), max_size=5)), *itertools.islice(edge_rows(tree), 1000)]
+    rows = [
+        *data.draw(st.lists(testing.rows(tree), max_size=5)),
+        *itertools.islice(boundary_rows(tree), 1000),
+    ]
     assert_agrees(tree, model, accepted(model, pd.concat([X, as_frame(rows, X)], ignore_index=True)))
 
 

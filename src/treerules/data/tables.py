@@ -16,6 +16,7 @@ from treerules.data.columns import (
     from_values,
     is_frame_or_series,
 )
+from treerules.data.sources import stored_rows
 from treerules.errors import TreeRulesError, listing, suggestion
 from treerules.model.scalars import as_tuple
 from treerules.model.schema import Feature
@@ -103,6 +104,11 @@ def as_table(data: Any, features: Sequence[Feature]) -> Table:
     """Reads a table. A source that has no types of its own can take them from `features`."""
     if isinstance(data, Table):
         return data
+    if stored_rows(data):
+        raise TreeRulesError(
+            "This needs a table in memory, and a SqlTable stays in its database. Fetch the rows, or score "
+            "them there with to_sql() or to_select()."
+        )
     if is_frame_or_series(data):
         return _from_frame(data)
     if isinstance(data, Mapping):

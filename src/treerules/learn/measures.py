@@ -7,7 +7,7 @@ import numpy as np
 from treerules.arrays import Array
 from treerules.data.columns import Column, as_column
 from treerules.errors import TreeRulesError
-from treerules.model.impurity import class_impurity
+from treerules.model import criteria
 
 
 def entropy(labels: Any) -> float:
@@ -17,7 +17,7 @@ def entropy(labels: Any) -> float:
 
 def gini(labels: Any) -> float:
     """The chance that two labels, drawn with replacement, differ."""
-    return float(class_impurity(_counts(_label_codes(labels)), "gini"))
+    return float(criteria.gini(_counts(_label_codes(labels))))
 
 
 def information_gain(column: Any, labels: Any) -> float:
@@ -43,7 +43,7 @@ def _gain(branches: Array, classes: Array) -> float:
 
 
 def _entropy(codes: Array) -> float:
-    return float(class_impurity(_counts(codes), "entropy"))
+    return float(criteria.entropy(_counts(codes)))
 
 
 def _counts(codes: Array) -> Array:

@@ -5,17 +5,18 @@ from typing import Any, Unpack
 import numpy as np
 from attrs import evolve, frozen
 
-from treerules.data.dataset import Dataset, TableOptions
+from treerules.data.dataset import TableOptions
 from treerules.data.tables import Columns
-from treerules.learn.fit import Training, dataset_for
-from treerules.learn.growth.assembly import tree_of
-from treerules.learn.growth.grow import Draft, Level, Limits, Surveyed, grow, open_nodes
-from treerules.learn.learners import C45, Learner
-from treerules.learn.multiway import SLACK, C45Selector
-from treerules.learn.options import checked
-from treerules.learn.recipes import as_learner
-from treerules.learn.splits.proposals import Selector
-from treerules.model.impurity import class_impurity
+from treerules.learn.fit import dataset_for
+from treerules.learn.growth.assembly import trees_of
+from treerules.learn.growth.grow import Draft, Level, grow, open_nodes
+from treerules.learn.learners import as_learner
+from treerules.learn.memory.training import InMemory
+from treerules.learn.plan import Learner, Plan
+from treerules.learn.pruning.error_based import SLACK
+from treerules.learn.splits.proposals import Splits
+from treerules.learn.splits.selector import Nodes, highest_gain
+from treerules.model.criteria import entropy
 from treerules.model.nodes import Split, Test
 from treerules.model.schema import Target
 from treerules.progress import stay
@@ -43,9 +44,8 @@ def best_split(
 
     The options are those of `fit`.
     """
-    learner = as_learner(learner)
-    dataset = dataset_for(learner, data, target, checked(options))
-    return _selected(*_root(dataset, learner), dataset.target)
+    training, plan = _prepared(data, target, learner, options)
+    return _selected(training.roots(plan.selector, [training.sample()]), plan, training.dataset.target)
 
 
 def split_table(
@@ -56,17 +56,14 @@ def split_table(
     The columns are its best `test`, that test's `gain`, `split_information` and `gain_ratio`, whether it
     `passed_guard` (None unless the learner is `C45`), whether it was `chosen`, and the `reason` in words.
     """
-    learner = as_learner(learner)
-    dataset = dataset_for(learner, data, target, checked(options))
-    root, limits = _root(dataset, learner)
-    names = [feature.name for feature in dataset.features]
-    # Each is searched alone, because among others a feature that cannot win is not searched to the end.
-    bests = [
-        _best_of(evolve(dataset, features=(feature,), columns=(column,)), learner)
-        for feature, column in zip(dataset.features, dataset.columns)
-    ]
-    selected, passed = _selected(root, limits, dataset.target), _guard(root, limits)
+    training, plan = _prepared(data, target, learner, options)
+    names, answers = [each.name for each in training.dataset.features], training.dataset.target
+    root = training.roots(plan.selector, [training.sample()])
+    bests = [_best_of(root, plan, feature, answers) for feature in range(len(names))]
+    selected = _selected(root, plan, answers)
     winner = None if selected is None else bests[names.index(selected.feature)]
+    review = plan.guard.review(_proposals(root, plan)[0]) if plan.guard else {}
+    passed = review.get("passed_guard", [None] * len(names))
     return {
         "feature": names,
         **{
@@ -79,46 +76,44 @@ def split_table(
     }
 
 
-def _root(dataset: Dataset, learner: Learner) -> tuple[Level, Limits]:
-    return Training.of(dataset, learner, map).start()
+def _prepared(
+    data: Any, target: Any, learner: Learner | None, options: TableOptions
+) -> tuple[InMemory, Plan]:
+    learner = as_learner(learner)
+    training = InMemory.of(dataset_for(learner, data, target, options), learner._needs, map, stay)
+    return training, learner._plan(training.summary)
 
 
-def _survey(root: Level, limits: Limits) -> Surveyed:
-    return root.survey(np.ones(1, bool), open_nodes(root, limits)[1])
+def _selected(root: Level, plan: Plan, target: Target) -> Test | None:
+    [tree] = trees_of(grow(root, evolve(plan.limits, max_depth=1), stay), plan.selector, target)
+    return tree.root.test if isinstance(tree.root, Split) else None
 
 
-def _selected(root: Level, limits: Limits, target: Target) -> Test | None:
-    node = tree_of(grow(root, evolve(limits, max_depth=1), stay), root.selector, target).root
-    return node.test if isinstance(node, Split) else None
+def _proposals(root: Level, plan: Plan, feature: int | None = None) -> tuple[Splits, Nodes]:
+    only = None if feature is None else np.array([[feature]])
+    nodes = evolve(open_nodes(root, plan.limits)[1], features=only)
+    return root.propose_splits(np.ones(1, bool), nodes)[0], nodes
 
 
-def _guard(root: Level, limits: Limits) -> list[bool | None]:
-    selector = root.selector
-    if not isinstance(selector, C45Selector):
-        return [None] * len(selector.codings)
-    candidates = selector.candidates(_survey(root, limits).proposals)
-    passed = set(candidates.feature[selector.passes_guard(candidates)].tolist())
-    return [feature in passed for feature in range(len(selector.codings))]
+def _best_of(root: Any, plan: Plan, feature: int, target: Target) -> _Best | None:
+    """A feature's best split, whether or not the learner would make it.
 
-
-def _best_of(dataset: Dataset, learner: Learner) -> _Best | None:
-    """The best split of a table with one feature, whether or not the learner would make it."""
-    root, limits = _root(dataset, learner)
-    survey, selector = _survey(root, limits), root.selector
-    _, tolerance = open_nodes(root, limits)
-    split = Selector.choose(selector, survey.proposals, tolerance)  # by gain alone
+    Each is searched alone, because among others a feature that cannot win is not searched to the end.
+    """
+    proposals, nodes = _proposals(root, plan, feature)
+    if is_too_small := not len(proposals.in_order()) and plan.guard:
+        proposals, nodes = _proposals(evolve(root, selector=is_too_small.lenient), plan, feature)
+    split, selector = highest_gain(proposals, nodes), plan.selector
     if not len(split):
-        if not isinstance(learner, C45) or learner.min_samples_leaf == 1:
-            return None
-        small = _best_of(dataset, evolve(learner, min_samples_leaf=1))
-        return None if small is None else evolve(small, is_too_small=True)
-    stats = np.concatenate([root.stats, survey.divide(split, is_last=True).stats])
-    node = tree_of(Draft(stats, split, np.ones(1, np.intp)), selector, dataset.target).root
-    assert isinstance(node, Split)
-    weights = selector.criterion.weigh(stats)[0]
-    gain = split.gain[0] if isinstance(learner, C45) else split.gain[0] / weights[0]
-    information = split.balance[0] if selector.multiway else class_impurity(weights[1:], "entropy")
-    return _Best(node.test, float(gain), float(information), float(tolerance[0] / weights[0]))
+        return None
+    stats = np.concatenate([root.stats, root.divide(split, is_last=True).stats])
+    [tree] = trees_of(Draft(1, stats, split, np.ones(1, np.intp)), selector, target)
+    assert isinstance(tree.root, Split)
+    weights = selector.objective.weigh(stats)[0]
+    gain = split.gain[0] if plan.guard else split.gain[0] / weights[0]
+    information = split.split_information[0] if selector.multiway else entropy(weights[1:])
+    tolerance = nodes.tolerance[0] / weights[0]
+    return _Best(tree.root.test, float(gain), float(information), float(tolerance), bool(is_too_small))
 
 
 def _reason(best: _Best | None, winner: _Best | None, passed_guard: bool | None) -> str:

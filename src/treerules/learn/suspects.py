@@ -1,14 +1,13 @@
 """Warnings about columns that a tree should probably not learn from."""
 
 import re
-import warnings
 
 import numpy as np
 
 from treerules.arrays import Array
 from treerules.data.columns import Column, is_whole
 from treerules.data.dataset import Dataset
-from treerules.errors import TreeRulesWarning
+from treerules.errors import Option, warn
 from treerules.learn.splits.coding import CodedTable
 
 _FEWEST_ROWS = 15
@@ -25,8 +24,11 @@ def warn_about_suspects(dataset: Dataset, table: CodedTable) -> None:
             problem = f"may leak the target: it alone gives {dataset.target.name!r} away"
         else:
             continue
-        cure = f"If so, leave it out with ignore=[{column.name!r}]."
-        warnings.warn(f"Column {column.name!r} {problem}. {cure}", TreeRulesWarning, stacklevel=6)
+        warn(
+            f"Column {column.name!r} {problem}. If so, leave it out with ",
+            Option("ignore", [column.name]),
+            ".",
+        )
 
 
 def _is_row_id(column: Column, n_distinct: int) -> bool:

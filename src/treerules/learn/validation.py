@@ -1,7 +1,6 @@
 """How well a learner does on rows that it has not seen."""
 
 import numbers
-import warnings
 from collections.abc import Sequence
 from typing import Any, Unpack
 
@@ -13,14 +12,13 @@ from treerules.data.columns import as_categories
 from treerules.data.dataset import Dataset, TableOptions
 from treerules.data.features import feature_of
 from treerules.data.tables import Columns
-from treerules.errors import TreeRulesError, TreeRulesWarning, check_whole
-from treerules.learn.fit import dataset_for, fit_dataset, tally_dataset
-from treerules.learn.learners import Learner
-from treerules.learn.options import checked
-from treerules.learn.recipes import as_learner
+from treerules.errors import Option, TreeRulesError, check_whole, warn
+from treerules.learn.fit import dataset_for, in_memory, learn
+from treerules.learn.learners import Learner, as_learner
 from treerules.model.scalars import as_tuple
-from treerules.progress import progress_bar
+from treerules.progress import progress_bar, stay
 from treerules.scoring.metrics import METRICS, metric_name
+from treerules.scoring.tally import tally_dataset
 
 _Trial = tuple[Array, Array]
 """The rows to learn from, and the rows to be judged on."""
@@ -44,7 +42,7 @@ def cross_validate(
     options are those of `fit`.
     """
     learner = as_learner(learner)
-    dataset = dataset_for(learner, data, target, checked(options))
+    dataset = dataset_for(learner, data, target, options)
     trials = held_out(dataset, folds, seed)
     return {
         "fold": list(range(1, folds + 1)),
@@ -71,7 +69,7 @@ def learning_curve(
     options are those of `cross_validate`.
     """
     learner = as_learner(learner)
-    dataset = dataset_for(learner, data, target, checked(options))
+    dataset = dataset_for(learner, data, target, options)
     whole = held_out(dataset, folds, seed)
     most = min(len(train) for train, _ in whole)
     counts = sorted({_row_count(size, most) for size in as_tuple(sizes, "sizes") or [sizes]})
@@ -126,17 +124,15 @@ def _results(
 ) -> Columns:
     metric = metric_name(dataset.target.task, metric)
     if metric == "r2" and any(len(test) == 1 for _, test in trials):
-        warnings.warn(
-            "A fold holds out only one row, whose R² means nothing. Use fewer folds, or metric='rmse'.",
-            TreeRulesWarning,
-            stacklevel=3,
-        )
+        cause = "A fold holds out only one row, whose R² means nothing. Use fewer folds, or "
+        warn(cause, Option("metric", "rmse"), ".")
     measure = METRICS[dataset.target.task][metric]
     results: Columns = {"train_score": [], "test_score": [], "leaves": []}
     with progress_bar(progress, "Validating", len(trials), "fold") as advance:
         for train, test in trials:
             seen = _as_if_alone(dataset.take(np.sort(train)))
-            tree = fit_dataset(seen, learner, threads, progress=False)
+            with in_memory(seen, learner, threads, stay) as training:
+                tree = learn(training, learner)
             results["train_score"].append(measure(tree, tally_dataset(tree, seen)))
             results["test_score"].append(measure(tree, tally_dataset(tree, dataset.take(test))))
             results["leaves"].append(tree.n_leaves)

@@ -17,13 +17,12 @@ from treerules.data.dataset import complete, read_weights
 from treerules.data.tables import Table, training_table
 from treerules.errors import TreeRulesError, check_choice
 from treerules.learn.fit import fit
-from treerules.learn.learners import C45, Cart, Id3, Learner
+from treerules.learn.learners import ALGORITHMS
 from treerules.model.scalars import Label
 from treerules.model.schema import Task
 from treerules.model.tree import Tree
 from treerules.scoring.predict import importances, leaf_values, predict, predict_proba, rule_id
 
-_LEARNERS: dict[str, type[Learner]] = {"cart": Cart, "id3": Id3, "c45": C45}
 _NOT_FOR_THE_LEARNER = ("algorithm", "categorical", "ordered", "random_state")
 
 
@@ -83,7 +82,7 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
     def _grown(
         self, table: Table, target: Column, weights: Array | None, options: Mapping[str, Any], task: Task
     ) -> Tree:
-        learner = _LEARNERS[self.algorithm]
+        learner = ALGORITHMS[self.algorithm]
         for name in sorted(options.keys() - attrs.fields_dict(learner).keys()):
             raise TreeRulesError(
                 f"algorithm={self.algorithm!r} does not take {name}={getattr(self, name)!r}. Leave it out; "
@@ -161,7 +160,7 @@ class TreeClassifier(ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        check_choice("algorithm", self.algorithm, _LEARNERS)
+        check_choice("algorithm", self.algorithm, ALGORITHMS)
         table, labels, weights = self._training_data(X, y, sample_weight)
         target = _target(y, labels)
         check_classification_targets(labels)

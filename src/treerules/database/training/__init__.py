@@ -1,8 +1,8 @@
-"""Learning and judging inside a database, from which only statistics come back.
+"""Learning and judging inside a database, from which only statistics come back."""
 
-Importing this package teaches `fit` and `tally` to take a `SqlTable`.
-"""
+from treerules.analysis.rule_table import column_names
+from treerules.database.tables import SqlTable
+from treerules.database.training.source import SqlRows
 
-from treerules.database.training import fitting, tallying
-
-__all__ = ["fitting", "tallying"]
+SqlTable._stored_rows = lambda table: SqlRows(table)  # type: ignore[attr-defined]
+column_names.register(SqlTable, lambda table, tree: SqlRows(table).names_for(tree))

@@ -9,8 +9,8 @@ from treerules.arrays import Array, batches, changes, ranges
 from treerules.database.training.coders import Coder
 from treerules.database.training.examples import table_changed
 from treerules.database.training.totals import Answer, Routing, Select, Totals, ask, labels_in
-from treerules.learn.criteria import Criterion
 from treerules.learn.splits.histogram import Histogram
+from treerules.learn.splits.objective import Objective
 
 ROWS_PER_QUERY = 1_000_000
 """A level that may return more is counted a few nodes at a time, which bounds what the driver holds."""
@@ -49,7 +49,7 @@ class Cells:
         cells, sizes = self.spans(nodes * self.per_node, self.per_node)
         return cells.keys + ((to - nodes) * self.per_node).repeat(sizes), cells.sums
 
-    def histograms(self, nodes: Array, is_cut: Array, criterion: Criterion) -> Iterator[Histogram]:
+    def histograms(self, nodes: Array, is_cut: Array, objective: Objective) -> Iterator[Histogram]:
         """Of these nodes, with the features that are cut apart from those that are grouped."""
         _, sizes = self.spans(nodes * self.per_node, self.per_node)
         for batch in batches(sizes * self.shape[3], _SUMS_PER_HISTOGRAM):
@@ -57,16 +57,16 @@ class Cells:
             are_cut = is_cut[np.unravel_index(cells.keys, self.shape)[1]]
             for kept in (are_cut, ~are_cut):
                 if kept.any():
-                    yield evolve(cells, keys=cells.keys[kept], sums=cells.sums[:, kept])._histogram(criterion)
+                    yield evolve(cells, keys=cells.keys[kept], sums=cells.sums[:, kept])._histogram(objective)
 
-    def _histogram(self, criterion: Criterion) -> Histogram:
+    def _histogram(self, objective: Objective) -> Histogram:
         node, feature, code, label = np.unravel_index(self.keys, self.shape)
         rows, weight, deviation = self.sums
         is_first = changes(self.keys // self.shape[3])
         cell, firsts = is_first.cumsum() - 1, is_first.nonzero()[0]
         by_class = np.zeros((self.shape[3], len(firsts)))
-        by_class[label, cell] = weight * np.array(criterion.class_weight or [1] * self.shape[3])[label]
-        parts = by_class[-criterion.n_parts :] if criterion.n_classes else deviation
+        by_class[label, cell] = weight * np.array(objective.class_weight or [1] * self.shape[3])[label]
+        parts = deviation if objective.is_regression else by_class[-objective.n_parts :]
         sums = np.vstack([by_class.sum(0), parts, np.bincount(cell, rows)])
         node, feature = node[firsts], feature[firsts]
         starts = (changes(node) | changes(feature)).nonzero()[0]

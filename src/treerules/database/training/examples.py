@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from treerules.database.connections import Database
 from treerules.database.tables import SqlTable, database_for, from_item, table_column
@@ -33,6 +33,7 @@ class Examples:
     weights: Operand | None
     features: tuple[Operand, ...] = ()
     share: Share | None = None
+    columns: Mapping[str, str] = field(factory=dict)  # for a tree whose features have other names
 
     @classmethod
     def of(cls, table: SqlTable, target: Any, weights: Any) -> "Examples":

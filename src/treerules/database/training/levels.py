@@ -15,10 +15,12 @@ from treerules.database.training.totals import Routing, Totals, recentred
 from treerules.errors import TreeRulesError
 from treerules.learn.growth.assembly import tests_of
 from treerules.learn.growth.partition import branches_of
-from treerules.learn.splits.proposals import Selector, Splits
+from treerules.learn.splits.proposals import Splits
+from treerules.learn.splits.selector import Nodes, Selector
 from treerules.model.impurity import TOLERANCE
-from treerules.model.nodes import FlatNode, Leaf, Test, assemble, flatten
-from treerules.model.tree import Tree
+from treerules.model.nodes import Leaf, Split, Test
+from treerules.model.traversal import cut_at
+from treerules.model.tree import Tree, outline
 
 MOST_LEAVES = 10_000
 MOST_CELLS = 10_000_000
@@ -67,30 +69,24 @@ class SqlLevel:
     @property
     def stats(self) -> Array:
         totals = self.counted.totals
-        if self.selector.criterion.n_classes:
+        if not self.selector.objective.is_regression:
             return np.asarray(totals.weights[self.leaves])
         return np.asarray(np.column_stack([totals.weight, totals.mean, totals.squared_error])[self.leaves])
 
-    def survey(self, is_open: Array, tolerance: Array) -> "SqlSurvey":
+    def propose_splits(self, is_open: Array, nodes: Nodes) -> tuple[Splits, "SqlLevel"]:
         selector, proposals = self.selector, []
         for found in self.counted.cells.histograms(
-            self.leaves[is_open], selector.cut_features, selector.criterion
+            self.leaves[is_open], selector.cut_features, selector.objective
         ):
             histogram = evolve(found, node=self.leaves.searchsorted(found.node))
-            if (selector.criterion.rows(histogram.whole) != self.sizes[histogram.node]).any():
+            if (selector.objective.rows(histogram.whole) != self.sizes[histogram.node]).any():
                 raise table_changed()
-            proposals.append(selector.propose(histogram, tolerance))
-        return SqlSurvey(self, Splits.join(proposals))
+            proposals.append(selector.propose(histogram, nodes))
+        return Splits.join(proposals), self
 
-
-@frozen(eq=False)
-class SqlSurvey:
-    level: SqlLevel
-    proposals: Splits
-
-    def divide(self, splits: Splits, *, is_last: bool) -> SqlLevel:
-        level, before = self.level, self.level.counted
-        parents, n_branches = level.leaves[splits.node], level.selector.n_branches(splits)
+    def divide(self, splits: Splits, *, is_last: bool) -> "SqlLevel":
+        before = self.counted
+        parents, n_branches = self.leaves[splits.node], self.selector.n_branches(splits)
         n_heirs = np.ones(before.tree.n_leaves, np.intp)
         n_heirs[parents] = n_branches
         origins = np.arange(len(n_heirs)).repeat(n_heirs)  # for each new leaf, the old one that held its rows
@@ -101,7 +97,7 @@ class SqlSurvey:
         expected[children] = rows
         if not before.schema.target.classes:
             centres[children] = before.totals.centre[origins[children]] + deviations[:, 0] / weights[:, 0]
-        is_wanted = (rows.sum(1) >= level.min_rows) & (not is_last)
+        is_wanted = (rows.sum(1) >= self.min_rows) & (not is_last)
         if before.schema.target.classes:
             is_wanted &= np.count_nonzero(rows, axis=1) > 1
         bounds = most_cells(before.schema.coders, rows)
@@ -114,7 +110,7 @@ class SqlSurvey:
         is_counted = is_wanted | is_subtracted
         is_counted[largest[subtracts]] = is_subtracted[largest[subtracts]] = False
 
-        tests = tests_of(splits, level.selector, np.maximum(splits.missing, 0))
+        tests = tests_of(splits, self.selector, np.maximum(splits.missing, 0))
         tree = _extended(before.tree, dict(zip(parents.tolist(), tests)))
         after = Counted.of(
             before.schema, before.examples, tree, centres, children[is_counted], bounds[is_counted]
@@ -128,16 +124,16 @@ class SqlSurvey:
             keys = np.concatenate([after.cells.keys, whole[0], taken[0]])
             sums = np.hstack([after.cells.sums, whole[1], -taken[1]])
             after = evolve(after, cells=Cells.of(after.cells.shape, keys, sums))
-        return evolve(level, counted=after, leaves=children)
+        return evolve(self, counted=after, leaves=children)
 
     def _foresee(self, splits: Splits, n_branches: Array) -> Array:
         """The children's sums by their parents' cells, as sums by children by classes."""
-        level, cells = self.level, self.level.counted.cells
+        cells = self.counted.cells
         _, n_features, width, n_classes = cells.shape
-        first_keys = (level.leaves[splits.node] * n_features + splits.feature) * width * n_classes
+        first_keys = (self.leaves[splits.node] * n_features + splits.feature) * width * n_classes
         tested, sizes = cells.spans(first_keys, width * n_classes)
         _, _, code, label = np.unravel_index(tested.keys, cells.shape)
-        child = starts_of(n_branches).repeat(sizes) + branches_of(code, sizes, splits, level.selector)
+        child = starts_of(n_branches).repeat(sizes) + branches_of(code, sizes, splits, self.selector)
         places, n_places = child * n_classes + label, n_branches.sum() * n_classes
         return np.array([np.bincount(places, each, n_places) for each in tested.sums]).reshape(
             3, -1, n_classes
@@ -146,13 +142,10 @@ class SqlSurvey:
 
 def _extended(tree: Tree, tests: dict[int, Test]) -> Tree:
     """With splits in place of the leaves at these positions."""
-    flat: list[FlatNode] = []
-    position = 0
-    for node in flatten(tree.root):
-        test = tests.get(position) if isinstance(node, Leaf) else None
-        flat += [node] if test is None else [(test, None), *[_BLANK] * test.n_branches]
-        position += isinstance(node, Leaf)
-    return Tree(assemble(flat), tree.features)
+    grafts = {
+        outline(tree).leaves[leaf]: Split(test, [_BLANK] * test.n_branches) for leaf, test in tests.items()
+    }
+    return Tree(cut_at(tree, grafts), tree.features)
 
 
 def _add_up(after: Totals, before: Totals, origins: Array) -> bool:

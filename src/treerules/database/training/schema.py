@@ -21,7 +21,7 @@ from treerules.database.training.coders import Coder, category_coder, quantity_c
 from treerules.database.training.examples import Examples
 from treerules.database.training.operands import Operand
 from treerules.errors import TreeRulesError
-from treerules.learn.learners import Cart, Id3
+from treerules.learn.plan import Needs
 from treerules.model.scalars import Label, as_label, as_tuple
 from treerules.model.schema import Target, Task
 
@@ -38,7 +38,7 @@ class Schema:
     target: Target
 
 
-def read_schema(examples: Examples, learner: Cart | Id3, options: TableOptions) -> Schema:
+def read_schema(examples: Examples, needs: Needs, options: TableOptions) -> Schema:
     assert examples.target is not None
     columns = {column.name: column for column in table_columns(examples.table)}
     header = Table(tuple(each.name for each in table_columns(examples.table)), 0, _no_values)
@@ -51,7 +51,7 @@ def read_schema(examples: Examples, learner: Cart | Id3, options: TableOptions) 
     }
     categories = {*named_columns(header, options.get("categorical"), "categorical"), *orders}
     categories |= {each.name for each in operands if each.column.content in ("text", "booleans")}
-    max_bins = learner.max_bins if isinstance(learner, Cart) else "auto"
+    max_bins = needs.max_bins
     n_bins = DEFAULT_BINS if max_bins in ("auto", None) else int(max_bins or 0)
 
     answers = Question(examples.target, MOST_CLASSES)
@@ -66,7 +66,9 @@ def read_schema(examples: Examples, learner: Cart | Id3, options: TableOptions) 
     coders = []
     for question in questions:
         operand, census = question.operand, found[question]
-        if operand.name in categories or (isinstance(learner, Id3) and _has_few_whole(operand, census)):
+        if operand.name in categories or (
+            needs.few_whole_numbers_are_categories and _has_few_whole(operand, census)
+        ):
             coders.append(_categories(operand, census, orders.get(operand.name)))
         else:
             coders.append(_quantity(operand, census, audit, is_exact=max_bins is None))

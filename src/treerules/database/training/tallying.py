@@ -1,38 +1,32 @@
 """`score`, `confusion`, `recount` and `rule_table` on a `SqlTable`: all are functions of a tally."""
 
 import contextlib
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 from attrs import evolve
 
-from treerules.analysis.rule_table import column_names
 from treerules.data.dataset import MOST_CLASSES, classes_in
-from treerules.database.catalog import SUITABLE_CONTENTS
-from treerules.database.tables import SqlTable, database_for, table_column, table_columns
+from treerules.database.tables import SqlTable, database_for, table_column
 from treerules.database.training.audit import audit_of
 from treerules.database.training.examples import Examples, table_changed
 from treerules.database.training.operands import Operand
-from treerules.database.training.sessions import prepared
 from treerules.database.training.totals import Routing, Totals, recentred
 from treerules.errors import TreeRulesError
-from treerules.export.sql.predicates import reading
+from treerules.model.outputs import leaf_values
 from treerules.model.scalars import Label
+from treerules.model.schema import SUITABLE_CONTENTS
 from treerules.model.tree import Tree, tested_features
-from treerules.scoring.predict import leaf_values
-from treerules.scoring.tally import Tally, ValueTally, tally, tally_classes
+from treerules.scoring.tally import Tally, ValueTally, tally_classes
 
 
-@tally.register
-def _tally_table(data: SqlTable, tree: Tree, target: Any, weights: Any) -> Tally:
-    with prepared(database_for(data)):
-        return _tally(data, tree, target, weights)
-
-
-def _tally(data: SqlTable, tree: Tree, target: Any, weights: Any) -> Tally:
-    features = tuple(_tested_operands(data, tree))
-    examples = Examples.of(data, target, weights)
+def tally_table(table: SqlTable, tree: Tree, target: Any, weights: Any, columns: Mapping[str, str]) -> Tally:
+    features = tuple(_tested_operands(table, tree, columns))
+    examples = evolve(
+        Examples.of(table, columns.get(target, target) if isinstance(target, str) else target, weights),
+        columns=columns,
+    )
     n_rows = audit_of(evolve(examples, features=features)).n_rows
     if examples.target is None:
         routing = Routing(examples, tree)
@@ -76,21 +70,16 @@ def _labels(examples: Examples) -> tuple[Label, ...]:
     return classes_in(examples.target.as_labels(values))[0]
 
 
-def _tested_operands(table: SqlTable, tree: Tree) -> Iterator[Operand]:
+def _tested_operands(table: SqlTable, tree: Tree, columns: Mapping[str, str]) -> Iterator[Operand]:
     """Checks their types, as some engines would compare text with numbers without a word."""
     for feature in tested_features(tree):
-        column, wanted = table_column(table, feature.name), SUITABLE_CONTENTS[reading(feature)]
+        column, wanted = (
+            table_column(table, columns.get(feature.name, feature.name)),
+            SUITABLE_CONTENTS[feature.value_type],
+        )
         if column.content not in (*wanted, "nothing") and (feature.levels or not feature.has_levels):
             raise TreeRulesError(
                 f"Column {column.name!r} must hold {wanted[0]}, but has the type {column.type}. Cast it with "
                 "query=."
             )
         yield Operand(column, database_for(table).dialect)
-
-
-@column_names.register
-def _column_names(data: SqlTable, tree: Tree) -> Collection[str]:
-    """The target goes by the tree's spelling, where the engine takes that for one of its columns."""
-    key = database_for(data).dialect.name_key
-    names = (column.name for column in table_columns(data))
-    return [tree.target.name if key(name) == key(tree.target.name) else name for name in names]

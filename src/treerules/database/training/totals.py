@@ -99,7 +99,8 @@ class Routing:
     @property
     def columns(self) -> dict[str, str]:
         target = self.examples.target
-        writer = Writer.of(self.examples.database.dialect, tested_features(self.tree), alias="t")
+        names = {each.name: self.examples.columns.get(each.name, each.name) for each in self.tree.features}
+        writer = Writer.of(self.examples.database.dialect, tested_features(self.tree), names, "t")
         columns = {"node": expression(self.tree, range(self.tree.n_leaves), writer)}
         if target and self.centres is not None:
             columns |= {"y": target.sql, "centre": expression(self.tree, self.centres.tolist(), writer)}

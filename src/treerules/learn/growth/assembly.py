@@ -6,16 +6,18 @@ from itertools import pairwise, repeat
 from typing import Any
 
 import numpy as np
+from attrs import fields_dict
 
 from treerules.arrays import Array, changes, first_best, ranges, starts_of
 from treerules.learn.growth.grow import Draft
 from treerules.learn.splits.coding import MISSING, Coding
-from treerules.learn.splits.proposals import UNSEEN, Selector, Splits
+from treerules.learn.splits.proposals import UNSEEN, Splits
+from treerules.learn.splits.selector import Selector
 from treerules.model.impurity import TOLERANCE, heaviest
 from treerules.model.nodes import Groups, Leaf, Split, Test, Threshold
 from treerules.model.scalars import Cut, Label
 from treerules.model.schema import Feature, Target
-from treerules.model.stats import ClassStats, Stats, ValueStats
+from treerules.model.stats import ClassStats, Stats
 from treerules.model.tree import Tree
 from treerules.model.unchecked import blanks, filled
 
@@ -86,25 +88,27 @@ def heaviest_children(weights: Array, n_branches: Array) -> Array:
     )
 
 
-def tree_of(draft: Draft, selector: Selector, target: Target) -> Tree:
-    criterion, splits = selector.criterion, draft.splits
+def trees_of(draft: Draft, selector: Selector, target: Target) -> Sequence[Tree]:
+    """A tree for each root."""
+    objective, splits, count = selector.objective, draft.splits, draft.n_roots
     n_branches = selector.n_branches(splits)
     children = ranges(draft.first_child, n_branches)
     stats: Sequence[Stats]
     if target.task == "regression":
         weights, values = draft.stats[:, 0], draft.stats[:, 1]
-        weight, mean, squared_error = draft.stats.T.astype(np.float64).tolist()
-        stats = filled(blanks(ValueStats, len(weight)), weight=weight, mean=mean, squared_error=squared_error)
+        kind = objective.criterion.stats
+        columns = dict(zip(fields_dict(kind), draft.stats.T.astype(np.float64).tolist()))
+        stats = filled(blanks(kind, len(weights)), **columns)
     else:
         weights = draft.stats.sum(1)
-        majority = heaviest(draft.stats * (criterion.class_weight or 1))
+        majority = heaviest(draft.stats * (objective.class_weight or 1))
         is_empty = weights[children] == 0
         majority[children[is_empty]] = majority[splits.node.repeat(n_branches)[is_empty]]
         values = _objects(target.classes)[majority]
         stats = filled(
             blanks(ClassStats, len(weights)), weights=zip(*draft.stats.T.astype(np.float64).tolist())
         )
-    leaves = np.setdiff1d(np.append(children, 0), splits.node, assume_unique=True)
+    leaves = np.setdiff1d(np.append(children, np.arange(count)), splits.node, assume_unique=True)
     nodes, all_stats = np.empty(len(stats), object), _objects(stats)
     nodes[leaves] = _objects(
         filled(blanks(Leaf, len(leaves)), value=values[leaves].tolist(), stats=all_stats[leaves])
@@ -117,10 +121,10 @@ def tree_of(draft: Draft, selector: Selector, target: Target) -> Tree:
         stats=all_stats[splits.node],
     )
     return filled(
-        blanks(Tree, 1),
-        root=nodes[:1],
-        features=[tuple(coding.feature for coding in selector.codings)],
-        target=[target],
-        criterion=[criterion.name],
-        class_weight=[criterion.class_weight],
-    )[0]
+        blanks(Tree, count),
+        root=nodes[:count],
+        features=repeat(tuple(coding.feature for coding in selector.codings)),
+        target=repeat(target),
+        criterion=repeat(objective.criterion.name),
+        class_weight=repeat(objective.class_weight),
+    )

@@ -1,19 +1,21 @@
-"""The one grower: whole levels at a time, for every learner and every source of rows."""
+"""The one grower: whole levels at a time, for every learner, every source of rows and any number of roots."""
 
-import heapq
+from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
 from attrs import frozen
 
 from treerules.arrays import Array, starts_of
-from treerules.learn.splits.proposals import Selector, Splits
+from treerules.learn.growth.best_first import Candidates
+from treerules.learn.splits.proposals import Splits
+from treerules.learn.splits.selector import Nodes, Selector
 from treerules.model.impurity import TOLERANCE
 from treerules.progress import Advance
 
 
 class Level(Protocol):
-    """The nodes at one depth. Children come in the order of their parents."""
+    """The nodes that are grown together. Children come in the order of their parents."""
 
     @property
     def selector(self) -> Selector: ...
@@ -24,115 +26,79 @@ class Level(Protocol):
 
     @property
     def stats(self) -> Array:
-        """A row per node: its weight per class; or its weight, mean and squared error."""
+        """A row per node: its weight per class, or else the fields of the criterion's statistics."""
 
-    def survey(self, is_open: Array, tolerance: Array) -> "Surveyed":
-        """Asks the selector about the histograms of the open nodes."""
+    def propose_splits(self, is_open: Array, nodes: Nodes) -> tuple[Splits, "Level"]:
+        """Asks the selector about the open nodes. The level comes back with what it has counted."""
 
-
-class Surveyed(Protocol):
-    @property
-    def proposals(self) -> Splits: ...
-
-    def divide(self, splits: Splits, *, is_last: bool) -> Level:
-        """The children of the splits. If `is_last`, they will not be surveyed."""
+    def divide(self, splits: Splits, *, is_last: bool) -> "Level":
+        """The children of the splits. If `is_last`, they will not be searched."""
 
 
 @frozen
 class Limits:
+    """They hold for each tree."""
+
     max_depth: int | None = None
     min_rows: int = 2
     min_weight: float = 0.0
     min_decrease: float = 0.0
     max_leaves: int | None = None
+    draw_features: Callable[[int], Array] | None = None  # `Nodes.features` for this many nodes
 
 
 @frozen(eq=False)
 class Draft:
-    """A grown tree as arrays. Nodes are numbered level by level, with siblings side by side."""
+    """Grown trees as arrays. Nodes are numbered level by level, roots first, with siblings side by side."""
 
+    n_roots: int
     stats: Array
     splits: Splits
     first_child: Array  # per split
 
 
-def open_nodes(level: Level, limits: Limits) -> tuple[Array, Array]:
-    """Which nodes may be split, and within what tolerance their gains tie."""
-    weight, cost = level.selector.criterion.weigh(level.stats)
-    return (cost > 0) & (level.sizes >= limits.min_rows) & (weight >= limits.min_weight), cost * TOLERANCE
+def open_nodes(level: Level, limits: Limits) -> tuple[Array, Nodes]:
+    """Which nodes may be split, and what split selection knows of each."""
+    weight, cost = level.selector.objective.weigh(level.stats)
+    is_open = (cost > 0) & (level.sizes >= limits.min_rows) & (weight >= limits.min_weight)
+    return is_open, Nodes(cost * TOLERANCE, limits.draw_features and limits.draw_features(len(cost)))
 
 
 def grow(level: Level, limits: Limits, advance: Advance) -> Draft:
-    selector = level.selector
-    least_gain = limits.min_decrease * selector.criterion.weigh(level.stats)[0][0]
+    selector, n_roots = level.selector, len(level.sizes)
+    trees, places, first_node = np.arange(n_roots), np.full(n_roots, -1), 0
+    least_gains = limits.min_decrease * selector.objective.weigh(level.stats)[0]
+    candidates = None if limits.max_leaves is None else Candidates.none(limits.max_leaves - 1)
     found: list[Splits] = []
-    stats, first_children = [level.stats], []
-    first_node = 0
-    best_first = None if limits.max_leaves is None else _BestFirst(limits.max_leaves - 1)
+    stats, first_children = [level.stats], [np.zeros(0, np.intp)]
     while len(found) != limits.max_depth:
-        is_open, tolerance = open_nodes(level, limits)
+        is_open, nodes = open_nodes(level, limits)
         if not is_open.any():
             break
-        survey = level.survey(is_open, tolerance)
-        splits = selector.choose(survey.proposals, tolerance)
-        if least_gain:
-            splits = splits.take((splits.gain >= least_gain - tolerance[splits.node]).nonzero()[0])
-        if best_first is not None:
-            splits = splits.take(
-                best_first.admit(first_node + splits.node, splits.gain, tolerance[splits.node])
+        proposals, level = level.propose_splits(is_open, nodes)
+        splits = selector.choose(proposals, nodes)
+        if limits.min_decrease:
+            least = (least_gains[trees] - nodes.tolerance)[splits.node]
+            splits = splits.take((splits.gain >= least).nonzero()[0])
+        if candidates is not None:
+            at = splits.node
+            candidates = candidates.joined(
+                first_node + at, trees[at], places[at], splits.gain, nodes.tolerance[at]
             )
+            splits = splits.take(np.isin(first_node + at, candidates.node).nonzero()[0])
+            places = (2 * (first_node + splits.node[:, None]) + [0, 1]).ravel()
         if not len(splits):
             break
-        next_node = first_node + len(level.sizes)
-        first_children.append(next_node + starts_of(selector.n_branches(splits)))
+        n_branches = selector.n_branches(splits)
         found.append(splits.shifted(first_node))
-        level = survey.divide(splits, is_last=len(found) == limits.max_depth)
-        del survey
+        first_node += len(level.sizes)
+        first_children.append(first_node + starts_of(n_branches))
+        trees = trees[splits.node].repeat(n_branches)
+        level = level.divide(splits, is_last=len(found) == limits.max_depth)
         stats.append(level.stats)
-        if best_first is not None:
-            best_first.link(found[-1].node, first_children[-1])
-        first_node = next_node
         advance()
-    splits, first_child = Splits.join(found), np.concatenate([np.zeros(0, np.intp), *first_children])
-    if best_first is not None:
-        kept = np.isin(splits.node, best_first.taken()).nonzero()[0]
+    splits, first_child = Splits.join(found), np.concatenate(first_children)
+    if candidates is not None:
+        kept = splits.node.searchsorted(candidates.taken().node)
         splits, first_child = splits.take(kept), first_child[kept]
-    return Draft(np.concatenate(stats), splits, first_child)
-
-
-class _BestFirst:
-    """Finds the splits that growing best-first would take, although they are discovered by level.
-
-    A deeper split can push a known one out of the budget but never into it. So a split that the known ones
-    already leave out needs no children.
-    """
-
-    def __init__(self, budget: int) -> None:
-        self.budget = budget
-        self.gains: dict[int, tuple[float, float]] = {}
-        self.first_child: dict[int, int] = {}
-
-    def admit(self, nodes: Array, gains: Array, tolerances: Array) -> Array:
-        """Adds a level's splits, and returns the positions of those within the budget so far."""
-        self.gains.update(zip(nodes.tolist(), zip(gains.tolist(), tolerances.tolist())))
-        return np.isin(nodes, self.taken()).nonzero()[0]
-
-    def link(self, nodes: Array, first_child: Array) -> None:
-        self.first_child.update(zip(nodes.tolist(), first_child.tolist()))
-
-    def taken(self) -> list[int]:
-        ranks, rank, top = {}, 0, np.inf
-        for node, (gain, tolerance) in sorted(self.gains.items(), key=lambda item: -item[1][0]):
-            if gain < top - tolerance:
-                rank, top = rank + 1, gain
-            ranks[node] = rank
-        taken: list[int] = []
-        queue = [(ranks[0], b"", 0)] if ranks else []  # paths sort from left to right
-        while queue and len(taken) < self.budget:
-            _, path, node = heapq.heappop(queue)
-            taken.append(node)
-            for branch in range(2 if node in self.first_child else 0):
-                child = self.first_child[node] + branch
-                if child in ranks:
-                    heapq.heappush(queue, (ranks[child], path + bytes([branch]), child))
-        return taken
+    return Draft(n_roots, np.concatenate(stats), splits, first_child)

@@ -4,7 +4,8 @@ import numpy as np
 
 from treerules.arrays import Array, ranges, starts_of
 from treerules.learn.splits.coding import MISSING
-from treerules.learn.splits.proposals import EVERY_BRANCH, UNSEEN, Selector, Splits
+from treerules.learn.splits.proposals import EVERY_BRANCH, UNSEEN, Splits
+from treerules.learn.splits.selector import Selector
 
 _LARGEST_TABLE = 2**24
 

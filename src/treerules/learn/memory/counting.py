@@ -1,20 +1,18 @@
-"""Histograms from rows in memory: by counting bins in large nodes, and by sorting codes in small ones."""
+"""The rows of some nodes, and the histograms of large ones, made by counting bins."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from attrs import evolve, frozen
 
-from treerules.arrays import Array, batches, changes, ranges, sizes_of, starts_of
+from treerules.arrays import Array, ranges, starts_of
 from treerules.learn.memory.outcomes import Outcomes, total
-from treerules.learn.memory.sorting import sort_in_nodes
 from treerules.learn.splits.coding import BINS, CodedTable
 from treerules.learn.splits.histogram import Histogram
 from treerules.learn.workers import Map
 
 BUDGET = 2**16
 """About how many values one job handles, so that its arrays stay in the processor's cache."""
-_LINES_PER_JOB = 32  # features that are sorted together share the work that depends only on position
 
 
 @frozen(eq=False)
@@ -73,7 +71,7 @@ def _is_range(positions: Array) -> bool:
 def count_bins(source: NodeRows, into: Array, slots: Array, run: Map) -> None:
     """Fills `into[:, feature, slots]` with the sums of each node's bins.
 
-    In regression, one more channel holds the magnitudes that `Criterion.ceilings` needs.
+    In regression, one more channel holds the magnitudes that `Objective.ceilings` needs.
     """
     n_features, per_feature = len(source.table.codings), len(slots) * BINS
     blocks = feature_blocks(np.arange(n_features), max(len(source.rows), per_feature))
@@ -104,38 +102,3 @@ def bin_histogram(counts: Array, nodes: Array, features: Array, occupied: Array)
         cells % BINS,
         counts.reshape(len(counts), -1).take(cells, axis=1),
     )
-
-
-def sorting_jobs(source: NodeRows, features: Array) -> list[tuple[NodeRows, Array]]:
-    """The work of sorting these features in these nodes, in pieces. Narrow keys allow twice the budget."""
-    if not len(features):
-        return []
-    pieces = map(source.take, batches(source.sizes, 2 * BUDGET // min(len(features), _LINES_PER_JOB)))
-    return [(piece, block) for piece in pieces for block in feature_blocks(features, len(piece.rows) // 2)]
-
-
-def sorted_histogram(source: NodeRows, features: Array) -> Histogram:
-    n_rows = len(source.rows)
-    codes = gather(source.table.codes, features, source.rows)
-    highest = int(source.table.highest[features].max())
-    owners = np.arange(len(source.nodes)).repeat(source.sizes)
-    begins, cell_code, sums = sort_cells(codes, highest, owners, source.outcomes)
-    first_rows = (np.arange(0, len(features) * n_rows, n_rows)[:, None] + starts_of(source.sizes)).ravel()
-    starts = first_rows if len(begins) == codes.size else begins.searchsorted(first_rows)
-    nodes = np.tile(source.nodes, len(features))
-    return Histogram.of(nodes, features.repeat(len(source.nodes)), starts, cell_code, sums)
-
-
-def sort_cells(codes: Array, highest: int, owners: Array, outcomes: Outcomes) -> tuple[Array, Array, Array]:
-    """Sorts each line of `codes` within runs of equal `owners`, and adds up the rows of equal codes.
-
-    Returns where each cell begins in the flattened lines, its code and its sums.
-    """
-    keys, outcomes = sort_in_nodes(codes, highest, owners, outcomes)
-    is_first = changes(keys.ravel())
-    is_first[:: len(owners)] = True
-    begins = is_first.nonzero()[0]
-    cells = np.arange(len(begins)).repeat(sizes_of(begins, keys.size))
-    outcomes = outcomes.flat()
-    sums = outcomes.add_up(outcomes.keys(cells, len(begins)), len(begins))
-    return begins, keys.take(begins).astype(np.intp) & (2 ** highest.bit_length() - 1), sums

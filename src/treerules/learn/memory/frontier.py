@@ -4,14 +4,14 @@ import numpy as np
 from attrs import evolve, frozen
 
 from treerules.arrays import Array, ranges, starts_of
-from treerules.learn.cart import CartSelector
 from treerules.learn.growth.partition import branches_of, partition
-from treerules.learn.memory.counting import NodeRows, count_bins, sorted_histogram, sorting_jobs
+from treerules.learn.memory.counting import NodeRows, count_bins
 from treerules.learn.memory.outcomes import Outcomes, node_stats
-from treerules.learn.memory.scanning import scanned_cuts
 from treerules.learn.memory.screening import screened_proposals
+from treerules.learn.memory.sorting import sorted_histogram, sorted_rows, sorting_jobs
 from treerules.learn.splits.coding import BINS, CodedTable
-from treerules.learn.splits.proposals import Selector, Splits
+from treerules.learn.splits.proposals import Splits
+from treerules.learn.splits.selector import Nodes, Selector
 from treerules.learn.workers import Map
 
 ROWS_PER_SUM = 500
@@ -35,8 +35,8 @@ class _Methods:
             return [mask.nonzero()[0] for mask in masks if mask.any()]
 
         is_cut, has_few = selector.cut_features, table.highest < BINS
-        is_scanned = is_cut & table.is_complete & isinstance(selector, CartSelector)
-        is_screened = is_cut & ~has_few & selector.screens
+        is_scanned = is_cut & table.is_complete & bool(selector.cuts_of_rows)
+        is_screened = is_cut & ~has_few & bool(selector.ceilings)
         return cls(
             scanned=is_scanned.nonzero()[0],
             sorted=groups(is_cut & ~is_scanned, ~is_cut),
@@ -68,9 +68,10 @@ class Frontier:
     stats: Array
     parents: Array
     above: _Counted | None = None  # the parents' counts
+    counted: _Counted | None = None  # and its own, once it has been searched
 
     @classmethod
-    def root(
+    def roots(
         cls,
         table: CodedTable,
         selector: Selector,
@@ -78,47 +79,44 @@ class Frontier:
         rows: Array,
         outcomes: Array,
         weights: Array | None,
+        sizes: Array,
     ) -> "Frontier":
-        outcomes, weights, sizes = (
-            outcomes[rows],
-            None if weights is None else weights[rows],
-            np.array([len(rows)]),
+        stats, methods = (
+            node_stats(selector.objective, outcomes, weights, sizes),
+            _Methods.of(table, selector),
         )
-        stats = node_stats(selector.criterion, outcomes, weights, sizes)
-        methods = _Methods.of(table, selector)
-        return cls(table, selector, methods, run, rows, outcomes, weights, sizes, stats, np.zeros(1, np.intp))
+        return cls(table, selector, methods, run, rows, outcomes, weights, sizes, stats, np.zeros_like(sizes))
 
-    def survey(self, is_open: Array, tolerance: Array) -> "Survey":
-        criterion = self.selector.criterion
-        outcomes = Outcomes.of(criterion, self.outcomes, self.weights, self.stats, self.sizes)
+    def propose_splits(self, is_open: Array, nodes: Nodes) -> tuple[Splits, "Frontier"]:
+        selector, methods = self.selector, self.methods
+        outcomes = Outcomes.of(selector.objective, self.outcomes, self.weights, self.stats, self.sizes)
         everything = NodeRows(self.table, np.arange(len(self.sizes)), self.sizes, self.rows, outcomes)
-        is_large = is_open & (self.sizes >= ROWS_PER_SUM * (1 + criterion.n_parts))
-        methods = self.methods
-        if self.sizes[is_large].sum() * sum(map(len, methods.counted)) < FEWEST_COUNTED:
+        is_large = is_open & (self.sizes >= ROWS_PER_SUM * (1 + selector.objective.n_parts))
+        n_counted = self.sizes[is_large].sum() * sum(map(len, methods.counted))
+        if n_counted < FEWEST_COUNTED or nodes.features is not None:
             is_large[:] = False
-        proposals = self._search_small(everything.take(is_open & ~is_large).compacted(), tolerance)
+        small = everything.take(is_open & ~is_large)
+        small = small.compacted() if nodes.features is None else small
+        jobs = [(self._scan, *job) for job in sorting_jobs(small, methods.scanned, nodes.features)]
+        jobs += [
+            (self._sort, *job) for kind in methods.sorted for job in sorting_jobs(small, kind, nodes.features)
+        ]
         if not is_large.any():
-            return Survey(self, Splits.join(proposals), None)
+            return Splits.join(list(self.run(lambda job: job[0](*job[1:], nodes), jobs))), self
         large = everything.take(is_large)
-        jobs = [job for kind in methods.uncounted for job in sorting_jobs(large, kind)]
-        proposals += self.run(lambda job: self._sort(job[0], job[1], tolerance), jobs)
+        jobs += [(self._sort, *job) for kind in methods.uncounted for job in sorting_jobs(large, kind, None)]
+        proposals = list(self.run(lambda job: job[0](*job[1:], nodes), jobs))
+        del small, jobs
         counted = self._count(everything, large)
-        proposals += screened_proposals(
-            large, counted.counts, methods.counted, self.selector, tolerance, self.run
-        )
-        return Survey(self, Splits.join(proposals), counted if outcomes.are_counts else None)
+        proposals += screened_proposals(large, counted.counts, methods.counted, selector, nodes, self.run)
+        return Splits.join(proposals), evolve(self, counted=counted if outcomes.are_counts else None)
 
-    def _search_small(self, small: NodeRows, tolerance: Array) -> list[Splits]:
-        jobs = [(self._scan, *job) for job in sorting_jobs(small, self.methods.scanned)]
-        jobs += [(self._sort, *job) for kind in self.methods.sorted for job in sorting_jobs(small, kind)]
-        return list(self.run(lambda job: job[0](job[1], job[2], tolerance), jobs))
+    def _scan(self, source: NodeRows, features: Array, nodes: Nodes) -> Splits:
+        assert self.selector.cuts_of_rows
+        return self.selector.cuts_of_rows(sorted_rows(source, features), nodes)
 
-    def _scan(self, source: NodeRows, features: Array, tolerance: Array) -> Splits:
-        assert isinstance(self.selector, CartSelector)
-        return scanned_cuts(source, features, self.selector, tolerance)
-
-    def _sort(self, source: NodeRows, features: Array, tolerance: Array) -> Splits:
-        return self.selector.propose(sorted_histogram(source, features), tolerance)
+    def _sort(self, source: NodeRows, features: Array, nodes: Nodes) -> Splits:
+        return self.selector.propose(sorted_histogram(source, features), nodes)
 
     def _count(self, everything: NodeRows, large: NodeRows) -> _Counted:
         """Counts the large nodes. A parent's largest child is what remains once its siblings are counted."""
@@ -134,7 +132,7 @@ class Frontier:
         slots = np.empty(len(self.sizes), np.intp)
         nodes = np.concatenate([large.nodes, np.setdiff1d(is_counted.nonzero()[0], large.nodes)])
         slots[nodes] = np.arange(len(nodes))
-        n_sums = everything.outcomes.n_sums + (not self.selector.criterion.n_classes)
+        n_sums = everything.outcomes.n_sums + self.selector.objective.is_regression
         counts = np.empty((n_sums, len(self.table.codings), len(nodes), BINS))
         count_bins(everything.take(is_counted), counts, slots[is_counted], self.run)
         for node in derived.nonzero()[0].tolist():
@@ -143,35 +141,27 @@ class Frontier:
             np.subtract(parent, counts[:, :, slots[node ^ 1]], out=counts[:, :, slots[node]])
         return _Counted(large.nodes, counts[:, :, : len(large.nodes)])
 
-
-@frozen(eq=False)
-class Survey:
-    """A level whose open nodes have been searched."""
-
-    level: Frontier
-    proposals: Splits
-    counted: _Counted | None
-
-    def divide(self, splits: Splits, *, is_last: bool) -> Frontier:
-        level, selector = self.level, self.level.selector
-        sizes = level.sizes[splits.node]
-        rows, outcomes, weights = level.rows, level.outcomes, level.weights
-        if len(splits) < len(level.sizes):
-            kept = ranges(starts_of(level.sizes)[splits.node], sizes)
+    def divide(self, splits: Splits, *, is_last: bool) -> "Frontier":
+        selector = self.selector
+        sizes = self.sizes[splits.node]
+        rows, outcomes, weights = self.rows, self.outcomes, self.weights
+        if len(splits) < len(self.sizes):
+            kept = ranges(starts_of(self.sizes)[splits.node], sizes)
             rows, outcomes, weights = rows[kept], outcomes[kept], None if weights is None else weights[kept]
-        places = (splits.feature * level.table.codes.shape[1]).repeat(sizes)
+        places = (splits.feature * self.table.codes.shape[1]).repeat(sizes)
         places += rows
-        branches = branches_of(level.table.codes.take(places), sizes, splits, selector)
+        branches = branches_of(self.table.codes.take(places), sizes, splits, selector)
         n_branches = selector.n_branches(splits)
         order, weights, sizes = partition(branches, weights, sizes, n_branches)
         outcomes = outcomes.take(order)
         return evolve(
-            level,
+            self,
             rows=rows.take(order),
             outcomes=outcomes,
             weights=weights,
             sizes=sizes,
-            stats=node_stats(selector.criterion, outcomes, weights, sizes),
+            stats=node_stats(selector.objective, outcomes, weights, sizes),
             parents=splits.node.repeat(n_branches),
             above=self.counted,
+            counted=None,
         )

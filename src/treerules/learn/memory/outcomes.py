@@ -4,14 +4,14 @@ import numpy as np
 from attrs import frozen
 
 from treerules.arrays import Array, starts_of
-from treerules.learn.criteria import Criterion
+from treerules.learn.splits.objective import Objective
 
 
-def node_stats(criterion: Criterion, outcomes: Array, weights: Array | None, sizes: Array) -> Array:
+def node_stats(objective: Objective, outcomes: Array, weights: Array | None, sizes: Array) -> Array:
     """A row per node: its weight per class; or its weight, mean and squared error. Rows come by node."""
-    if criterion.n_classes:
-        cells = len(sizes) * criterion.n_classes
-        keys = np.arange(0, cells, criterion.n_classes).repeat(sizes)
+    if not objective.is_regression:
+        cells = len(sizes) * objective.n_classes
+        keys = np.arange(0, cells, objective.n_classes).repeat(sizes)
         keys += outcomes
         return np.bincount(keys, weights, cells).reshape(len(sizes), -1).astype(np.float64)
     starts = starts_of(sizes)
@@ -27,40 +27,40 @@ def node_stats(criterion: Criterion, outcomes: Array, weights: Array | None, siz
 
 @frozen(eq=False)
 class Outcomes:
-    """What each row adds to the sums that `criteria` describes."""
+    """What each row adds to the sums that `objective` describes."""
 
-    criterion: Criterion
+    objective: Objective
     values: Array  # the class, or the weight times the deviation from the node's mean
     weights: Array | None  # after class_weight
 
     @classmethod
     def of(
-        cls, criterion: Criterion, outcomes: Array, weights: Array | None, stats: Array, sizes: Array
+        cls, objective: Objective, outcomes: Array, weights: Array | None, stats: Array, sizes: Array
     ) -> "Outcomes":
-        if not criterion.n_classes:
+        if objective.is_regression:
             deviations = outcomes - stats[:, 1].repeat(sizes)
-            return cls(criterion, deviations if weights is None else deviations * weights, weights)
-        if criterion.class_weight is not None:
-            factors = np.array(criterion.class_weight).take(outcomes)
+            return cls(objective, deviations if weights is None else deviations * weights, weights)
+        if objective.class_weight is not None:
+            factors = np.array(objective.class_weight).take(outcomes)
             weights = factors if weights is None else factors * weights
-        return cls(criterion, outcomes, weights)
+        return cls(objective, outcomes, weights)
 
     @property
     def are_counts(self) -> bool:
         """Whether all sums are whole numbers, which subtract without losing digits."""
-        return bool(self.criterion.n_classes) and self.weights is None
+        return not self.objective.is_regression and self.weights is None
 
     @property
     def n_sums(self) -> int:
-        return 1 + self.criterion.n_parts + (self.weights is not None)
+        return 1 + self.objective.n_parts + (self.weights is not None)
 
     def take(self, positions: Array | slice) -> "Outcomes":
         weights = None if self.weights is None else self.weights[positions]
-        return Outcomes(self.criterion, self.values[positions], weights)
+        return Outcomes(self.objective, self.values[positions], weights)
 
     def flat(self) -> "Outcomes":
         weights = None if self.weights is None else self.weights.ravel()
-        return Outcomes(self.criterion, self.values.ravel(), weights)
+        return Outcomes(self.objective, self.values.ravel(), weights)
 
     def farthest(self, starts: Array) -> Array:
         """The largest deviation in each of the nodes that begin at `starts`."""
@@ -69,15 +69,15 @@ class Outcomes:
 
     def parts(self) -> Array:
         """What each row adds to each of the criterion's parts, which run along a new first axis."""
-        n_classes, n_parts = self.criterion.n_classes, self.criterion.n_parts
-        if not n_classes:
+        n_classes, n_parts = self.objective.n_classes, self.objective.n_parts
+        if self.objective.is_regression:
             return self.values[None]
         is_class = np.equal.outer(np.arange(n_classes - n_parts, n_classes, dtype=np.uint8), self.values)
         return is_class.astype(np.float64) if self.weights is None else is_class * self.weights
 
     def keys(self, cells: Array, n_cells: int) -> Array:
         """What `add_up` counts: a row's cell, in its class's own range."""
-        if not self.criterion.n_classes:
+        if self.objective.is_regression:
             return cells
         keys: Array = np.multiply(self.values, n_cells, dtype=np.intp)
         keys += cells
@@ -85,15 +85,14 @@ class Outcomes:
 
     def add_up(self, keys: Array, n_cells: int) -> Array:
         """Sums by cells. `keys` may run through the rows several times."""
-        n_classes, n_parts = self.criterion.n_classes, self.criterion.n_parts
+        n_classes, n_parts = self.objective.n_classes, self.objective.n_parts
         sums = np.empty((self.n_sums, n_cells))
-        ranges = max(1, n_classes)
-        rows = np.bincount(keys, None, ranges * n_cells).reshape(ranges, -1)
-        weights = (
-            rows if self.weights is None else total(keys, self.weights, ranges * n_cells).reshape(ranges, -1)
+        rows = np.bincount(keys, None, n_classes * n_cells).reshape(n_classes, -1)
+        weights = rows if self.weights is None else total(keys, self.weights, rows.size).reshape(rows.shape)
+        sums[0] = weights.sum(0)
+        sums[1 : 1 + n_parts] = (
+            total(keys, self.values, n_cells) if self.objective.is_regression else weights[-n_parts:]
         )
-        sums[0] = weights.sum(0) if n_classes else weights[0]
-        sums[1 : 1 + n_parts] = weights[-n_parts:] if n_classes else total(keys, self.values, n_cells)
         if self.weights is not None:
             sums[-1] = rows.sum(0)
         return sums

@@ -1,7 +1,7 @@
 """Exact splits of large nodes at close to the cost of binned ones.
 
 The cuts between a feature's bins are real cuts, so the best of them is a floor for the node's gain. The
-criterion gives a ceiling for the cuts inside each bin. Only the rows of bins whose ceiling reaches the
+objective gives a ceiling for the cuts inside each bin. Only the rows of bins whose ceiling reaches the
 floor are sorted, and the other bins stay whole. The winning cut always has sorted bins on both sides,
 because a ceiling covers its bin's edges too.
 """
@@ -9,34 +9,36 @@ because a ceiling covers its bin's edges too.
 import numpy as np
 
 from treerules.arrays import Array, batches, changes, starts_of
-from treerules.learn.criteria import Scatter
-from treerules.learn.memory.counting import BUDGET, NodeRows, bin_histogram, feature_blocks, sort_cells
+from treerules.learn.memory.counting import BUDGET, NodeRows, bin_histogram, feature_blocks
+from treerules.learn.memory.sorting import sort_cells
 from treerules.learn.splits.coding import BINS, MISSING
 from treerules.learn.splits.histogram import Histogram
-from treerules.learn.splits.proposals import Selector, Splits
+from treerules.learn.splits.objective import Scatter
+from treerules.learn.splits.proposals import Splits
+from treerules.learn.splits.selector import Nodes, Selector
 from treerules.learn.workers import Map
 
 
 def screened_proposals(
-    source: NodeRows, counts: Array, kinds: list[Array], selector: Selector, tolerance: Array, run: Map
+    source: NodeRows, counts: Array, kinds: list[Array], selector: Selector, nodes: Nodes, run: Map
 ) -> list[Splits]:
     """Proposals from the nodes' bin `counts`, which include every split that can win.
 
     `kinds` groups the features so that each group can share a histogram.
     """
-    n_sums = source.outcomes.n_sums
+    n_sums, tolerance = source.outcomes.n_sums, nodes.tolerance
     ceilings = np.full(counts.shape[1:], -np.inf, np.float32)
-    farthest = None if selector.criterion.n_classes else source.outcomes.farthest(starts_of(source.sizes))
+    farthest = source.outcomes.farthest(starts_of(source.sizes)) if selector.objective.is_regression else None
 
     def occupied(sums: Array) -> Array:
-        return selector.criterion.rows(sums[:n_sums]) > 0
+        return selector.objective.rows(sums[:n_sums]) > 0
 
-    def survey(features: Array) -> tuple[Splits, bool]:
+    def propose_by_bins(features: Array) -> tuple[Splits, bool]:
         sums = counts[:, features]
         cells = occupied(sums)
         histogram = bin_histogram(sums[:n_sums], source.nodes, features, cells)
         is_exact = selector.codings[features[0]].size < BINS
-        if not is_exact:
+        if selector.ceilings and not is_exact:
             scatter = (
                 None
                 if farthest is None
@@ -46,12 +48,12 @@ def screened_proposals(
             block = np.full(cells.shape, -np.inf, np.float32)
             block[cells] = found / histogram.spread(tolerance[histogram.node])
             ceilings[features] = block
-        return selector.propose(histogram, tolerance), is_exact
+        return selector.propose(histogram, nodes), is_exact
 
     blocks = [block for kind in kinds for block in feature_blocks(kind, counts[:, 0].size)]
-    surveys = list(run(survey, blocks))
+    by_bins = list(run(propose_by_bins, blocks))
     floors = np.full(len(tolerance), -np.inf)
-    for splits, _ in surveys:
+    for splits, _ in by_bins:
         np.maximum.at(floors, splits.node, splits.gain)
     # In units of the tolerance, with room for ties and for the rounding to float32.
     floors = np.maximum(floors[source.nodes] / tolerance[source.nodes], 0) * (1 - 1e-6) - 4
@@ -62,10 +64,10 @@ def screened_proposals(
         sums = counts[:n_sums, features[batch], slots[batch]]
         chosen = promising[features[batch], slots[batch]]
         histogram = _refined(source, features[batch], slots[batch], sums, occupied(sums) & ~chosen, chosen)
-        return selector.propose(histogram, tolerance)
+        return selector.propose(histogram, nodes)
 
     refined = run(refine, batches(source.sizes[slots], 4 * BUDGET))
-    return [splits for splits, is_exact in surveys if is_exact] + list(refined)
+    return [splits for splits, is_exact in by_bins if is_exact] + list(refined)
 
 
 def _refined(

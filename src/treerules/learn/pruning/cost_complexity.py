@@ -9,13 +9,18 @@ from treerules.arrays import Array
 from treerules.data.tables import Columns
 from treerules.errors import check_amount
 from treerules.model.impurity import TOLERANCE, answers, decreases, impurities
-from treerules.model.nodes import FlatNode, Leaf, assemble
+from treerules.model.nodes import Leaf
+from treerules.model.traversal import cut_at
 from treerules.model.tree import Tree, once_per_tree, outline
 
 
 @once_per_tree
-def strengths(tree: Tree) -> Array:
-    """For each split, the alpha at which it is pruned away; 0 for a leaf."""
+def effective_alphas(tree: Tree) -> Array:
+    """For each split, the alpha at which it is pruned away; 0 for a leaf.
+
+    That is (R(t) - R(T_t)) / (leaves of T_t - 1), where R is the mean impurity and T_t is what is then left
+    of the subtree at t (Breiman et al. 1984, section 3.3).
+    """
     plan, saved = outline(tree), decreases(tree).tolist()
     alphas = [0.0] * len(saved)
     # Each subtree hands up a heap of its pruning steps: (-alpha, impurity saved, leaves added).
@@ -41,7 +46,7 @@ def strengths(tree: Tree) -> Array:
 
 
 def reach(alpha: Array | float) -> Array:
-    """The greatest strength that `alpha` prunes, ties included. An alpha of 0 prunes nothing."""
+    """The greatest effective alpha that `alpha` prunes, ties included. An alpha of 0 prunes nothing."""
     return np.where(np.asarray(alpha) > 0, alpha * (1 + TOLERANCE), -1.0)
 
 
@@ -49,32 +54,26 @@ def prune(tree: Tree, alpha: float) -> Tree:
     """The smallest subtree with the least mean impurity plus `alpha` for each leaf."""
     check_amount("alpha", alpha)
     plan, values = outline(tree), answers(tree)
-    survives = (strengths(tree) > reach(alpha)).tolist()
-    flat: list[FlatNode] = []
-    for position, (node, parent, value) in enumerate(zip(plan.nodes, plan.parents, values)):
-        if position and not survives[parent]:
-            continue
-        if isinstance(node, Leaf):
-            flat.append(node)
-        else:
-            flat.append((node.test, node.stats) if survives[position] else Leaf(value, node.stats))
-    return attrs.evolve(tree, root=assemble(flat))
+    survives = (effective_alphas(tree) > reach(alpha)).tolist()
+    ends = (at for at, parent in enumerate(plan.parents) if not survives[at] and (not at or survives[parent]))
+    grafts = {at: Leaf(values[at], plan.nodes[at].stats) for at in ends if plan.children[at]}
+    return attrs.evolve(tree, root=cut_at(tree, grafts))
 
 
 def path_alphas(tree: Tree) -> Array:
     """0, and each alpha at which the pruned tree changes."""
     alphas = [0.0]
-    for strength in np.unique(strengths(tree)).tolist():
-        if strength > alphas[-1] * (1 + TOLERANCE):
-            alphas.append(strength)
+    for alpha in np.unique(effective_alphas(tree)).tolist():
+        if alpha > alphas[-1] * (1 + TOLERANCE):
+            alphas.append(alpha)
     return np.array(alphas)
 
 
 def remaining(tree: Tree, amounts: Array, alphas: Array) -> Array:
     """For each alpha, the total of the splits' `amounts` over the splits that survive it."""
-    order = strengths(tree).argsort()
+    order = effective_alphas(tree).argsort()
     totals = np.append(amounts[order][::-1].cumsum()[::-1], 0)
-    return np.asarray(totals[strengths(tree)[order].searchsorted(reach(alphas), "right")])
+    return np.asarray(totals[effective_alphas(tree)[order].searchsorted(reach(alphas), "right")])
 
 
 def leaves_at(tree: Tree, alphas: Array) -> Array:

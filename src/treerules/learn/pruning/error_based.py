@@ -14,14 +14,16 @@ from treerules.arrays import Array
 from treerules.data.dataset import Dataset
 from treerules.data.features import values_for
 from treerules.learn.growth.partition import partition
-from treerules.learn.multiway import SLACK
 from treerules.learn.splits.proposals import EVERY_BRANCH
 from treerules.model.impurity import answers, class_weights, heaviest
-from treerules.model.nodes import FlatNode, Leaf, Node, Split, Threshold, assemble
+from treerules.model.nodes import Leaf, Node, Split, Threshold
 from treerules.model.scalars import Label
 from treerules.model.stats import ClassStats
+from treerules.model.traversal import cut_at, fold_up
 from treerules.model.tree import Tree, outline
 
+SLACK = 1e-6
+"""Weka takes numbers this close for equal."""
 _COLLAPSE_SLACK = 1e-3
 _PRUNING_SLACK = 0.1 + SLACK
 
@@ -30,25 +32,22 @@ def collapse(tree: Tree) -> Tree:
     """Makes a leaf of each subtree that has no fewer training errors than that leaf."""
     plan, weights = outline(tree), class_weights(tree)
     as_leaf = (weights.sum(1) - weights.max(1)).tolist()
-    errors = as_leaf.copy()
-    for position in reversed(range(len(errors))):
-        if plan.children[position]:
-            errors[position] = sum(errors[child] for child in plan.children[position])
-    flat: list[FlatNode] = []
-    stack = [0]
-    while stack:
-        position = stack.pop()
-        node = plan.nodes[position]
-        if isinstance(node, Split) and errors[position] < as_leaf[position] - _COLLAPSE_SLACK:
-            flat.append((node.test, node.stats))
-            stack += reversed(plan.children[position])
-        else:
-            flat.append(Leaf(answers(tree)[position], node.stats))
-    return attrs.evolve(tree, root=assemble(flat))
+    errors: list[float] = fold_up(tree, lambda node, below: sum(below) if below else as_leaf[node])
+    useless = (
+        at for at, below in enumerate(plan.children) if below and errors[at] >= as_leaf[at] - _COLLAPSE_SLACK
+    )
+    return attrs.evolve(
+        tree, root=cut_at(tree, {at: Leaf(answers(tree)[at], plan.nodes[at].stats) for at in useless})
+    )
 
 
 def estimated_errors(weight: float, errors: float, confidence: float) -> float:
-    """The upper confidence limit of a leaf's errors."""
+    """The upper confidence limit of a leaf's errors: N times Wilson's bound at the rate f = (e + 0.5) / N,
+
+        (f + z^2 / 2N + z sqrt(f (1 - f) / N + z^2 / 4N^2)) / (1 + z^2 / N),
+
+    where z is the normal quantile of 1 - `confidence`. With no error it is N (1 - confidence^(1/N)).
+    """
     if weight < SLACK:
         return 0.0
     if errors < 1:

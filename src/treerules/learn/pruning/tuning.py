@@ -1,47 +1,18 @@
 """Chooses how hard to prune, from rows that the trees did not see."""
 
-import zlib
 from collections.abc import Iterable
 
 import numpy as np
 
 from treerules.arrays import Array
-from treerules.data.dataset import Dataset
 from treerules.learn.pruning.cost_complexity import path_alphas, remaining
-from treerules.learn.splits.coding import CodedTable
 from treerules.model.impurity import TOLERANCE, answers, probabilities
+from treerules.model.traversal import fold_up
 from treerules.model.tree import Tree, outline
 from treerules.scoring.tally import ClassTally, Tally, ValueTally
 
-FOLDS = 10
 STANDARD_ERRORS = 0.25
 """A smaller tree wins if its loss is within this many standard errors of the best."""
-
-
-def hashed_folds(dataset: Dataset, table: CodedTable) -> Array:
-    """Each row's fold, whatever the order of rows and columns.
-
-    Rows are sorted by class and by a hash of their values, and then dealt out in turn. So folds are even,
-    and equal rows spread over all of them.
-    """
-    hashes = _mix((dataset.outcomes + 0.0).astype(np.float64).view(np.uint64))
-    if dataset.weights is not None:
-        hashes = _mix(hashes + dataset.weights.view(np.uint64))
-    for coding, codes in zip(table.codings, table.codes):
-        hashes += _mix(codes + np.uint64(zlib.crc32(coding.feature.name.encode()) << 32))
-    order = hashes.argsort()
-    if dataset.target.classes:
-        order = order[dataset.outcomes[order].argsort(kind="stable")]
-    folds = np.empty(len(order), np.intp)
-    folds[order] = np.arange(len(order)) % FOLDS
-    return folds
-
-
-def _mix(bits: Array) -> Array:
-    """The finaliser of SplitMix64."""
-    bits = (bits ^ (bits >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> 27)) * np.uint64(0x94D049BB133111EB)
-    return np.asarray(bits ^ (bits >> 31))
 
 
 def best_alpha(tree: Tree, trials: Iterable[tuple[Tree, Tally]]) -> float:
@@ -80,9 +51,5 @@ def _losses(tree: Tree, held_out: Tally, alphas: Array) -> Array:
 
 
 def _add_upward(tree: Tree, per_leaf: Array) -> Array:
-    plan = outline(tree)
-    totals = np.zeros((len(plan.nodes), per_leaf.shape[1]))
-    totals[list(plan.leaves)] = per_leaf
-    for position in range(len(totals) - 1, 0, -1):
-        totals[plan.parents[position]] += totals[position]
-    return totals
+    own = dict(zip(outline(tree).leaves, per_leaf))
+    return np.array(fold_up(tree, lambda node, below: sum(below[1:], below[0]) if below else own[node]))

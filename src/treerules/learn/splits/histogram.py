@@ -17,7 +17,7 @@ class Histogram:
     sizes: Array
     whole: Array  # sums by segments
     code: Array  # per cell, ascending within a segment
-    sums: Array  # sums by cells, laid out as `criteria` describes
+    sums: Array  # sums by cells, laid out as `objective` describes
 
     @classmethod
     def of(cls, node: Array, feature: Array, starts: Array, code: Array, sums: Array) -> "Histogram":

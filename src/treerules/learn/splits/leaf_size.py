@@ -4,7 +4,7 @@ import numpy as np
 from attrs import frozen
 
 from treerules.arrays import Array
-from treerules.learn.criteria import Criterion
+from treerules.learn.splits.objective import Objective
 
 
 @frozen
@@ -18,10 +18,10 @@ class LeafSize:
     def allows_weight(self, left: Array, whole: Array) -> Array:
         return np.asarray(np.minimum(left, whole - left) > self.weight)
 
-    def allows(self, criterion: Criterion, left: Array, whole: Array) -> Array:
+    def allows(self, objective: Objective, left: Array, whole: Array) -> Array:
         """Whether both `left` and the rest of `whole` are large enough."""
-        allowed = self.allows_rows(criterion.rows(left), criterion.rows(whole))
-        if self.weight or len(left) > 1 + criterion.n_parts:
+        allowed = self.allows_rows(objective.rows(left), objective.rows(whole))
+        if self.weight or len(left) > 1 + objective.n_parts:
             allowed &= self.allows_weight(left[0], whole[0])
         return allowed
 
@@ -29,8 +29,8 @@ class LeafSize:
 ANY_SIZE = LeafSize()
 
 
-def admissible_gains(criterion: Criterion, left: Array, whole: Array, min_leaf: LeafSize) -> Array:
+def admissible_gains(objective: Objective, left: Array, whole: Array, min_leaf: LeafSize) -> Array:
     """The gain of each split, or -inf where a side is too small."""
-    gains = criterion.gains(left, whole)
-    gains.put(np.flatnonzero(~min_leaf.allows(criterion, left, whole)), -np.inf)
+    gains = objective.gains(left, whole)
+    gains.put(np.flatnonzero(~min_leaf.allows(objective, left, whole)), -np.inf)
     return gains

@@ -1,19 +1,13 @@
-"""Splits of many nodes at once, in terms of codes, and the base of the rules that select them."""
+"""Splits of many nodes at once, in terms of codes."""
 
-import functools
 import operator
 from collections.abc import Sequence
-from typing import ClassVar
 
 import numpy as np
 from attrs import evolve, fields_dict, frozen
 
-from treerules.arrays import Array, changes, first_best, ranges, sizes_of, starts_of
-from treerules.learn.criteria import Criterion, Scatter
-from treerules.learn.splits.coding import Coding
+from treerules.arrays import Array, ranges, starts_of
 from treerules.learn.splits.histogram import Histogram
-from treerules.learn.splits.thresholds import midpoints
-from treerules.model.scalars import Cut
 
 UNSEEN = -1
 """The branch for missing values where the node has none."""
@@ -28,7 +22,7 @@ class Splits:
     node: Array
     feature: Array
     gain: Array
-    balance: Array  # split information in bits, where the selector needs it
+    split_information: Array  # in bits, where the selector needs it
     low: Array
     high: Array  # the first code right of a cut, or MISSING if only missing values go right
     missing: Array  # the branch of missing values
@@ -44,7 +38,7 @@ class Splits:
     @classmethod
     def at(cls, node: Array, feature: Array, gain: Array, **given: Array) -> "Splits":
         zeros = np.zeros(len(gain), np.intp)
-        unused = dict.fromkeys(("balance", "low", "high", "missing", "n_listed"), zeros)
+        unused = dict.fromkeys(("split_information", "low", "high", "missing", "n_listed"), zeros)
         unused |= {"listed": zeros[:0], "goes_right": np.zeros(0, bool)}
         return cls(node, feature, gain, **unused | given)
 
@@ -76,58 +70,3 @@ class Splits:
 
 
 _arrays_of = operator.attrgetter(*fields_dict(Splits))
-
-
-@frozen(eq=False)
-class Selector:
-    """A learner's split selection: pure functions of histograms."""
-
-    criterion: Criterion
-    codings: tuple[Coding, ...]
-
-    multiway: ClassVar[bool] = False
-    """Whether every level of a feature gets a branch."""
-    screens: ClassVar[bool] = False
-    """Whether `ceilings` works and the top gain always wins, so that hopeless cuts can be skipped."""
-
-    @functools.cached_property
-    def cut_features(self) -> Array:
-        """Which features are split at a point in their order. A histogram holds only those, or none."""
-        grouped = ("categorical", "ordered") if self.multiway else ("categorical",)
-        return np.array([coding.feature.kind not in grouped for coding in self.codings])
-
-    @functools.cached_property
-    def highest_codes(self) -> Array:
-        return np.array([coding.size for coding in self.codings])
-
-    def propose(self, histogram: Histogram, tolerance: Array) -> Splits:
-        """Each segment's best split. `tolerance` is per node."""
-        cut = self.cut_features[histogram.feature[0]]
-        return (self.cuts if cut else self.groups)(histogram, tolerance[histogram.node])
-
-    def cuts(self, histogram: Histogram, tolerance: Array) -> Splits:
-        raise NotImplementedError
-
-    def groups(self, histogram: Histogram, tolerance: Array) -> Splits:
-        raise NotImplementedError
-
-    def ceilings(self, histogram: Histogram, scatter: Scatter | None) -> Array:
-        """For each cell, the most that a cut inside or beside it can gain."""
-        raise NotImplementedError
-
-    def choose(self, proposals: Splits, tolerance: Array) -> Splits:
-        """Each node's split, in the order of the nodes: the highest gain, and the first feature of equals."""
-        order = proposals.in_order()
-        nodes = proposals.node[order]
-        starts = changes(nodes).nonzero()[0]
-        _, best = first_best(
-            proposals.gain[order], starts, sizes_of(starts, len(order)), tolerance[nodes[starts]]
-        )
-        return proposals.take(order[best])
-
-    def thresholds(self, coding: Coding, low: Array, high: Array) -> list[Cut]:
-        return midpoints(coding.top(low), coding.bottom(high))
-
-    def n_branches(self, splits: Splits) -> Array:
-        by_level = ~self.cut_features[splits.feature] & self.multiway
-        return np.where(by_level, self.highest_codes[splits.feature], 2)

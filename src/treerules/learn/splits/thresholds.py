@@ -7,10 +7,16 @@ import sys
 import numpy as np
 
 from treerules.arrays import Array
+from treerules.learn.splits.coding import Coding
 from treerules.model.scalars import Cut
 
 _DIGITS = 15  # a decimal of this many digits survives float64
 _POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])  # all that float64 holds exactly
+
+
+def midway(coding: Coding, low: Array, high: Array) -> list[Cut]:
+    """The thresholds between pairs of a feature's codes."""
+    return midpoints(coding.top(low), coding.bottom(high))
 
 
 def midpoints(low: Array, high: Array) -> list[Cut]:

@@ -1,0 +1,76 @@
+"""Growing a learner's plan on a table in a database."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from attrs import evolve, frozen
+
+from treerules.database.training.examples import SLOTS, table_changed
+from treerules.database.training.extents import measured_codings
+from treerules.database.training.levels import Counted, SqlLevel
+from treerules.database.training.schema import Schema
+from treerules.database.training.tallying import tally_of
+from treerules.database.training.totals import Routing
+from treerules.learn.growth.assembly import trees_of
+from treerules.learn.growth.grow import Draft, grow
+from treerules.learn.plan import Grown, Plan, Summary
+from treerules.model.outputs import leaf_values
+from treerules.model.tree import Tree
+from treerules.progress import Advance
+from treerules.scoring.tally import Tally
+
+_HELD_OUT = SLOTS // 5
+
+
+@frozen(eq=False)
+class InDatabase:
+    root: Counted
+    advance: Advance
+
+    @classmethod
+    def of(cls, schema: Schema, advance: Advance) -> "InDatabase":
+        root = Counted.root(schema, schema.examples)
+        if root.totals.rows.sum() != schema.audit.n_rows:
+            raise table_changed()
+        return cls(root, advance)
+
+    @property
+    def summary(self) -> Summary:
+        schema = self.root.schema
+        codings = tuple(coder.coding for coder in schema.coders)
+        return Summary(schema.target, codings, self.root.totals.weights.sum(0), schema.audit.n_rows)
+
+    def grow(self, plan: Plan) -> Grown:
+        schema, draft = self.root.schema, _grown(self.root, plan, self.advance)
+        codings = measured_codings(schema, set(draft.splits.feature.tolist()))
+        [tree] = trees_of(draft, evolve(plan.selector, codings=codings), schema.target)
+        is_tried = plan.wants_trials and tree.n_leaves > 1
+        return Grown(tree, list(_trials(schema, plan, self.advance)) if is_tried else ())
+
+
+def _grown(root: Counted, plan: Plan, advance: Advance) -> Draft:
+    return grow(
+        SqlLevel(root, plan.selector, plan.limits.min_rows, np.zeros(1, np.intp)), plan.limits, advance
+    )
+
+
+def _trials(schema: Schema, plan: Plan, advance: Advance) -> Iterator[tuple[Tree, Tally]]:
+    """A tree grown without a fifth of the rows, with the tally of each slot in that fifth.
+
+    The slots' losses differ by chance alone, which tells how small a difference to ignore. A table too small
+    to have rows on both sides gives none.
+    """
+    has_copies, classes = schema.examples.has_copies(), schema.target.classes
+    root = Counted.root(schema, schema.examples.within(range(_HELD_OUT, SLOTS), has_copies))
+    n_rows = root.totals.rows.sum()
+    if n_rows in (0, schema.audit.n_rows):
+        return
+    [tree] = trees_of(_grown(root, plan, advance), plan.selector, schema.target)
+    for slot in range(_HELD_OUT):
+        held_out = schema.examples.within(range(slot, slot + 1), has_copies)
+        routing = Routing(held_out, tree, classes, None if classes else leaf_values(tree))
+        totals = routing.totals()
+        n_rows += totals.rows.sum()
+        yield tree, tally_of(routing, totals)
+    if n_rows != schema.audit.n_rows:
+        raise table_changed()

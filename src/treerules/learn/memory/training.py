@@ -1,0 +1,111 @@
+"""A table in memory, coded once for any number of trees."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from attrs import frozen
+
+from treerules.arrays import Array, batches
+from treerules.data.dataset import Dataset
+from treerules.learn.growth.assembly import trees_of
+from treerules.learn.growth.grow import grow
+from treerules.learn.memory.frontier import Frontier
+from treerules.learn.plan import Grown, Needs, Plan, Summary
+from treerules.learn.splits.coding import CodedTable, encode
+from treerules.learn.splits.selector import Selector
+from treerules.learn.workers import Map
+from treerules.model.tree import Tree
+from treerules.progress import Advance
+from treerules.scoring.tally import tally_dataset
+
+FOLDS = 10
+_ROWS_TOGETHER = 200_000
+"""Trees are grown together, to share the fixed cost of each level, while they have about this many rows."""
+
+
+@frozen(eq=False)
+class Sample:
+    """The rows of one root, and their weights."""
+
+    rows: Array
+    weights: Array | None
+
+
+@frozen(eq=False)
+class InMemory:
+    dataset: Dataset
+    table: CodedTable
+    run: Map
+    advance: Advance
+
+    @classmethod
+    def of(cls, dataset: Dataset, needs: Needs, run: Map, advance: Advance) -> "InMemory":
+        max_bins = None if needs.max_bins == "auto" else needs.max_bins
+        return cls(dataset, encode(dataset.features, dataset.columns, max_bins, run), run, advance)
+
+    @property
+    def summary(self) -> Summary:
+        outcomes, target = self.dataset.outcomes, self.dataset.target
+        classes = outcomes if target.classes else np.zeros(len(outcomes), np.intp)
+        totals = np.bincount(classes, self.dataset.weights, len(target.classes))
+        return Summary(target, self.table.codings, totals, len(outcomes))
+
+    def sample(self, rows: Array | None = None) -> Sample:
+        """Some or all of the rows, at their own weights."""
+        weights = self.dataset.weights
+        if rows is None:
+            return Sample(np.arange(len(self.dataset.outcomes)), weights)
+        return Sample(rows, None if weights is None else weights[rows])
+
+    def roots(self, selector: Selector, samples: Sequence[Sample]) -> Frontier:
+        rows, sizes = np.concatenate([each.rows for each in samples]), [len(each.rows) for each in samples]
+        given = [each.weights for each in samples if each.weights is not None]
+        weights = np.concatenate(given) if given else None
+        outcomes = self.dataset.outcomes[rows]
+        return Frontier.roots(self.table, selector, self.run, rows, outcomes, weights, np.array(sizes))
+
+    def trees(self, plan: Plan, samples: Iterator[Sample], count: int) -> Iterator[Tree]:
+        """A tree for each of `count` samples, which are drawn only as they are needed."""
+        for batch in batches(np.full(count, len(self.dataset.outcomes)), _ROWS_TOGETHER):
+            some = (next(samples) for _ in range(count)[batch])
+            draft = grow(self.roots(plan.selector, list(some)), plan.limits, self.advance)
+            yield from trees_of(draft, plan.selector, self.dataset.target)
+
+    def grow(self, plan: Plan) -> Grown:
+        n_rows = len(self.dataset.outcomes)
+        n_folds = min(FOLDS, n_rows) if plan.wants_trials and n_rows > 1 else 0
+        folds = self._hashed_folds() if n_folds else np.zeros(0)
+        samples = (
+            self.sample(None if fold < 0 else (folds != fold).nonzero()[0]) for fold in range(-1, n_folds)
+        )
+        tree, *others = self.trees(plan, samples, 1 + n_folds)
+        held_out = (self.dataset.take((folds == fold).nonzero()[0]) for fold in range(n_folds))
+        trials = [(other, tally_dataset(other, rows)) for other, rows in zip(others, held_out)]
+        return Grown(tree, trials, self.dataset)
+
+    def _hashed_folds(self) -> Array:
+        """Each row's fold, whatever the order of rows and columns.
+
+        Rows are sorted by class and by a hash of their values, and then dealt out in turn. So folds are even,
+        and equal rows spread over all of them.
+        """
+        dataset = self.dataset
+        hashes = _mix((dataset.outcomes + 0.0).astype(np.float64).view(np.uint64))
+        if dataset.weights is not None:
+            hashes = _mix(hashes + dataset.weights.view(np.uint64))
+        for coding, codes in zip(self.table.codings, self.table.codes):
+            hashes += _mix(codes + np.uint64(zlib.crc32(coding.feature.name.encode()) << 32))
+        order = hashes.argsort()
+        if dataset.target.classes:
+            order = order[dataset.outcomes[order].argsort(kind="stable")]
+        folds = np.empty(len(order), np.intp)
+        folds[order] = np.arange(len(order)) % FOLDS
+        return folds
+
+
+def _mix(bits: Array) -> Array:
+    """The finaliser of SplitMix64."""
+    bits = (bits ^ (bits >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> 27)) * np.uint64(0x94D049BB133111EB)
+    return np.asarray(bits ^ (bits >> 31))

@@ -1,0 +1,84 @@
+"""What a learner asks of a source of rows, and what it gets back. Memory and databases run the same plan."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal, Protocol
+
+from attrs import frozen
+
+from treerules.arrays import Array
+from treerules.data.dataset import Dataset
+from treerules.data.tables import Columns
+from treerules.learn.growth.grow import Limits
+from treerules.learn.splits.coding import Coding
+from treerules.learn.splits.proposals import Splits
+from treerules.learn.splits.selector import Selector
+from treerules.model.criteria import Criterion
+from treerules.model.schema import Target
+from treerules.model.tree import Tree
+from treerules.scoring.tally import Tally
+
+
+@frozen(kw_only=True)
+class Needs:
+    """What a learner says before the table is read."""
+
+    criterion: Criterion | None = None  # which settles the task
+    max_bins: int | Literal["auto"] | None = "auto"
+    few_whole_numbers_are_categories: bool = False
+    memory_because: str | None = None  # why it cannot learn in a database
+    n_levels: int | None = None  # to grow in all, if that is known
+
+
+@frozen(eq=False)
+class Summary:
+    """What a learner knows of the whole table."""
+
+    target: Target
+    codings: tuple[Coding, ...]
+    totals: Array  # the weight of each class or, in regression, one number for all rows
+    n_rows: int
+
+
+@frozen(eq=False)
+class Grown:
+    tree: Tree
+    trials: Sequence[tuple[Tree, Tally]] = ()  # trees grown without some rows, each with their tally
+    dataset: Dataset | None = None  # the rows, if they are in memory
+
+
+@frozen(eq=False)
+class Guard:
+    """For `split_table`, of a learner that sets some features aside before it chooses by gain ratio."""
+
+    review: Callable[[Splits], Columns]  # from one node's proposals to columns with a row for each feature
+    lenient: Selector  # which proposes splits whose branches are too small
+
+
+@frozen(eq=False)
+class Plan:
+    selector: Selector
+    limits: Limits
+    finish: Callable[[Grown], Tree] = lambda grown: grown.tree
+    wants_trials: bool = False
+    guard: Guard | None = None
+
+
+class Training(Protocol):
+    """A table that is ready to grow trees."""
+
+    @property
+    def summary(self) -> Summary: ...
+
+    def grow(self, plan: Plan) -> Grown: ...
+
+
+@frozen
+class Learner:
+    """A set of options, which knows its plan."""
+
+    @property
+    def _needs(self) -> Needs:
+        raise NotImplementedError
+
+    def _plan(self, table: Summary) -> Plan:
+        raise NotImplementedError
