@@ -10,8 +10,7 @@ from toolz import unique
 
 from treerules.model.scalars import Label
 from treerules.model.schema import Feature
-from treerules.model.tree import Tree, tested_features
-from treerules.regions.boxes import Box, branches, reach
+from treerules.regions.boxes import Box
 from treerules.regions.conditions import Condition, Levels, Ranges, Span, following, previous
 from treerules.regions.rows import Row
 
@@ -79,14 +78,3 @@ def example_row(box: Box, features: Sequence[Feature]) -> Row:
 @functools.lru_cache(maxsize=2**14)
 def _plain_value(condition: Condition | None, feature: Feature) -> Any:
     return next(values_in(condition or anything(feature), feature))
-
-
-def edge_rows(tree: Tree) -> Iterator[Row]:
-    """For each leaf that can be reached, a plain row, and that row with one value moved to each edge."""
-    for _, box in reach(branches(tree), {}):
-        plain = example_row(box, tree.features)
-        yield plain
-        for feature in tested_features(tree):
-            name = feature.name
-            values = values_in(box[name], feature) if name in box else [None]
-            yield from ({**plain, name: value} for value in values if value != plain[name])

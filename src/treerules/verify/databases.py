@@ -15,7 +15,7 @@ from treerules.errors import TreeRulesError
 from treerules.export.sql.case import to_sql
 from treerules.export.sql.dialect import Dialect
 from treerules.export.sql.dialects import dialect_named
-from treerules.export.sql.predicates import feature_columns, reading
+from treerules.export.sql.predicates import feature_columns
 from treerules.model.schema import Feature
 from treerules.regions.rows import Row
 from treerules.verify.runner import Question, Run, plain_rows
@@ -137,7 +137,7 @@ def _runs(engine: str, source: str, batches: Iterable[Scored]) -> Iterator[Run]:
 
 
 def _suitable(feature: Feature, column: SqlColumn, dialect: Dialect) -> SqlColumn:
-    kind = reading(feature)
+    kind = feature.value_type
     converts = dialect.reads_booleans_as_numbers if kind == "number" else dialect.reads_numbers_as_booleans
     wanted = SUITABLE_CONTENTS[kind] if converts else SUITABLE_CONTENTS[kind][:1]
     is_date_text = wanted == ("dates",) and column.type == dialect.types.date  # as in SQLite

@@ -50,7 +50,7 @@ class Report:
 
     @property
     def ok(self) -> bool:
-        return self.failed == 0
+        return self.checked > 0 and self.failed == 0
 
     def __bool__(self) -> bool:
         return self.ok

@@ -7,8 +7,7 @@ from attrs import frozen
 
 from treerules.data.features import values_for
 from treerules.data.tables import Table
-from treerules.export.sql.case import leaf_outputs
-from treerules.export.sql.predicates import reading
+from treerules.model.outputs import leaf_outputs
 from treerules.model.scalars import Label
 from treerules.model.schema import Feature
 from treerules.model.tree import Tree, tested_features
@@ -60,7 +59,7 @@ def plain_rows(table: Table, features: Sequence[Feature]) -> Iterator[Row]:
         part = slice(start, start + BATCH)
         rows: list[Row] = [{} for _ in range(table.n_rows)[part]]
         for feature, column, values in zip(features, columns, compared):
-            convert = converters.get(reading(feature), lambda value: value)
+            convert = converters.get(feature.value_type, lambda value: value)
             cells = column.take(part).to_list() if feature.has_levels else values[part].tolist()  # type: ignore[arg-type]
             for row, cell in zip(rows, cells):
                 row[feature.name] = None if cell is None or cell != cell else convert(cell)

@@ -6,18 +6,24 @@ from typing import Any
 
 from toolz import unique
 
+from treerules.model.ensemble import Model, terms
 from treerules.model.schema import Feature
 from treerules.model.tree import Tree
 from treerules.regions.boundaries.aimed import aimed_rows
-from treerules.regions.boundaries.scattered import scattered_rows
-from treerules.regions.boundaries.values import Nearest, plain_values
+from treerules.regions.boundaries.columns import Columns, Nearest, plain_values
+from treerules.regions.boundaries.rounding import sensitive_rows
+from treerules.regions.boundaries.sampled import sampled_rows, with_pools
+from treerules.regions.boundaries.scattered import random_rows, scattered_rows
 from treerules.regions.rows import Row
 
 __all__ = ["Nearest", "boundary_rows", "plain_values"]
 
+_ROWS_PER_LEAF = 5  # about how many it takes to aim at every split
+_RANDOM_ROWS = 1000
+
 
 def boundary_rows(
-    model: Tree,
+    model: Model,
     answers: Sequence[Any] | None = None,
     nearest: Mapping[Feature, Nearest] | None = None,
     *,
@@ -26,12 +32,24 @@ def boundary_rows(
 ) -> Iterator[Row]:
     """Distinct rows, the same on every run, of the features in `nearest` or else of all.
 
-    `answers` has what the copy should give in each leaf; without it, all leaves count as different. `code`
-    is the text of a copy that someone else wrote, which may have tests of its own.
+    `answers` has what a copy of a tree should give in each leaf; without it, all leaves count as different.
+    `code` is the text of a copy that someone else wrote, which may have tests of its own. Where a `limit`
+    is too low to aim at every split, the rows are a sample.
     """
-    if nearest is None:
-        nearest = dict.fromkeys(model.features, lambda value: [value])
-    rows = aimed_rows(model, range(model.n_leaves) if answers is None else answers, nearest)
-    if code is not None:
-        rows = itertools.chain(rows, scattered_rows(model, code, nearest))
+    columns = Columns(dict.fromkeys(model.features, lambda value: [value]) if nearest is None else nearest)
+    trees = [model] if isinstance(model, Tree) else model.trees
+    if limit is not None and limit < _ROWS_PER_LEAF * model.n_leaves:
+        rows = sampled_rows(trees, with_pools(trees, columns), limit)
+    elif isinstance(model, Tree):
+        rows = aimed_rows(model, range(model.n_leaves) if answers is None else answers, columns)
+        if code is not None:
+            rows = itertools.chain(rows, scattered_rows(model, code, columns))
+    else:
+        columns = with_pools(trees, columns)
+        parts = [
+            aimed_rows(each.tree, list(map(tuple, each.values.tolist())), columns) for each in terms(model)
+        ]
+        if code is not None:
+            parts += [sensitive_rows(model, code, columns), random_rows([{}], _RANDOM_ROWS, code, columns)]
+        rows = itertools.chain(*parts)
     return itertools.islice(unique(rows, key=lambda row: tuple(row.values())), limit)

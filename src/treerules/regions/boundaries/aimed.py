@@ -1,105 +1,120 @@
 """Rows on which a faulty copy of a tree is likely to give another answer.
 
-A wrong test hides unless the branches that it confuses answer differently. So a probe puts one feature at a
+A wrong test hides unless the branches that it confuses answer differently. So a row puts one feature at a
 critical value of one test, and sets the other features so that the answer depends on the branch.
 """
 
-import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from attrs import field, frozen
+from attrs import frozen
 from toolz import unique
 
-from treerules.model.nodes import Groups, Split, Test
+from treerules.model.nodes import Groups, Split, Test, Threshold, missing_branch, preorder
 from treerules.model.schema import Feature
 from treerules.model.traversal import fold_up
 from treerules.model.tree import Tree, outline
+from treerules.regions.boundaries.columns import Columns
 from treerules.regions.boundaries.fallback import fallback_child
-from treerules.regions.boundaries.values import Nearest, as_read, critical_values, folded, stored_in
+from treerules.regions.boundaries.values import as_read, critical_values, folded
 from treerules.regions.boxes import Box, branches, is_reachable, node_boxes, reach
-from treerules.regions.conditions import Condition, Levels, Ranges, previous
-from treerules.regions.examples import anything, values_in
+from treerules.regions.conditions import Condition, Levels, Ranges, following, previous
+from treerules.regions.examples import anything
 from treerules.regions.rows import Row
 
 _MIXED = object()
 
 
-def aimed_rows(tree: Tree, answers: Sequence[Any], nearest: Mapping[Feature, Nearest]) -> Iterator[Row]:
+def aimed_rows(tree: Tree, answers: Sequence[Any], columns: Columns) -> Iterator[Row]:
     """A row in each leaf, and rows around each split. `answers` has each leaf's, in the order of rule ids."""
     plan = outline(tree)
     own = dict(zip(plan.leaves, answers))
-    agreed: list[Any] = fold_up(
-        tree, lambda at, below: below[0] if len({*below}) == 1 else own.get(at, _MIXED)
-    )
-    search = _Search(tree, {feature.name: feature for feature in nearest}, nearest, agreed)
+
+    def agreed(position: int, below: list[Any]) -> Any:
+        return below[0] if len(set(below)) == 1 else own.get(position, _MIXED)
+
+    search = _Search(tree, columns, fold_up(tree, agreed))
     for position, (node, box) in enumerate(zip(plan.nodes, node_boxes(tree))):
         if is_reachable(box):
-            rows = search.around(position, node.test) if isinstance(node, Split) else [search.row_in(box)]
-            yield from (row for row in rows if row is not None)
+            yield from search.around(position, node.test) if isinstance(node, Split) else columns.row_in(box)
 
 
 @frozen
 class _Search:
     tree: Tree
-    features: Mapping[str, Feature]
-    nearest: Mapping[Feature, Nearest]
+    columns: Columns
     agreed: Sequence[Any]  # for each node, the answer of all the leaves below it, or _MIXED
-    _plain: dict[Condition, list[Any]] = field(factory=dict, init=False)
 
-    def around(self, position: int, test: Test) -> Iterator[Row | None]:
+    def around(self, position: int, test: Test) -> Iterator[Row]:
         """Rows that reach a split with each of its critical values."""
-        feature, box = self.features[test.feature], node_boxes(self.tree)[position]
+        feature, box = self.columns.features[test.feature], node_boxes(self.tree)[position]
         arriving = box.get(feature.name) or anything(feature)
-        children = branches(self.tree)[position]
-        rivals_of = self._rivals(position, test)
-        critical = critical_values(test, feature, arriving)
-        for stored in unique(stored_in(arriving, critical, feature, self.nearest[feature])):
-            value = as_read(stored, feature)
-            pinned = {**box, feature.name: _only(value, feature)}
-            own = next(child for condition, child in children if condition.holds(value))
-            found = (self._telling(pinned, own, rival) for rival in rivals_of(value) if rival != own)
-            rows: list[Row | None] = [row for row in found if row is not None]
-            yield from (
-                None if row is None else {**row, feature.name: stored}
-                for row in rows or [self.row_in(pinned)]
-            )
+        children_for = self._children(position, test)
 
-    def _rivals(self, position: int, test: Test) -> Callable[[Any], Sequence[int]]:
-        """The children to which a fault could send a value. Trying all would be quadratic in a wide split."""
+        def telling(stored: Any) -> list[Row]:
+            value = as_read(stored, feature)
+            own, *rivals = children_for(value)
+            pinned = {**box, feature.name: _only(value, feature)}
+            found = (row for rival in rivals for row in self._telling(pinned, own, rival))
+            return [{**row, feature.name: stored} for row in found]
+
+        for stored in unique(self.columns.held(arriving, critical_values(test, feature, arriving))):
+            if rows := telling(stored):
+                yield from rows
+                continue
+            value = as_read(stored, feature)
+            plain = self.columns.row_in({**box, feature.name: _only(value, feature)})
+            yield from ({**row, feature.name: stored} for row in plain)
+            further = self.columns.held(arriving, self._further(position, test, value))
+            yield from next(filter(None, map(telling, further)), ())
+
+    def _children(self, position: int, test: Test) -> Callable[[Any], list[int]]:
+        """A value's child, then those to which a fault could send it. A wide split has too many to try."""
         children = outline(self.tree).children[position]
         usual = [children[0], children[-1], children[test.default], fallback_child(self.tree, position)]
+        listed: dict[Any, int] = {}
         alike: dict[Any, list[int]] = {}
         for child, group in zip(children, test.groups if isinstance(test, Groups) else ()):
             for category in group:
+                listed[category] = child
                 alike.setdefault(folded(category), []).append(child)
-        return lambda value: children if value is None else sorted({*usual, *alike.get(folded(value), ())})
 
-    def _telling(self, box: Box, own: int, rival: int) -> Row | None:
-        """A row in the box that two subtrees answer differently, if there is one."""
+        def children_for(value: Any) -> list[int]:
+            if value is None:
+                return list(unique([children[missing_branch(test)], *children]))
+            if isinstance(test, Groups):
+                own = listed.get(value, children[test.default])
+            else:
+                own = children[not test.is_unbounded and value > test.at]
+            return list(unique([own, *sorted({*usual, *alike.get(folded(value), ())})]))
+
+        return children_for
+
+    def _further(self, position: int, test: Test, value: Any) -> list[Any]:
+        """If both sides agree next to a threshold, a move shows only once it passes a cut below it."""
+        if isinstance(test, Groups) or value is None or self.agreed[position] is not _MIXED:
+            return []
+        below = (
+            node.test for node in preorder(outline(self.tree).nodes[position]) if isinstance(node, Split)
+        )
+        same = (each for each in below if isinstance(each, Threshold) and each.feature == test.feature)
+        cuts: list[Any] = sorted({each.at for each in same if not each.is_unbounded})
+        if not test.is_unbounded and value > test.at:
+            return [above for cut in cuts if cut >= value and (above := following(cut)) is not None]
+        return [cut for cut in reversed(cuts) if cut < value]
+
+    def _telling(self, box: Box, own: int, rival: int) -> list[Row]:
+        """One row in the box that two subtrees answer differently, if there is any."""
         plan = branches(self.tree)
         if self.agreed[own] is not _MIXED and self.agreed[own] == self.agreed[rival]:
-            return None
+            return []
         for leaf, part in reach(plan, box, own):
             if self.agreed[leaf] == self.agreed[rival]:
                 continue
             for other, overlap in reach(plan, part, rival):
-                if self.agreed[leaf] != self.agreed[other] and (row := self.row_in(overlap)) is not None:
-                    return row
-        return None
-
-    def row_in(self, box: Box) -> Row | None:
-        """A plain row in the box, if the columns can hold one."""
-        row = {}
-        for name, feature in self.features.items():
-            condition = box.get(name) or anything(feature)
-            if condition not in self._plain:
-                inside = stored_in(condition, values_in(condition, feature), feature, self.nearest[feature])
-                self._plain[condition] = list(itertools.islice(inside, 1))
-            if not self._plain[condition]:
-                return None
-            [row[name]] = self._plain[condition]
-        return row
+                if self.agreed[leaf] != self.agreed[other] and (rows := self.columns.row_in(overlap)):
+                    return rows
+        return []
 
 
 def _only(value: Any, feature: Feature) -> Condition:

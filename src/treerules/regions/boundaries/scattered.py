@@ -8,59 +8,62 @@ import contextlib
 import datetime as dt
 import functools
 import math
-import random
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from treerules.model.schema import Feature
 from treerules.model.tree import Tree
-from treerules.regions.boundaries.values import Nearest, stored_in
-from treerules.regions.boxes import branches, reach
+from treerules.regions.boundaries.columns import Columns
+from treerules.regions.boxes import Box, branches, reach
 from treerules.regions.conditions import Condition, following
-from treerules.regions.examples import anything, values_in
+from treerules.regions.examples import anything
 from treerules.regions.rows import Row
 
 _ROWS_PER_ARM = 10
+_TEXT = re.compile(r"""'((?:[^'\n]|'')*)'|"([^"\n]*)\"""")
 
 
-def scattered_rows(tree: Tree, code: str, nearest: Mapping[Feature, Nearest]) -> Iterator[Row]:
-    draw = random.Random(0)
-    literals = {feature: _literals(code, feature) for feature in nearest}
-
-    @functools.cache
-    def edges(condition: Condition, feature: Feature) -> list[Any]:
-        return list(stored_in(condition, values_in(condition, feature), feature, nearest[feature]))
-
-    def value(condition: Condition, feature: Feature) -> Any:
-        hints = [draw.choice(literals[feature])] if literals[feature] and draw.random() < 0.5 else []
-        hinted = list(stored_in(condition, hints, feature, nearest[feature]))
-        return draw.choice(hinted or edges(condition, feature))
-
-    count = math.ceil(_ROWS_PER_ARM * max(1, (code.upper().count("THEN") + 1) / tree.n_leaves))
-    for _, box in reach(branches(tree), {}):
-        conditions = {feature: box.get(feature.name) or anything(feature) for feature in nearest}
-        if all(edges(condition, feature) for feature, condition in conditions.items()):
-            plain = {feature.name: edges(condition, feature)[0] for feature, condition in conditions.items()}
-            for feature, condition in conditions.items():
-                moved = edges(condition, feature) if feature.name in box else nearest[feature](None)
-                yield from ({**plain, feature.name: each} for each in moved)
-            for _ in range(count):
-                yield {feature.name: value(condition, feature) for feature, condition in conditions.items()}
+def scattered_rows(tree: Tree, code: str, columns: Columns) -> Iterator[Row]:
+    boxes = [box for _, box in reach(branches(tree), {})]
+    for box in boxes:
+        for plain in columns.row_in(box):
+            for name, feature in columns.features.items():
+                moved = columns.held(box[name]) if name in box else columns.nearest[feature](None)
+                yield from ({**plain, name: value} for value in moved)
+    arms = code.upper().count("THEN") + 1
+    yield from random_rows(boxes, math.ceil(_ROWS_PER_ARM * max(1, arms / tree.n_leaves)), code, columns)
 
 
-def _literals(code: str, feature: Feature) -> list[Any]:
+def random_rows(boxes: Iterable[Box], count: int, code: str, columns: Columns) -> Iterator[Row]:
+    """So many in each box."""
+    draw, numbers = columns.draw, sorted(numbers_in(code))
+    texts = sorted({single.replace("''", "'") or double for single, double in _TEXT.findall(code)})
+    literals = {name: _literals(feature, texts, numbers) for name, feature in columns.features.items()}
+    edges = functools.cache(lambda condition: list(columns.held(condition)))
+
+    def value(condition: Condition) -> Any:
+        pool = literals[condition.feature]
+        hints = [draw.choice(pool)] if pool and draw.random() < 0.5 else []
+        return draw.choice(list(columns.held(condition, hints)) or edges(condition))
+
+    for box in boxes:
+        conditions = [box.get(name) or anything(feature) for name, feature in columns.features.items()]
+        if all(map(edges, conditions)):
+            yield from ({each.feature: value(each) for each in conditions} for _ in range(count))
+
+
+def numbers_in(code: str) -> set[float]:
+    return set(map(float, re.findall(r"(?a)-?\b\d+\.?\d*(?:[eE][-+]?\d+)?", code)))
+
+
+def _literals(feature: Feature, texts: list[str], numbers: list[float]) -> list[Any]:
     """Whatever looks like a value of the feature, and the next one up. A wrong guess only wastes a row."""
-    texts = sorted({text.replace("''", "'") for text in re.findall(r"'((?:[^']|'')*)'", code)})
-    cuts: list[Any] = []
-    match next(values_in(anything(feature), feature)):
-        case str():
-            return texts
-        case dt.date():
-            for text in texts:
-                with contextlib.suppress(ValueError):
-                    moment = dt.datetime.fromisoformat(text).replace(tzinfo=None)
-                    cuts.append(moment.date() if feature.kind == "date" else moment)
-        case plain if not isinstance(plain, bool):
-            cuts = sorted(set(map(float, re.findall(r"(?a)-?\b\d+\.?\d*(?:[eE][-+]?\d+)?", code))))
+    if feature.value_type == "text":
+        return texts
+    cuts: list[Any] = numbers if feature.value_type == "number" else []
+    for text in texts if feature.value_type in ("date", "timestamp") else ():
+        with contextlib.suppress(ValueError):
+            moment = dt.datetime.fromisoformat(text).replace(tzinfo=None)
+            cuts.append(moment.date() if feature.kind == "date" else moment)
     return [*cuts, *map(following, cuts)]

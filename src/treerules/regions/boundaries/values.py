@@ -4,28 +4,13 @@ import datetime as dt
 import itertools
 import math
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from treerules.model.nodes import Groups, Test
-from treerules.model.schema import Feature
-from treerules.regions.conditions import Condition, following
+from treerules.model.schema import ZERO, Feature
+from treerules.regions.conditions import Condition, following, previous
 from treerules.regions.examples import values_in
-
-Nearest = Callable[[Any], Sequence[Any]]
-"""From a value to those next to it that a column can hold. For None, they are the forms of missing."""
-
-
-def plain_values(feature: Feature) -> Nearest:
-    """For a column that holds any value of its type. A number is a float, and may be missing as NaN."""
-    if feature.kind != "numeric" and not (feature.levels and type(feature.levels[0]) in (int, float)):
-        return lambda value: [value]
-    return lambda value: [None, math.nan] if value is None else [float(value)]
-
-
-def stored_in(condition: Condition, values: Iterable[Any], feature: Feature, near: Nearest) -> Iterator[Any]:
-    """What a column holds for these values, as far as that meets the condition."""
-    return (stored for value in values for stored in near(value) if condition.holds(as_read(stored, feature)))
 
 
 def critical_values(test: Test, feature: Feature, arriving: Condition) -> Iterator[Any]:
@@ -38,8 +23,15 @@ def critical_values(test: Test, feature: Feature, arriving: Condition) -> Iterat
         yield from (test.at, following(test.at))
     if feature.kind == "numeric":
         yield from (-math.inf, math.inf)
-    if not isinstance(test, Groups) and test.is_unbounded:
+    if feature.zero_as_missing:
+        yield from (0.0, ZERO, -ZERO, following(ZERO), previous(-ZERO))
+    if not isinstance(test, Groups) and not _divides(test.at, arriving):
         yield from values_in(arriving, feature)
+
+
+def _divides(cut: Any, arriving: Condition) -> bool:
+    """Whether rows arrive on both sides of a threshold. If not, a move shows first at their own edges."""
+    return cut != math.inf and arriving.holds(cut) and arriving.holds(following(cut))
 
 
 def _look_alikes(category: Any, known: set[Any]) -> Iterator[Any]:
@@ -82,4 +74,6 @@ def as_read(stored: Any, feature: Feature) -> Any:
         return moment.date() if feature.kind == "date" else moment
     if isinstance(stored, str):
         return stored
-    return bool(stored) if feature.levels and isinstance(feature.levels[0], bool) else float(stored)
+    if feature.zero_as_missing and abs(stored) <= ZERO:
+        return None
+    return bool(stored) if feature.value_type == "boolean" else float(stored)

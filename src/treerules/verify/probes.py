@@ -1,3 +1,0 @@
-from treerules.regions.boundaries import Nearest
-
-__all__ = ["Nearest"]
