@@ -8,13 +8,12 @@ from sklearn.compose import ColumnTransformer, make_column_selector, make_column
 from sklearn.decomposition import PCA
 from sklearn.impute import KNNImputer, SimpleImputer
 from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import Pipeline, make_pipeline, make_union
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import (
     FunctionTransformer,
     MinMaxScaler,
     OneHotEncoder,
     OrdinalEncoder,
-    RobustScaler,
     StandardScaler,
 )
 from sklearn.tree import DecisionTreeClassifier
@@ -185,12 +184,9 @@ class Shifted(StandardScaler):
     ("steps", "message"),
     [
         ([PCA()], "PCA: only .*OneHotEncoder"),
-        ([RobustScaler()], "RobustScaler: only"),
         ([KNNImputer()], "KNNImputer: only"),
-        ([make_union(StandardScaler())], "FeatureUnion: only"),
-        ([make_column_transformer((FunctionTransformer(np.log), ["x"]))], "FunctionTransformer: only"),
+        ([make_column_transformer((FunctionTransformer(np.sin), ["x"]))], "FunctionTransformer: only"),
         ([Shifted()], "Shifted: it overrides transform"),
-        ([SimpleImputer(missing_values=1)], "SimpleImputer: missing_values=1 .* 'x'"),
         ([StandardScaler(), OneHotEncoder()], "OneHotEncoder: it encodes 'x' after a scaler"),
         ([make_column_transformer((OneHotEncoder(), [0]), ("passthrough", [0]))], "'x' on both as"),
         ([ColumnTransformer([("a", "passthrough", [0])], transformer_weights={"a": -1})], "_weights"),

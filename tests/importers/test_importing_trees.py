@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
-from sklearn.ensemble import GradientBoostingRegressor, RandomForestClassifier
+from sklearn.ensemble import AdaBoostClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeClassifier
@@ -188,8 +188,7 @@ X4, Y4 = [[1], [2], [3], [4]], [0, 0, 1, 1]
 @pytest.mark.parametrize(
     ("build", "message"),
     [
-        (lambda: RandomForestClassifier(2).fit(X4, Y4), "RandomForestClassifier: it is not a single"),
-        (lambda: GradientBoostingRegressor(n_estimators=1).fit(X4, Y4), "GradientBoostingRegressor: it is"),
+        (lambda: AdaBoostClassifier().fit(X4, Y4), "AdaBoostClassifier: it is not a single"),
         (lambda: DecisionTreeRegressor().fit(X4, np.c_[Y4, Y4]), "DecisionTreeRegressor: it has 2 outputs"),
         (lambda: DecisionTreeClassifier(), "DecisionTreeClassifier: it is not fitted"),
         (lambda: DecisionTreeClassifier, "the class DecisionTreeClassifier"),

@@ -1,50 +1,115 @@
-"""Builds a tree on the raw features from a source's node arrays."""
+"""The one builder: from a source's node arrays to trees on the raw features."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
-import numpy as np
+from attrs import field, frozen
 
 from treerules.arrays import Array
-from treerules.importers.thresholds import Comparison, Probe, sides, thresholds
-from treerules.model.nodes import FlatNode, Groups, Leaf, Node, Test, assemble
+from treerules.errors import TreeRulesError
+from treerules.importers.comparisons import Comparison, routes_of
+from treerules.importers.inputs import Inputs
+from treerules.importers.routes import Route
+from treerules.model.nodes import Leaf, Node, Test, assemble
 from treerules.model.schema import Feature
+from treerules.model.stats import Stats
+
+_MOST_COPIES = 200  # of the average node
 
 
-def build(arrays: Any, probe: Probe, features: Sequence[Feature], leaves: Sequence[Leaf]) -> Node:
-    children = list(zip(arrays.children_left.tolist(), arrays.children_right.tolist()))
-    records = zip(arrays.feature.tolist(), arrays.threshold.tolist(), map(bool, arrays.missing_go_to_left))
-    comparisons = {node: Comparison(*record) for node, record in enumerate(records) if children[node][0] >= 0}
-    categorical = {feature.name: feature for feature in features if feature.has_levels}
-    distinct = dict.fromkeys(comparisons.values())
-    cuts = thresholds(probe, [each for each in distinct if probe.name_of(each) not in categorical])
-    lefts = sides(probe, [each for each in distinct if each not in cuts], categorical)
+@frozen(eq=False, kw_only=True)
+class NodeArrays:
+    """One of a source's trees, by node number. The root is 0, and a leaf's `left` is negative."""
 
-    flat: list[FlatNode] = []
-    # With each node go the cases of each categorical feature that can reach it.
-    stack: list[tuple[int, Mapping[str, Array]]] = [(0, {})]
+    left: Array
+    right: Array
+    column: Array
+    threshold: Array  # `x <= threshold` goes left, in float64
+    missing_goes_left: Array
+    codes: Mapping[int, frozenset[int]] = field(factory=dict)  # at a split of categories, those that go left
+    value: Array  # nodes by scores
+    weight: Array
+
+    def comparisons(self) -> dict[int, Comparison]:
+        nodes = (self.left >= 0).nonzero()[0]
+        fields = self.column[nodes], self.threshold[nodes], self.missing_goes_left[nodes].astype(bool)
+        found = dict(zip(nodes.tolist(), map(Comparison, *(each.tolist() for each in fields))))
+        return found | {
+            node: found[node]._replace(threshold=0.0, codes=codes)
+            for node, codes in self.codes.items()
+            if node in found
+        }
+
+
+class Place(NamedTuple):
+    """A node of the imported tree: its test unless it is a leaf, and the source's node that it stands for.
+
+    Where one split takes several tests, the later ones have no node, and subtrees are copied. `share` is the
+    part of the node's training rows that is put down to this copy.
+    """
+
+    test: Test | None
+    node: int | None
+    share: float
+
+
+Shape = Sequence[Place]
+"""In preorder. What no row can reach is left out."""
+
+
+def shapes_of(trees: Sequence[NodeArrays], inputs: Inputs, features: Sequence[Feature]) -> list[Shape]:
+    comparisons = [tree.comparisons() for tree in trees]
+    routes = routes_of(inputs, features, {each: None for found in comparisons for each in found.values()})
+    return [
+        _shape(tree, {node: routes[each] for node, each in found.items()})
+        for tree, found in zip(trees, comparisons)
+    ]
+
+
+def _shape(tree: NodeArrays, routes: Mapping[int, Route]) -> Shape:
+    children = {True: tree.left.tolist(), False: tree.right.tolist()}
+    limit = _MOST_COPIES * len(tree.left)
+    places: list[Place] = []
+    # With each node go the values of each feature that can reach it.
+    stack: list[Any] = [(0, {}, 1.0)]
     while stack:
-        node, reaching = stack.pop()
-        if node not in comparisons:
-            flat.append(leaves[node])
+        waiting = stack.pop()
+        if isinstance(waiting, Place):
+            places.append(waiting)
             continue
-        comparison, (left, right) = comparisons[node], children[node]
-        test: Test
-        if comparison in cuts:
-            test, swapped = cuts[comparison]
-            stack += [(child, reaching) for child in ((left, right) if swapped else (right, left))]
-        else:
-            name, goes_left = probe.name_of(comparison), lefts[comparison]
-            cases = reaching.get(name, np.ones_like(goes_left))
-            test = _groups(categorical[name], goes_left, cases)
-            stack.append((right, {**reaching, name: cases & ~goes_left}))
-            stack.append((left, {**reaching, name: cases & goes_left}))
-        flat.append((test, leaves[node].stats))
-    return assemble(flat)
+        node, reaching, share = waiting
+        if (route := routes.get(node)) is None:
+            places.append(Place(None, node, share))
+            continue
+        if len(places) > limit:
+            raise _too_many_copies(routes)
+        tests, branches = route.divide(reaching.get(route.name))
+        for number in reversed(range(len(branches))):
+            goes_left, values, part = branches[number]
+            stack.append((children[goes_left][node], {**reaching, route.name: values}, share * part))
+            if number < len(tests):
+                stack.append(Place(tests[number], None if number else node, share))
+    return places
 
 
-def _groups(feature: Feature, goes_left: Array, reaching: Array) -> Groups:
-    """Lists only the cases that reach the node and part from the unseen category, which comes last."""
-    parting = np.flatnonzero(reaching & (goes_left != goes_left[-1])).tolist()
-    listed = [feature.levels[case] if case < len(feature.levels) else None for case in parting]
-    return Groups(feature.name, ((), listed), 0) if goes_left[-1] else Groups(feature.name, (listed, ()), 1)
+def _too_many_copies(routes: Mapping[int, Route]) -> TreeRulesError:
+    name = max(routes.values(), key=lambda route: len(getattr(route, "cuts", ()))).name
+    return TreeRulesError(
+        f"Cannot import the model: a tree would grow more than {_MOST_COPIES} times. Its splits of "
+        f"{name!r} send a range in the middle one way and both ends the other, which takes copies of "
+        "subtrees. Fit it again with less depth, with ordinal bins, or with NaN for missing values."
+    )
+
+
+def root_of(
+    shape: Shape,
+    leaf: Callable[[Any, float], Leaf],
+    stats: Callable[[int, float], Stats | None] = lambda node, share: None,
+) -> Node:
+    """`leaf` and `stats` fill in a place, from its node and its share."""
+    return assemble(
+        [
+            leaf(node, share) if test is None else (test, None if node is None else stats(node, share))
+            for test, node, share in shape
+        ]
+    )

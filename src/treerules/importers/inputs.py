@@ -1,89 +1,157 @@
-"""The columns that a source's trees read, and the raw features from which they derive."""
+"""The columns that a source's trees read, as functions of the raw columns.
+
+Every step that can be imported makes each output from a single input. So each column that a tree reads is a
+function of one raw column, and running the steps on chosen values reveals that function.
+"""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal
 
-from attrs import frozen
-from toolz import groupby, unique
+import numpy as np
+from attrs import evolve, field, frozen
+from toolz import compose_left, groupby, identity, merge, merge_with
 
+from treerules.arrays import Array
 from treerules.errors import TreeRulesError
-from treerules.model.scalars import Label, as_label, as_tuple, check_distinct_and_alike
+from treerules.model.scalars import Label, as_label
 from treerules.model.schema import Feature
 
 Block = Any
 """Rows by columns: a NumPy array or a sparse matrix."""
 
 
-@frozen
-class Lineage:
-    """How a column derives from the raw column called `name`.
-
-    A "raw" one has its values, a "scaled" one rises with them, a "coded" one depends on which of the
-    `categories` the value is, and a "flag" on whether it is missing.
-    """
-
-    name: str
-    form: Literal["raw", "scaled", "coded", "flag"] = "raw"
-    categories: tuple[Any, ...] = ()
-    markers: tuple[Any, ...] = ()  # ordinary values that an imputer takes for missing
-
-
-@frozen(eq=False)
-class Stage:
-    run: Callable[[Block], Block]
-    outputs: Sequence[Lineage]
-
-
 def dense(block: Block) -> Block:
     return block.toarray() if hasattr(block, "toarray") else block
 
 
-def raw_names(steps: Sequence[Any], given: Sequence[str] | None) -> tuple[tuple[str, ...], bool]:
-    """The names of the model's input columns, and whether it was fitted with them."""
-    first = next((step for step in steps if hasattr(step, "n_features_in_")), None)
-    has_names = hasattr(first, "feature_names_in_")
-    count = getattr(first, "n_features_in_", 0)
-    names = tuple(getattr(first, "feature_names_in_", (f"x{position}" for position in range(count))))
-    if given is None:
-        return names, has_names
-    given = tuple(map(str, as_tuple(given, "feature_names")))  # as a table's column labels are read
-    if has_names and given != names:
-        raise TreeRulesError("feature_names is for a model without names, and this one has its own. Omit it.")
-    if len(given) != count:
-        raise TreeRulesError(
-            f"feature_names has {len(given)} names but the model reads {count} columns. "
-            "Give one name per column."
-        )
-    check_distinct_and_alike(given, "feature_names")
-    return given, has_names
+@frozen
+class Lineage:
+    """How a column derives from the raw column called `name`.
+
+    A "raw" one has its values, but for missing ones. Between the raw column's breaks, a "scaled" one is
+    monotone and a "binned" one constant. A "coded" one depends on the category, and a "flag" on whether the
+    value is missing.
+    """
+
+    name: str
+    form: Literal["raw", "scaled", "binned", "coded", "flag"] = "raw"
+    markers: tuple[Any, ...] = ()  # ordinary values that an imputer takes for missing
 
 
-def features_of(names: Sequence[str], lineages: Sequence[Lineage]) -> list[Feature]:
-    """`lineages` are those of the columns that the tree reads."""
-    uses = groupby(lambda lineage: lineage.name, lineages)
-    return [_feature(name, uses.get(name, [])) for name in names]
+@frozen(eq=False)
+class Coding:
+    """How a library numbers the categories of a column, and what it takes from its caller."""
+
+    levels: Sequence[Any]
+    code_of: Callable[[Any], float]
+    takes: Literal["values", "codes", "categorical"] = "values"
+    takes_unseen: bool = True
 
 
-def _feature(name: str, uses: Sequence[Lineage]) -> Feature:
-    forms = {use.form for use in uses}
-    markers = [marker for use in uses for marker in use.markers]
-    if "coded" not in forms:
-        if markers:
+def numbered(levels: Any, unseen: float, takes: Any = "values") -> Coding:
+    """Each category's code is its position."""
+    codes = {level: code for code, level in enumerate(levels)}
+    return Coding(levels, lambda value: codes.get(value, unseen), takes)
+
+
+@frozen(eq=False)
+class Inputs:
+    """`run` makes the `columns` from the raw columns, `names`. The other fields are by raw name."""
+
+    names: tuple[str, ...]
+    columns: Sequence[Lineage]
+    run: Callable[[Block], Block] = identity
+    categories: Mapping[str, Sequence[Any]] = field(factory=dict)
+    breaks: Mapping[str, Sequence[float]] = field(factory=dict)  # sorted; each is the last value of a piece
+    floors: Mapping[str, float] = field(factory=dict)  # up to here, a function such as log is undefined
+    codings: Mapping[str, Coding] = field(factory=dict)
+    zero_as_missing: frozenset[str] = frozenset()
+
+    def then(self, step: Callable[[Block], Block], columns: Sequence[Lineage]) -> "Inputs":
+        return evolve(self, run=compose_left(self.run, step), columns=columns)
+
+    def take(self, positions: Sequence[int]) -> "Inputs":
+        return self.then(lambda block: block[:, positions], [self.columns[at] for at in positions])
+
+    def blank_rows(self, count: int, dtype: type = np.float64) -> Array:
+        return np.full((count, len(self.names)), np.nan, dtype)
+
+    def values(self, rows: Array, columns: Sequence[int]) -> Array:
+        """Some of the columns, for raw rows."""
+        with np.errstate(all="ignore"):
+            return np.asarray(dense(self.run(rows)[:, columns]), np.float64)
+
+
+def raw_inputs(names: Sequence[str]) -> Inputs:
+    return Inputs(tuple(names), [Lineage(name) for name in names])
+
+
+def side_by_side(parts: Sequence[Inputs], stack: Callable[[list[Block]], Block]) -> Inputs:
+    return Inputs(
+        parts[0].names,
+        [column for part in parts for column in part.columns],
+        lambda rows: stack([part.run(rows) for part in parts]),
+        merge_with(_joined, [part.categories for part in parts]),
+        merge_with(lambda found: sorted(_joined(found)), [part.breaks for part in parts]),
+        merge(part.floors for part in parts),
+    )
+
+
+def _joined(lists: Iterable[Iterable[Any]]) -> list[Any]:
+    return list(dict.fromkeys(value for values in lists for value in values))
+
+
+def as_categorical(inputs: Inputs, categories: Mapping[int, Sequence[Any]], encoder: str) -> Inputs:
+    """Notes that the columns at those positions are about to be encoded."""
+    columns, known = list(inputs.columns), dict(inputs.categories)
+    for position, levels in categories.items():
+        column = columns[position]
+        if column.form == "scaled":
             raise TreeRulesError(
-                f"Cannot import SimpleImputer: missing_values={markers[0]!r} takes a single value out of the "
-                f"numeric column {name!r}, which no threshold can do. Replace it with NaN and fit again."
+                f"Cannot import {encoder}: it encodes {column.name!r} after a scaler. "
+                "Encode the raw column, and fit again."
             )
-        return Feature(name)
-    if forms & {"raw", "scaled"}:
+        if column.form == "raw":
+            columns[position] = Lineage(column.name, "coded")
+            known[column.name] = _joined([known.get(column.name, ()), levels, column.markers])
+    return evolve(inputs, columns=columns, categories=known)
+
+
+def encoded(inputs: Inputs, codings: Mapping[int, Coding], library: str) -> Inputs:
+    """The last step of a model that takes categories as they are."""
+    if not codings:
+        return inputs
+
+    def encode(block: Block) -> Block:
+        block = np.array(dense(block))
+        for at, coding in codings.items():
+            present = np.flatnonzero(block[:, at] == block[:, at])
+            block[present, at] = [coding.code_of(value) for value in block[present, at]]
+        return block.astype(np.float64)
+
+    raw = {inputs.columns[at].name: each for at, each in codings.items() if inputs.columns[at].form == "raw"}
+    inputs = as_categorical(inputs, {at: coding.levels for at, coding in codings.items()}, library)
+    return evolve(inputs.then(encode, inputs.columns), codings=raw)
+
+
+def features_of(inputs: Inputs) -> tuple[Feature, ...]:
+    """One for each raw column."""
+    uses = groupby(lambda column: column.name, inputs.columns)
+    return tuple(_feature(inputs, name, uses.get(name, [])) for name in inputs.names)
+
+
+def _feature(inputs: Inputs, name: str, uses: Sequence[Lineage]) -> Feature:
+    if name not in inputs.categories:
+        return Feature(name, zero_as_missing=name in inputs.zero_as_missing)
+    if any(use.form not in ("coded", "flag") for use in uses):
         raise TreeRulesError(
             f"Cannot import ColumnTransformer: it passes {name!r} on both as categories and as a number. "
-            "Choose one, or copy the column under a second name."
+            "Copy the column under a second name, and fit again."
         )
-    # The one-hot columns of a feature share one lineage, which may be long to compare.
-    categories = [category for use in unique(uses, key=id) for category in use.categories]
+    markers = [marker for use in uses for marker in use.markers]
     try:
-        return Feature(name, "categorical", _levels([*categories, *markers]))
+        return Feature(name, "categorical", _levels([*inputs.categories[name], *markers]))
     except TreeRulesError as error:
         raise TreeRulesError(f"Cannot import the encoder of {name!r}. {error}") from None
 

@@ -6,30 +6,50 @@ import numpy as np
 from sklearn.utils.class_weight import compute_class_weight
 
 from treerules.arrays import Array
-from treerules.model.stats import ClassStats, ValueStats
+from treerules.model.stats import ClassStats, Stats, ValueStats
 
 _ROUNDING = 1e-12
 
 
 def value_stats(model: Any) -> list[ValueStats] | list[None]:
-    """Other criteria keep no squared error, and some no mean, so their nodes get no statistics."""
+    """Other criteria keep no squared error, and a monotone tree no mean, so their nodes get no statistics."""
     tree = model.tree_
-    if model.criterion not in ("squared_error", "friedman_mse"):
+    if model.criterion not in ("squared_error", "friedman_mse") or _is_clipped(model):
         return [None] * int(tree.node_count)
     weights = tree.weighted_n_node_samples
     errors = np.maximum(tree.impurity, 0) * weights  # rounding can make a pure node's variance negative
     return list(map(ValueStats, weights.tolist(), tree.value[:, 0, 0].tolist(), errors.tolist()))
 
 
-def class_stats(model: Any) -> tuple[list[ClassStats], list[float] | None]:
+def class_stats(model: Any) -> tuple[list[ClassStats] | list[None], list[float] | None]:
     """Each node's weights before `class_weight`, and the weight of each class."""
     tree = model.tree_
+    if _is_clipped(model):
+        return [None] * int(tree.node_count), None
     weights = tree.value[:, 0] * tree.weighted_n_node_samples[:, None]
     weights = np.maximum(weights, 0)  # sums by subtraction can end just below 0
     factors = _class_weight(model, weights)
     if factors is not None:
         weights = weights / np.where(factors > 0, factors, 1)
     return list(map(ClassStats, _without_noise(weights).tolist())), None if factors is None else list(factors)
+
+
+def _is_clipped(model: Any) -> bool:
+    """Monotone constraints move the values of nodes, which then no longer tell of their rows."""
+    return model.monotonic_cst is not None and bool(np.any(model.monotonic_cst))
+
+
+def share_of(stats: Stats | None, share: float) -> Stats | None:
+    """For a copy of a node that has all its rows, none, or a part that is unknown."""
+    if share == 1 or stats is None:
+        return stats
+    if share:
+        return None
+    return (
+        ValueStats(0, stats.mean, 0)
+        if isinstance(stats, ValueStats)
+        else ClassStats([0] * len(stats.weights))
+    )
 
 
 def _without_noise(weights: Array) -> Array:

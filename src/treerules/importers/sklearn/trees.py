@@ -1,57 +1,149 @@
-"""Loads a scikit-learn tree, with the steps before it."""
+"""Loads scikit-learn's single trees and its forests, which keep the same arrays."""
 
-import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import sklearn
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from treerules.errors import TreeRulesError
-from treerules.importers.builder import build
-from treerules.importers.inputs import Lineage, features_of, raw_names
-from treerules.importers.sklearn.preprocessing import chain, check_width
-from treerules.importers.sklearn.statistics import class_stats, value_stats
-from treerules.importers.sklearn.unwrapping import check_fitted, is_a, refusal, steps_of
-from treerules.importers.thresholds import Probe
+from treerules.arrays import Array
+from treerules.importers.builder import NodeArrays, Shape, root_of
+from treerules.importers.inputs import Inputs, encoded, numbered
+from treerules.importers.sklearn.encoders import known_categories
+from treerules.importers.sklearn.statistics import class_stats, share_of, value_stats
+from treerules.importers.source import DecisionThreshold, Draft, Source, codes_in, refusal
+from treerules.importers.thresholds import float32_at_most
+from treerules.model.ensemble import Cutoff, Ensemble
 from treerules.model.nodes import Leaf
-from treerules.model.schema import Target
+from treerules.model.origin import UNKNOWN, Origin
+from treerules.model.pooling import summed_up
 from treerules.model.tree import Tree
 
-
-def convert(model: Any, feature_names: Sequence[str] | None, target_name: str) -> Tree:
-    *steps, final = steps_of(model) or [model]
-    _check_is_a_tree(final)
-    names, has_names = raw_names([*steps, final], feature_names)
-    stage = chain(steps, [Lineage(name) for name in names])
-    check_width(final, stage.outputs)
-    # A column that the model drops is no feature, unless it holds a place in rows without names.
-    read = {lineage.name for lineage in stage.outputs}
-    features = features_of([name for name in names if name in read or not has_names], stage.outputs)
-    values, criterion, class_weight = final.tree_.value[:, 0], None, None
-    if isinstance(final, DecisionTreeRegressor):
-        target, leaves = Target(target_name, "regression"), map(Leaf, values[:, 0], value_stats(final))
-    else:
-        target, (stats, class_weight) = Target(target_name, classes=final.classes_), class_stats(final)
-        leaves = map(Leaf, final.classes_[values.argmax(1)], stats)
-        criterion = "gini" if final.criterion == "gini" else "entropy"
-    quiet = warnings.catch_warnings(action="ignore", category=UserWarning)  # about unknown categories
-    with quiet, sklearn.config_context(assume_finite=True, transform_output="default"):
-        root = build(final.tree_, Probe(names, stage), features, list(leaves))
-    return Tree(root, features, target, criterion=criterion, class_weight=class_weight)
+_BITSET, _HASH = 1, 2  # the kinds of categorical split, from 1.10 on
 
 
-def _check_is_a_tree(model: Any) -> None:
-    if isinstance(model, type):
-        raise TreeRulesError(f"Cannot import the class {model.__name__}. Give a fitted instance of it.")
-    if isinstance(getattr(model, "tree_", None), Tree):
-        raise refusal(model, "its tree_ is a Tree already, on the columns that it was given. Use that.")
-    if not (is_a(model, DecisionTreeClassifier) or is_a(model, DecisionTreeRegressor)):
-        raise refusal(
-            model,
-            "it is not a single decision tree. Give a fitted DecisionTreeClassifier or "
-            "DecisionTreeRegressor, a Pipeline that ends in one, or a search over either.",
+def source_of(model: Any, trees: Sequence[NodeArrays], finish: Any, raw_score: Any = None) -> Source:
+    """What all of scikit-learn's estimators have in common."""
+    if getattr(model, "n_outputs_", 1) > 1:
+        raise refusal(model, f"it has {model.n_outputs_} outputs. Fit one model for each.")
+    names = getattr(model, "feature_names_in_", None)
+    return Source(
+        origin=Origin(learner=type(model).__name__, library="scikit-learn", version=sklearn.__version__),
+        n_columns=model.n_features_in_,
+        names=None if names is None else tuple(names),
+        classes=list(getattr(model, "classes_", ())),
+        trees=trees,
+        prepare=lambda inputs, data: _with_categories(model, inputs),
+        finish=finish,
+        answers={"raw_score": raw_score} if raw_score else {},
+    )
+
+
+def _with_categories(model: Any, inputs: Inputs) -> Inputs:
+    """An estimator that takes categories has an ordinal encoder inside it, which takes unseen ones as NaN."""
+    if getattr(model, "is_categorical_", None) is None:
+        return inputs
+    encoder = model._preprocessor.transformers_[0][1]
+    found = zip(np.flatnonzero(model.is_categorical_).tolist(), encoder.categories_)
+    codings = {
+        at: numbered(known_categories(model, inputs.columns[at].name, each), np.nan) for at, each in found
+    }
+    return encoded(inputs, codings, type(model).__name__)
+
+
+def node_arrays(tree: Any, rate: float = 1.0) -> NodeArrays:
+    return NodeArrays(
+        left=tree.children_left,
+        right=tree.children_right,
+        column=tree.feature,
+        threshold=float32_at_most(tree.threshold),
+        missing_goes_left=tree.missing_go_to_left,
+        codes=_codes(tree),
+        value=rate * tree.value[:, 0],
+        weight=tree.weighted_n_node_samples,
+    )
+
+
+def _codes(tree: Any) -> dict[int, frozenset[int]]:
+    """The best splitter keeps a set of codes. The random one keeps a seed, and takes a bit of a hash."""
+    nodes = tree.__getstate__()["nodes"]
+    if "split_kind" not in nodes.dtype.names:
+        return {}
+    kinds, words = np.where(tree.children_left < 0, 0, nodes["split_kind"]), nodes["left_cat_bitset"]
+    codes = {node: codes_in(words[node]) for node in np.flatnonzero(kinds == _BITSET).tolist()}
+    for node in np.flatnonzero(kinds == _HASH).tolist():
+        mixed = _lowbias32(
+            words[node, 0] ^ np.arange(tree._n_categories[tree.feature[node]], dtype=np.uint32)
         )
-    check_fitted(model)
-    if model.n_outputs_ > 1:
-        raise refusal(model, f"it has {model.n_outputs_} outputs. Fit one tree for each.")
+        codes[node] = frozenset(np.flatnonzero(mixed & 1).tolist())
+    return codes
+
+
+def _lowbias32(words: Array) -> Array:
+    for shift, factor in ((16, 0x7FEB352D), (15, 0x846CA68B)):
+        words = (words ^ words >> shift) * np.uint32(factor)
+    return np.asarray(words ^ words >> 16)
+
+
+def load_tree(model: Any, inverse: Callable[[Array], Array] | None = None) -> Source:
+    """`inverse` takes the answers of a regression tree back to the target's own scale."""
+
+    def finish(draft: Draft) -> Tree:
+        return _tree(model, draft.shapes[0], draft, draft.origin, draft.threshold, inverse=inverse)
+
+    return source_of(model, [node_arrays(model.tree_)], finish)
+
+
+def load_forest(model: Any) -> Source:
+    def finish(draft: Draft) -> Ensemble:
+        members = zip(model.estimators_, draft.shapes)
+        trees = [_tree(member, shape, draft, UNKNOWN, None, is_member=True) for member, shape in members]
+        rule = draft.threshold
+        cutoff = Cutoff(draft.target.classes[rule.position], rule.at, inclusive=True) if rule else None
+        return Ensemble(
+            trees, draft.features, draft.target, divisor=len(trees), cutoff=cutoff, origin=draft.origin
+        )
+
+    trees = [node_arrays(member.tree_) for member in model.estimators_]
+    return source_of(model, trees, finish, getattr(model, "predict_proba", model.predict))
+
+
+def _tree(
+    model: Any,
+    shape: Shape,
+    draft: Draft,
+    origin: Origin,
+    threshold: DecisionThreshold | None,
+    *,
+    inverse: Callable[[Array], Array] | None = None,
+    is_member: bool = False,
+) -> Tree:
+    values, classes = model.tree_.value[:, 0], draft.target.classes
+    has_copies = any(place.node is None for place in shape)
+    stats: Sequence[Any]
+    stated: Sequence[Any] = [None] * len(values)
+    if not classes:
+        options: dict[str, Any] = {}
+        stats = stated if inverse else value_stats(model)
+        answers = np.ravel(inverse(values.copy()) if inverse else values).tolist()
+    else:
+        stats, class_weight = class_stats(model)
+        options = {
+            "criterion": "gini" if model.criterion == "gini" else "entropy",
+            "class_weight": class_weight,
+        }
+        winners = values.argmax(1)
+        if threshold:
+            winners = (values[:, threshold.position] >= threshold.at) == bool(threshold.position)
+        answers = [classes[at] for at in winners.tolist()]
+        # Counts give the probabilities only within rounding, and a sum or a threshold needs every bit.
+        if is_member or threshold or has_copies or stats[0] is None:
+            stated = values.tolist()
+    root = root_of(
+        shape,
+        lambda node, share: Leaf(answers[node], share_of(stats[node], share), stated[node]),
+        lambda node, share: share_of(stats[node], share),
+    )
+    return Tree(
+        summed_up(root) if has_copies else root, draft.features, draft.target, origin=origin, **options
+    )

@@ -1,0 +1,92 @@
+"""The last step for every boosted model: numbers into the leaves, and the label's rule onto the raw score."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from attrs import frozen
+
+from treerules.importers.builder import NodeArrays, Shape, root_of
+from treerules.importers.source import DecisionThreshold, Draft, refusal
+from treerules.importers.thresholds import LARGEST, last_true
+from treerules.model.ensemble import Cutoff, Ensemble
+from treerules.model.nodes import Leaf, Node
+from treerules.model.pooling import summed_up
+from treerules.model.schema import Target
+from treerules.model.stats import ValueStats
+from treerules.model.tree import Tree
+
+
+def sigmoid(score: float) -> float:
+    """With the C library's `exp`, as the sources compute it."""
+    return 1 / (1 + math.exp(min(-score, 709)))
+
+
+@frozen(eq=False)
+class BinaryRule:
+    """In the source's own arithmetic, from a raw score: the second class's probability, and if it wins."""
+
+    probability: Callable[[float], Any]
+    is_second: Callable[[float], Any]
+
+
+@frozen(eq=False)
+class Boosting:
+    """Tree i adds to the score `adds_to[i]`, and with a vector in each leaf to those after it too."""
+
+    trees: Sequence[NodeArrays]
+    adds_to: Sequence[int]
+    rule: BinaryRule
+    options: Mapping[str, Any]  # of `Ensemble`
+
+    def __call__(self, draft: Draft) -> Ensemble:
+        if not self.trees:
+            raise refusal(str(draft.origin.learner), "it has no trees. Train it for at least one round.")
+        target = Target(draft.target.name, "regression")
+        members = [
+            (Tree(root, draft.features, target), first + offset)
+            for tree, shape, first in zip(self.trees, draft.shapes, self.adds_to)
+            for offset, root in enumerate(_roots(tree, shape))
+        ]
+        cutoff = None
+        if len(draft.target.classes) == 2 and len(self.options["start"]) == 1:
+            cutoff = _cutoff(draft.target.classes[1], _is_second(self.rule, draft.threshold))
+        elif draft.threshold:
+            raise refusal(
+                str(draft.origin.learner),
+                "a decision threshold needs one raw score, and it has two. Fit it with a binary objective.",
+            )
+        trees, adds_to = zip(*members)
+        options = {**self.options, "adds_to": adds_to, "cutoff": cutoff, "origin": draft.origin}
+        return Ensemble(trees, draft.features, draft.target, **options)
+
+
+def _roots(tree: NodeArrays, shape: Shape) -> Iterator[Node]:
+    weights = np.maximum(tree.weight, 0).tolist()
+    for values in tree.value.T.tolist():
+
+        def leaf(node: int, share: float, values: list[float] = values) -> Leaf:
+            return Leaf(values[node], ValueStats(weights[node] * share, values[node], 0))
+
+        yield summed_up(root_of(shape, leaf))
+
+
+def _is_second(rule: BinaryRule, threshold: DecisionThreshold | None) -> Callable[[float], Any]:
+    if threshold is None:
+        return rule.is_second
+    if threshold.on_raw_score:
+        return lambda raw: raw >= threshold.at if threshold.position else -raw < threshold.at
+    if threshold.position:
+        return lambda raw: rule.probability(raw) >= threshold.at
+    return lambda raw: 1 - rule.probability(raw) < threshold.at
+
+
+def _cutoff(label: Any, is_second: Callable[[float], Any]) -> Cutoff:
+    """The very float64 at which the source's label changes."""
+    with np.errstate(over="ignore"):
+        found = last_true(
+            lambda raws: np.array([not is_second(float(raws[0]))]), np.array([-LARGEST]), np.array([LARGEST])
+        )
+    last = float(found[0])
+    return Cutoff(label, 0.0, inclusive=True) if last == -math.ulp(0) else Cutoff(label, last)

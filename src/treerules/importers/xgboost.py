@@ -1,0 +1,269 @@
+"""XGBoost's models, read from the JSON or UBJSON that it saves. All its arithmetic is in float32."""
+
+import functools
+import itertools
+import json
+import math
+import os
+import re
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from attrs import evolve
+
+from treerules.arrays import Array
+from treerules.errors import Option, TreeRulesError
+from treerules.importers import ubjson
+from treerules.importers.boosting import BinaryRule, Boosting
+from treerules.importers.builder import NodeArrays
+from treerules.importers.comparisons import as_missing
+from treerules.importers.inputs import Coding, Inputs, Lineage, encoded, numbered
+from treerules.importers.saved import read_saved
+from treerules.importers.source import (
+    Source,
+    categories_in,
+    import_source,
+    library_of,
+    refusal,
+    unnamed_coding,
+)
+from treerules.importers.thresholds import float32_at_most, float32_below
+from treerules.model.ensemble import Ensemble
+from treerules.model.origin import Origin
+
+_LINKS = {
+    **dict.fromkeys(
+        ["reg:squarederror", "reg:linear", "reg:squaredlogerror", "reg:absoluteerror"], "identity"
+    ),
+    **dict.fromkeys(["reg:pseudohubererror", "reg:quantileerror", "reg:expectileerror"], "identity"),
+    **dict.fromkeys(["rank:pairwise", "rank:ndcg", "rank:map", "binary:logitraw"], "identity"),
+    **dict.fromkeys(["count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft"], "exp"),
+    **dict.fromkeys(["binary:logistic", "reg:logistic"], "sigmoid"),
+    **dict.fromkeys(["multi:softprob", "multi:softmax"], "softmax"),
+}
+_INTEGERS = dict(enumerate(["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"], 9))  # the types of stored levels
+_UNSEEN = 2**24 - 1  # a code that no split lists
+
+Json = Mapping[str, Any]
+
+
+def from_xgboost(
+    model: Any,
+    *,
+    data: Any = None,
+    classes: Sequence[Any] | None = None,
+    feature_names: Sequence[str] | None = None,
+    target_name: str = "target",
+    missing: float | None = None,
+) -> Ensemble:
+    """An ensemble with the raw scores, to the bit, of a fitted estimator, a booster or a saved model.
+
+    The options supply what XGBoost does not keep. `data` is the training table, for the names of columns and
+    categories. `missing` is the number that stands for a missing value, which only an estimator remembers.
+    """
+    if missing is not None and not isinstance(missing, Real):
+        raise TreeRulesError(Option("missing", bare=True), f" must be a number, not {missing!r}.")
+    if isinstance(model, str | os.PathLike):
+        source = read_saved(model, "XGBoost", lambda content: read(content, missing))
+    else:
+        source = load(model, missing)
+    ensemble = import_source(source, data, classes, feature_names, target_name)
+    assert isinstance(ensemble, Ensemble)
+    return ensemble
+
+
+def load(model: Any, missing: float | None = None) -> Source:
+    if "xgboost" not in library_of(model) or not hasattr(model, "predict"):
+        raise refusal(model, "it is no XGBoost model. Give a fitted estimator, a Booster or a file's path.")
+    import xgboost
+
+    if isinstance(model, xgboost.Booster):
+
+        def predict(rows: Any, **options: Any) -> Any:
+            marker = math.nan if missing is None else missing
+            return model.predict(xgboost.DMatrix(rows, missing=marker, enable_categorical=True), **options)
+
+        document = ubjson.loads(model.save_raw("ubj"))
+        source = _source(document, "Booster", None, missing, stops_early=False)
+        answers = {"probability" if source.classes else "prediction": predict}
+        if document["learner"]["objective"]["name"] == "multi:softmax":  # which gives only labels
+            answers = {}
+        return evolve(
+            source, answers={"raw_score": functools.partial(predict, output_margin=True), **answers}
+        )
+    if not model.__sklearn_is_fitted__():
+        raise refusal(model, "it is not fitted. Call its fit first.")
+    if missing is not None and str(float(missing)) != str(float(model.missing)):
+        raise refusal(
+            model, f"it was fitted with missing={model.missing!r}. Leave out ", Option("missing"), "."
+        )
+    role = "classifier" if isinstance(model, xgboost.XGBClassifier) else "regressor"
+    source = _source(
+        ubjson.loads(model.get_booster().save_raw("ubj")), type(model).__name__, role, model.missing
+    )
+    answers = {"raw_score": functools.partial(model.predict, output_margin=True)}
+    answers |= {"probability": model.predict_proba} if source.classes else {}
+    # With two scores, the classifier's `predict` gives a matrix of zeros and ones.
+    has_two_scores = len(source.classes) == 2 and model.objective == "multi:softprob"
+    return evolve(source, answers=answers | ({} if has_two_scores else {"prediction": model.predict}))
+
+
+def read(content: bytes, missing: float | None = None) -> Source:
+    document = json.loads(content) if re.match(rb'\s*\{\s*"', content) else ubjson.loads(content)
+    estimator = json.loads(document["learner"]["attributes"].get("scikit_learn", "{}"))
+    return _source(document, "Booster", estimator.get("_estimator_type"), missing)
+
+
+def _source(document: Json, what: str, role: str | None, missing: Any, *, stops_early: bool = True) -> Source:
+    """`role` is "classifier" or "regressor" for a model that answers as an estimator does."""
+    learner = document["learner"]
+    booster, sizes, name = (
+        learner["gradient_booster"],
+        learner["learner_model_param"],
+        learner["objective"]["name"],
+    )
+    if booster["name"] == "gblinear":
+        raise refusal(what, "it is a linear model, with no trees. Train it with booster='gbtree'.")
+    if int(sizes.get("num_target", 1)) > 1:
+        raise refusal(what, f"it has {sizes['num_target']} outputs. Train one model for each.")
+    link, n_scores = _LINKS.get(name), max(int(sizes["num_class"]), 1)
+    is_classifier = n_scores > 1 or (role == "classifier" if role else name == "binary:logistic")
+    if link is None or (is_classifier and link not in ("sigmoid", "softmax")):
+        cure = "binary:logistic" if is_classifier or name.startswith("binary") else "reg:squarederror"
+        raise refusal(what, f"the objective {name!r} has no link that suits it. Train it with {cure!r}.")
+    stored = np.atleast_1d(np.array(json.loads(sizes["base_score"]), np.float32))
+    start = np.broadcast_to(np.array([_margin(link, score) for score in stored], np.float32), n_scores)
+    forest = booster.get("gbtree", booster)["model"]
+    count = len(forest["trees"])
+    if stops_early and "best_iteration" in learner["attributes"]:
+        rounds = int(learner["attributes"]["best_iteration"]) + 1
+        each_round = int(forest["gbtree_model_param"]["num_parallel_tree"]) * n_scores
+        count = forest["iteration_indptr"][rounds] if "iteration_indptr" in forest else rounds * each_round
+    trees, adds_to = [_tree(tree) for tree in forest["trees"][:count]], list(map(int, forest["tree_info"]))
+    drops = np.array(booster.get("weight_drop", forest.get("weight_drop", ())), np.float32)
+    for number, weight in enumerate(drops[:count]):
+        values = trees[number].value
+        if role and booster["name"] == "dart":  # an estimator adds the start to each tree, and takes it off
+            values = (values + start[adds_to[number]]) - start[adds_to[number]]
+        trees[number] = evolve(trees[number], value=values * weight)
+    return Source(
+        origin=Origin(learner=what, library="XGBoost", version=".".join(map(str, document["version"]))),
+        n_columns=int(sizes["num_feature"]),
+        names=tuple(learner.get("feature_names", ())) or None,
+        classes=range(max(n_scores, 2) if is_classifier else 0),
+        trees=trees,
+        prepare=_preparation(document, forest, trees, missing, what),
+        finish=Boosting(
+            trees,
+            adds_to,
+            BinaryRule(_probability, lambda raw: _probability(raw) > 0.5),
+            {"start": start.tolist(), "link": link, "precision": "float32"},
+        ),
+    )
+
+
+@functools.cache
+def _in_c(name: str) -> Callable[[Any], np.float32]:
+    """A float32 function of the C library, which XGBoost calls. NumPy's own differ in the last bit."""
+    import ctypes
+
+    function = getattr(ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None), name)
+    function.argtypes, function.restype = [ctypes.c_float], ctypes.c_float
+    return lambda value: np.float32(function(float(value)))
+
+
+def _margin(link: str, base_score: np.float32) -> np.float32:
+    """The base score is stored after the link."""
+    if link == "sigmoid":
+        return -_in_c("logf")(1 / base_score - 1)
+    return _in_c("logf")(base_score) if link == "exp" else base_score
+
+
+def _probability(raw: float) -> np.float32:
+    return 1 / (1 + _in_c("expf")(min(-raw, 88.7)))
+
+
+def _tree(tree: Json) -> NodeArrays:
+    """`float32(x) < condition` goes left. Listed categories go right, so their children swap here."""
+    left, right = np.array(tree["left_children"], int), np.array(tree["right_children"], int)
+    conditions, width = (
+        np.array(tree["split_conditions"], np.float32),
+        int(tree["tree_param"]["size_leaf_vector"]),
+    )
+    values = conditions[:, None]
+    if width > 1 and "leaf_weights" in tree:  # a leaf's right child is the row of its vector
+        values = np.array(tree["leaf_weights"], np.float32).reshape(-1, width)[np.where(left < 0, right, 0)]
+    elif width > 1:
+        values = np.array(tree["base_weights"], np.float32).reshape(-1, width)
+    sets = zip(*(map(int, tree.get(f"categories_{key}", ())) for key in ("nodes", "segments", "sizes")))
+    codes = {
+        node: frozenset(map(int, tree["categories"][first : first + size])) for node, first, size in sets
+    }
+    swaps = np.isin(np.arange(len(left)), list(codes))
+    return NodeArrays(
+        left=np.where(swaps, right, left),
+        right=np.where(swaps, left, right),
+        column=np.array(tree["split_indices"], int),
+        threshold=float32_below(conditions),
+        missing_goes_left=np.array(tree["default_left"], bool) != swaps,
+        codes=codes,
+        value=values,
+        weight=np.array(tree.get("sum_hessian", np.ones(len(left))), np.float32),
+    )
+
+
+def _preparation(
+    document: Json, forest: Json, trees: Sequence[NodeArrays], missing: Any, what: str
+) -> Callable[[Inputs, Any], Inputs]:
+    version, kinds = tuple(document["version"]), document["learner"].get("feature_types", ())
+    stored = dict(enumerate(forest.get("cats", {}).get("enc", ())))
+    has_marker = missing is not None and not math.isnan(missing)
+    listed: dict[int, set[int]] = {at: set() for at, kind in enumerate(kinds) if kind == "c"}
+    for tree in trees:
+        for node, codes in tree.codes.items():
+            listed.setdefault(int(tree.column[node]), set()).update(codes)
+
+    def coding(at: int, column: Lineage, data: Any) -> Coding:
+        if at in stored and len(stored[at]["values"]):
+            # On an unseen name XGBoost raises or, in some releases, takes it for the next that it knows.
+            levels = _levels(stored[at], version, column.name, data, what)
+            return evolve(numbered(levels, _UNSEEN, "categorical"), takes_unseen=False)
+        if version < (3, 1) and data is None and column.form == "raw":
+            raise _unnamed(what, f"before 3.1, XGBoost keeps no names for the categories of {column.name!r}")
+        found = unnamed_coding(column, sorted(listed[at]), data, _UNSEEN)
+        if has_marker and found.takes == "values":
+            return unnamed_coding(column, [*found.levels, missing], None, _UNSEEN)
+        return found
+
+    def prepare(inputs: Inputs, data: Any) -> Inputs:
+        is_sparse = hasattr(inputs.run(inputs.blank_rows(1)), "toarray")
+        inputs = encoded(inputs, {at: coding(at, inputs.columns[at], data) for at in listed}, what)
+        everywhere = range(len(inputs.columns))
+        if is_sparse:  # a zero is not stored, and what is not stored is missing
+            inputs = as_missing(inputs, everywhere, 0, 0)
+        if has_marker:
+            low, high = float(float32_below(np.float32(missing))), float(float32_at_most(np.float32(missing)))
+            inputs = as_missing(inputs, everywhere, math.nextafter(low, math.inf), high)
+        return inputs
+
+    return prepare
+
+
+def _levels(stored: Json, version: tuple[int, ...], name: str, data: Any, what: str) -> Sequence[Any] | Array:
+    if "offsets" not in stored:
+        return np.array(stored["values"]).astype(_INTEGERS[stored["type"]])
+    text, ends = np.array(stored["values"]).astype(np.uint8).tobytes(), list(map(int, stored["offsets"]))
+    if text.isascii() or version >= (3, 4):
+        return [text[start:end].decode() for start, end in itertools.pairwise(ends)]
+    # These releases count characters but cut bytes, which loses the end of the text.
+    levels = [] if data is None else list(map(str, categories_in(data, name)))
+    if len(levels) != len(ends) - 1 or not "".join(levels).encode().startswith(text):
+        raise _unnamed(what, f"before 3.4, XGBoost garbles names that are not ASCII, as in {name!r}")
+    return levels
+
+
+def _unnamed(what: str, cause: str) -> TreeRulesError:
+    return refusal(what, f"{cause}. Give the table on which it was trained as ", Option("data"), ".")
