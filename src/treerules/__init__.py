@@ -26,13 +26,17 @@ from treerules.learn.measures import entropy, gain_ratio, gini, information_gain
 from treerules.learn.pruning.cost_complexity import prune, pruning_path
 from treerules.learn.split_table import best_split, split_table
 from treerules.learn.validation import cross_validate, learning_curve
+from treerules.model.constraints import Constraints
+from treerules.model.ensemble import Cutoff, Ensemble
+from treerules.model.fingerprint import fingerprint
 from treerules.model.nodes import Groups, Leaf, Split, Threshold
+from treerules.model.origin import Origin
 from treerules.model.schema import Feature, Target
-from treerules.model.stats import ClassStats, ValueStats
+from treerules.model.stats import ClassStats, RateStats, ValueStats
 from treerules.model.storage import from_json, load, save, to_json
-from treerules.model.tree import Tree
+from treerules.model.tree import Tree, with_notes
 from treerules.scoring.metrics import confusion, score
-from treerules.scoring.predict import importances, predict, predict_proba, rule_id
+from treerules.scoring.predict import importances, predict, predict_proba, raw_score, rule_id
 from treerules.verify.check import verify
 from treerules.verify.report import Mismatch, Report
 
@@ -41,15 +45,20 @@ __all__ = [
     "Cart",
     "Change",
     "ClassStats",
+    "Constraints",
+    "Cutoff",
     "Diff",
     "Disagreement",
+    "Ensemble",
     "Explanation",
     "Feature",
     "Groups",
     "Id3",
     "Leaf",
     "Mismatch",
+    "Origin",
     "Picture",
+    "RateStats",
     "Report",
     "Rule",
     "Split",
@@ -68,6 +77,7 @@ __all__ = [
     "draw",
     "entropy",
     "explain",
+    "fingerprint",
     "fit",
     "from_json",
     "from_sklearn",
@@ -82,6 +92,7 @@ __all__ = [
     "predict_proba",
     "prune",
     "pruning_path",
+    "raw_score",
     "read",
     "recount",
     "replace",
@@ -101,4 +112,5 @@ __all__ = [
     "to_text",
     "to_where",
     "verify",
+    "with_notes",
 ]

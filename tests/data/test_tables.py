@@ -107,7 +107,8 @@ def test_ordered_categories_split_only_into_runs(column, options):
 def test_a_target_given_as_the_tables_own_column_is_no_feature():
     frame, target = table("penguins")
     assert tr.fit(frame, frame[target], FULL) == tr.fit(frame, target, FULL)
-    assert tr.fit(frame, frame["body_mass_g"] > 4000, FULL).root.test.feature == "body_mass_g"
+    with pytest.warns(tr.TreeRulesWarning, match="target's name"):
+        assert tr.fit(frame, frame["body_mass_g"] > 4000, FULL).root.test.feature == "body_mass_g"
 
 
 def test_numbers_can_be_read_as_categories_and_columns_left_out():
@@ -173,7 +174,7 @@ GOOD = {"x": [1, 2], "Status": ["a", "b"]}
         (GOOD, "Status", {"learner": tr.Cart(class_weight={"c": 2})}, "'c', which is not a class"),
         ({"x": [1, "two"]}, [0, 1], {}, r"'x' mixes numbers \(1 in row 0\) and text \('two' in row 1\)"),
         ({"x": [[1], [2]]}, [0, 1], {}, "'x' holds a list.*not supported.*ignore="),
-        (pd.DataFrame({"x": pd.to_timedelta([1, 2])}), [0, 1], {}, "'x'.*not supported"),
+        (pd.DataFrame({"x": pd.to_timedelta([1, 2])}), [0, 1], {}, "'x'.*(not supported|total_seconds)"),
         (pl.LazyFrame(GOOD), "Status", {}, "collect a lazy"),
         ({"x": range(1000)}, list(map(str, range(1000))), {}, "1000 classes, and the limit is 256"),
     ],

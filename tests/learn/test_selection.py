@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from treerules import Feature, Target
+from treerules import Feature, Origin, Target
 from treerules.learn import c45, cart, id3
 from treerules.learn.plan import Summary
 from treerules.learn.splits.coding import MISSING, Coding
@@ -16,7 +16,7 @@ from treerules.learn.splits.proposals import EVERY_BRANCH, Splits
 from treerules.learn.splits.selector import Nodes
 from treerules.model.criteria import ENTROPY, GINI
 
-ROOT = Nodes(tolerance=np.array([1e-9]))
+ROOT = Nodes(tolerance=np.array([1e-9]), chance=np.array([0.5]))
 BITS, TWO_CLASS_GINI = Objective(ENTROPY, 2), Objective(GINI, 2)
 OUTLOOK = {1: (0, 4), 2: (2, 3), 3: (3, 2)}  # Quinlan's weather: no and yes for overcast, rainy and sunny
 
@@ -69,7 +69,7 @@ def test_c45_charges_a_cut_for_the_others_that_were_tried():
 
 def test_c45_passes_over_a_high_ratio_whose_gain_is_below_average():
     codings = tuple(Coding(Feature(name, "categorical", ["a", "b"]), 2) for name in "uvw")
-    table = Summary(Target("y", "classification", (0, 1)), codings, np.array([50.0, 50.0]), 100)
+    table = Summary(Target("y", "classification", (0, 1)), codings, np.array([50.0, 50.0]), Origin(rows=100))
     gains, information = np.array([0.1, 0.5, 0.45]), np.array([0.1, 1.5, 1.0])
     proposals = Splits.at(np.zeros(3, np.intp), np.arange(3), gains, split_information=information)
     assert c45.highest_gain_ratio(proposals, ROOT, table).feature.tolist() == [2]

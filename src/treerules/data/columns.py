@@ -3,7 +3,7 @@
 import datetime as dt
 import numbers
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any, Literal
 
@@ -11,7 +11,7 @@ import numpy as np
 from attrs import evolve, frozen
 
 from treerules.arrays import Array, distinct_values
-from treerules.errors import TreeRulesError
+from treerules.errors import Option, Row, TreeRulesError
 from treerules.model.scalars import Label, as_label, as_moment
 
 Content = Literal["numbers", "text", "booleans", "dates", "nothing"]
@@ -102,6 +102,11 @@ def from_pandas(name: str, series: Any) -> Column | None:
     if isinstance(dtype, np.dtype) and dtype.kind in "iufb":
         return _from_array(name, series.to_numpy())
     is_arrow_text = dtype.name in ("str", "string") and dtype.storage == "pyarrow"
+    if dtype.name == "category" and dtype.categories.dtype.name.startswith("interval"):  # as from pd.cut
+        bands = Column(
+            name, "text", series.cat.codes.to_numpy(np.int32), tuple(map(str, dtype.categories)), True
+        )
+        return bands if dtype.ordered else from_values(name, bands.to_list())
     if is_arrow_text or (dtype.name == "category" and not dtype.ordered):
         positions, distinct = series.array.factorize()
         column = from_values(name, distinct.tolist())
@@ -124,6 +129,8 @@ def from_series(name: str, series: Any) -> Column:
             series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
         return _from_array(name, series.to_numpy())
     is_number = dtype.is_float() or (dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128))
+    if dtype == nw.Duration:
+        raise duration_refusal(name)
     if is_number or dtype in (nw.Boolean, nw.Date):
         return _from_array(name, series.to_numpy())
     return from_values(name, series.to_list())
@@ -188,14 +195,29 @@ def _unreadable(name: str, values: Sequence[Any]) -> TreeRulesError:
         if value is None or is_missing(value):
             continue
         content = _content_of(type(value))
+        if isinstance(value, dt.timedelta | np.timedelta64):
+            return duration_refusal(name)
         if content is None:
             return TreeRulesError(
-                f"Column {name!r} holds a {type(value).__name__} in row {row}, a type that is not supported. "
-                "Convert it to numbers, text, booleans or dates, or leave the column out with ignore=."
+                f"Column {name!r} holds a {type(value).__name__} in ",
+                Row(row),
+                ", a type that is not supported. Convert it to numbers, text, booleans or dates, or leave "
+                "the column out with ",
+                Option("ignore"),
+                ".",
             )
         first_rows.setdefault(content, row)
     found = " and ".join(f"{what} ({values[row]!r} in row {row})" for what, row in first_rows.items())
     return TreeRulesError(f"Column {name!r} mixes {found}. Give it one type, with None for missing values.")
+
+
+def duration_refusal(name: str) -> TreeRulesError:
+    return TreeRulesError(
+        f"Column {name!r} holds durations, which no export could compare without a unit. Convert them to "
+        "numbers, as with .dt.total_seconds() in pandas or Polars, or leave the column out with ",
+        Option("ignore", [name]),
+        ".",
+    )
 
 
 def as_categories(column: Column) -> Column:
@@ -226,9 +248,9 @@ def is_whole(values: Array) -> bool:
     return values.dtype.kind in "iu" or bool((np.isfinite(values) & (values == np.rint(values))).all())
 
 
-def positions_in(column: Column, levels: Sequence[Label], unlisted: int) -> Array:
-    """Each value's position among `levels`, and -1 where it is missing."""
-    position = {level: code for code, level in enumerate(levels)}
+def positions_in(column: Column, levels: Sequence[Label] | Mapping[Any, int], unlisted: int) -> Array:
+    """Each value's position among `levels`, which may map each to its own, and -1 where it is missing."""
+    position = levels if isinstance(levels, Mapping) else {level: code for code, level in enumerate(levels)}
     if column.levels is None:
         distinct, codes = np.unique(column.values.astype(np.float64), return_inverse=True)
         found = [-1 if value != value else position.get(value, unlisted) for value in distinct.tolist()]
@@ -243,7 +265,10 @@ def in_order(column: Column, order: Sequence[Any]) -> Column:
     codes = positions_in(column, levels, len(levels))
     for row in np.flatnonzero(codes == len(levels))[:1]:
         raise TreeRulesError(
-            f"Column {column.name!r} has {column.to_list()[row]!r} in row {row}, which its order does not "
-            "list. Add it to ordered=."
+            f"Column {column.name!r} has {column.to_list()[row]!r} in ",
+            Row(row),
+            ", which its order does not list. Add it to ",
+            Option("ordered"),
+            ".",
         )
     return evolve(column, values=codes, levels=levels, ordered=True)

@@ -3,6 +3,7 @@
 import functools
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence, Sized
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from treerules.data.columns import (
     is_frame_or_series,
 )
 from treerules.data.sources import stored_rows
-from treerules.errors import TreeRulesError, listing, suggestion
+from treerules.errors import TreeRulesError, listing, suggestion, warn
 from treerules.model.scalars import as_tuple
 from treerules.model.schema import Feature
 
@@ -33,6 +34,9 @@ class Table:
     n_rows: int
     read: Callable[[int], Column]
     has_names: bool = True
+    index: tuple[str, ...] = ()  # the columns that are a saved index, and so no features unless asked for
+    fields: tuple[str, ...] = ()  # the names that rows such as named tuples carry
+    source: Any = None  # the user's own data frame or dict of columns
 
     def __attrs_post_init__(self) -> None:
         repeated = [name for name, count in Counter(self.names).items() if count > 1]
@@ -55,23 +59,62 @@ class Table:
         """`target` and `weights` are either a column's name or one value per row."""
         if isinstance(given, str | int):
             return self.column(str(given), f"{role} column")
-        name = getattr(given, "name", None)
-        column = as_column(name if isinstance(name, str) and name else role, given)
+        column = as_column(self._name_of(given) or role, given)
         if len(column.values) != self.n_rows:
             raise TreeRulesError(
                 f"The table has {self.n_rows} rows but {role} has {len(column.values)} values. "
                 "Give one per row."
             )
+        if _are_reordered(getattr(self.source, "index", None), getattr(given, "index", None)):
+            warn(
+                f"The table and {role} have the same index in different orders, and rows are paired by "
+                f"position. To pair them by index, pass {role}.loc[table.index]."
+            )
         return column
+
+    def own_name(self, given: Any) -> str | None:
+        """The column that `given` names or is, as in `fit(loans, loans["Status"])`."""
+        if given is None or isinstance(given, str | int):
+            return None if given is None else str(given)
+        name = self._name_of(given)
+        if name not in self._positions:
+            return None
+        assert name is not None
+        return name if self.column(name).to_list() == as_column(name, given).to_list() else None
+
+    def _name_of(self, values: Any) -> str | None:
+        if isinstance(self.source, Mapping) and len(self.names) > 1:
+            for name in (name for name, column in self.source.items() if column is values):
+                return str(name)
+        name = getattr(values, "name", None) or getattr(values, "_name", None)  # the second is PyArrow's
+        return name if isinstance(name, str) and name else None
 
     def renamed(self, names: Sequence[str]) -> "Table":
         return evolve(self, names=tuple(names), has_names=True)
 
 
-def training_table(data: Any, feature_names: Sequence[str] | None = None) -> Table:
+class IndexedColumns(dict[str, list[Any]]):
+    """A file's columns. Its saved `index` is not among them, yet can still be asked for by name."""
+
+    def __init__(self, columns: Columns, index: Columns) -> None:
+        super().__init__(columns)
+        self.index = index
+
+    def __missing__(self, name: str) -> list[Any]:
+        return self.index[name]
+
+
+def _are_reordered(one: Any, other: Any) -> bool:
+    """Whether both are pandas indexes, with the same labels in different orders."""
+    if not (hasattr(one, "is_unique") and hasattr(other, "is_unique")):
+        return False
+    return one.nlevels == other.nlevels and not one.equals(other) and bool(one.isin(other).all())
+
+
+def training_table(data: Any, feature_names: Sequence[str] | None = None, target: Any = None) -> Table:
     table = as_table(data, ())
     if feature_names is None:
-        return table
+        return table.renamed(table.fields) if isinstance(target, str) and target in table.fields else table
     names = as_tuple(feature_names, "feature_names")
     if table.has_names and names != table.names:
         raise TreeRulesError("feature_names is for rows without names, and this table has its own. Omit it.")
@@ -84,11 +127,16 @@ def training_table(data: Any, feature_names: Sequence[str] | None = None) -> Tab
 
 
 def prediction_table(data: Any, features: Sequence[Feature]) -> Table:
-    """Rows without names must hold exactly the features, in their order."""
+    """Rows whose names, if any, include no feature must hold exactly the features, in their order."""
     table = as_table(data, features)
     names = [feature.name for feature in features]
     if table.has_names:
         return table
+    if not set(names).isdisjoint(table.fields):
+        # A named tuple calls a field `_3` where its name is no identifier.
+        pairs = enumerate(zip_longest(table.fields, names))
+        is_in_order = all(name is not None and field in (name, f"_{at}") for at, (field, name) in pairs)
+        return table.renamed(names if is_in_order else table.fields)
     if table.n_rows == 0:
         return Table(tuple(names), 0, lambda position: from_values(names[position], []))
     if len(table.names) != len(names):
@@ -111,6 +159,8 @@ def as_table(data: Any, features: Sequence[Feature]) -> Table:
         )
     if is_frame_or_series(data):
         return _from_frame(data)
+    if isinstance(data, IndexedColumns):
+        return evolve(_from_columns(data.index | data), index=tuple(data.index.keys() - data.keys()))
     if isinstance(data, Mapping):
         return _from_columns(data)
     if isinstance(data, list | tuple):
@@ -148,7 +198,7 @@ def _from_frame(data: Any) -> Table:
         )
         return quick or from_series(names[at], frame.get_column(labels[at]))
 
-    return Table(names, len(frame), read)
+    return Table(names, len(frame), read, source=data)
 
 
 def _from_columns(data: Mapping[Any, Any]) -> Table:
@@ -163,7 +213,8 @@ def _from_columns(data: Mapping[Any, Any]) -> Table:
                 f"Column {name!r} has {len(values)} values but {names[0]!r} has {len(columns[0])}. "
                 "Make them equally long, with None for missing values."
             )
-    return Table(names, len(columns[0]) if columns else 0, lambda at: as_column(names[at], columns[at]))
+    n_rows = len(columns[0]) if columns else 0
+    return Table(names, n_rows, lambda at: as_column(names[at], columns[at]), source=data)
 
 
 def _from_dict_rows(rows: Sequence[Any]) -> Table:
@@ -191,8 +242,29 @@ def _from_rows(rows: Sequence[Any]) -> Table:
                 f"Row {number} has {len(row)} values but row 0 has {len(rows[0])}. "
                 "Make them equally long, with None for missing values."
             )
-    names = _numbered(len(rows[0]) if rows else 0)
-    return Table(names, len(rows), lambda at: from_values(names[at], [row[at] for row in rows]), False)
+    names, fields = _numbered(len(rows[0]) if rows else 0), _fields_of(rows[0]) if rows else ()
+    if fields:
+        rows = [_in_order_of(fields, row, number) for number, row in enumerate(rows)]
+    return Table(
+        names, len(rows), lambda at: from_values(names[at], [row[at] for row in rows]), False, (), fields
+    )
+
+
+def _fields_of(row: Any) -> tuple[str, ...]:
+    """The names in a named tuple, a database driver's row or a pandas row."""
+    if type(row) in (list, tuple):
+        return ()
+    names = getattr(row, "_fields", None) or getattr(row, "__fields__", None)
+    return tuple(map(str, names or (row.keys() if callable(getattr(row, "keys", None)) else ())))
+
+
+def _in_order_of(fields: tuple[str, ...], row: Any, number: int) -> list[Any]:
+    own = _fields_of(row)
+    if own in (fields, ()):
+        return list(row)
+    if set(own) != set(fields):
+        raise TreeRulesError(f"Row {number} has other fields than row 0: {listing(own)}. Give all the same.")
+    return list(map(dict(zip(own, row)).__getitem__, fields))
 
 
 def _from_array(array: Any) -> Table:

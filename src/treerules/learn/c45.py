@@ -9,6 +9,7 @@
 """
 
 import numbers
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -16,7 +17,7 @@ from attrs import evolve, frozen
 
 from treerules.arrays import Array, changes, first_best, sizes_of
 from treerules.data.tables import Columns
-from treerules.errors import check_whole
+from treerules.errors import Part, check_whole
 from treerules.learn.growth.grow import Limits
 from treerules.learn.options import refusal
 from treerules.learn.plan import Grown, Guard, Learner, Needs, Plan, Summary
@@ -28,6 +29,7 @@ from treerules.learn.splits.objective import Objective
 from treerules.learn.splits.proposals import EVERY_BRANCH, Splits
 from treerules.learn.splits.selector import Nodes, Selector
 from treerules.learn.splits.thresholds import midway
+from treerules.learn.suspects import many_level_splits
 from treerules.model.criteria import ENTROPY
 from treerules.model.scalars import Cut
 from treerules.model.tree import Tree
@@ -62,9 +64,9 @@ class C45(Learner):
         check_branches(table.codings, "C45")
         limits = Limits(min_weight=2 * self.min_samples_leaf - SLACK)
         guard = Guard(partial(review, table=table), selector(table, min_leaf=1))
-        return Plan(
-            selector(table, self.min_samples_leaf), limits, partial(finish, learner=self), guard=guard
-        )
+        search, finishing = selector(table, self.min_samples_leaf), partial(finish, learner=self)
+        doubts = partial(_doubts, table=table, min_leaf=self.min_samples_leaf)
+        return Plan(self._origin(table), search, limits, finishing, guard=guard, doubts=doubts)
 
 
 def selector(table: Summary, min_leaf: int) -> Selector:
@@ -93,20 +95,22 @@ def branch_per_level(histogram: Histogram, nodes: Nodes, objective: Objective, m
 def best_cuts(
     histogram: Histogram, nodes: Nodes, objective: Objective, min_leaf: int, codings: tuple[Coding, ...]
 ) -> Splits:
-    """The cut of highest gain, less log2(cuts tried) / W for naming it (the MDL correction, Quinlan 1996).
-
-    Each side needs a tenth of the known weight per class: at least `min_leaf`, and above that at most 25.
-    """
+    """The cut of highest gain, less log2(cuts tried) / W for naming it (the MDL correction, Quinlan 1996)."""
     known, unknown = known_part(histogram)
     left, whole, weight = known.running(), known.spread(known.whole), known.whole[0] + unknown
-    least = 0.1 * known.whole[0] / objective.n_classes
-    least = np.where(least < min_leaf + SLACK, min_leaf, np.minimum(least, _LARGEST_MINIMUM))
+    least = _least_side(known.whole[0], objective.n_classes, min_leaf)
     allowed = np.minimum(left[0], whole[0] - left[0]) > known.spread(least) - SLACK
     allowed &= known.spread(objective.rows(known.whole) > 2 * least - SLACK) & _is_apart(known, codings)
     gains = np.where(allowed, objective.gains(left, whole) / known.spread(weight), -np.inf)
     best = _clear_best(gains, known.starts, known.sizes)
     correction = np.log2(np.maximum(np.add.reduceat(allowed, known.starts, dtype=np.intp), 1)) / weight
     return _shared_out(split_after(known, unknown, best, left[0][best], gains[best] - correction))
+
+
+def _least_side(weight: Array, n_classes: int, min_leaf: int) -> Array:
+    """A tenth of the known weight per class: at least `min_leaf`, and above that at most 25."""
+    least = 0.1 * weight / n_classes
+    return np.where(least < min_leaf + SLACK, min_leaf, np.minimum(least, _LARGEST_MINIMUM))
 
 
 def _shared_out(splits: Splits) -> Splits:
@@ -191,6 +195,25 @@ def finish(grown: Grown, learner: C45) -> Tree:
     assert grown.dataset is not None
     tree = collapse(grown.tree)
     return prune_by_errors(tree, grown.dataset, learner.confidence) if learner.prune else tree
+
+
+def _doubts(tree: Tree, grown: Grown, table: Summary, min_leaf: int) -> Iterator[list[Part]]:
+    """Where following J48 leaves numbers unused without a word."""
+    yield from many_level_splits(tree, grown)
+    numbers = [each for each in table.codings if each.feature.kind == "numeric" and each.size > 1]
+    for coding in numbers:
+        values = coding.top(np.arange(1, coding.size + 1))
+        if (values[:-1] + _SMALLEST_GAP >= values[1:]).all():
+            yield [
+                f"C4.5, like J48, cuts only between values more than {_SMALLEST_GAP} apart, and column "
+                f"{coding.feature.name!r} has none. Scale it up, or use Cart."
+            ]
+    least = 2 * float(_least_side(table.totals.sum(), len(table.totals), min_leaf))
+    if numbers and 2 * min_leaf <= table.n_rows <= least - SLACK:
+        yield [
+            f"C4.5, like J48, needs {least:g} rows to cut numbers at this total weight, and the table has "
+            f"{table.n_rows}. Repeat the rows in place of weighting them, or use Cart."
+        ]
 
 
 def review(proposals: Splits, table: Summary) -> Columns:

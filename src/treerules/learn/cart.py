@@ -10,23 +10,32 @@ from functools import partial
 from typing import Literal
 
 import numpy as np
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from treerules.arrays import Array, first_best
 from treerules.errors import check_amount, check_choice, check_whole
 from treerules.learn.growth.grow import Limits
-from treerules.learn.options import ClassWeight, as_class_weight, check_sizes, class_factors, row_count
+from treerules.learn.options import (
+    ClassWeight,
+    as_class_weight,
+    check_penalty,
+    check_sizes,
+    class_factors,
+    row_count,
+)
 from treerules.learn.plan import Grown, Learner, Needs, Plan, Summary
 from treerules.learn.pruning.cost_complexity import prune
 from treerules.learn.pruning.tuning import best_alpha
 from treerules.learn.splits.coding import MISSING
 from treerules.learn.splits.histogram import Histogram
 from treerules.learn.splits.leaf_size import LeafSize, admissible_gains
+from treerules.learn.splits.level_penalty import level_prices, penalised
 from treerules.learn.splits.objective import Objective, Scatter
 from treerules.learn.splits.proposals import UNSEEN, Splits
 from treerules.learn.splits.selector import Nodes, Selector
 from treerules.learn.splits.sorted_rows import SortedRows
 from treerules.learn.splits.subsets import best_subsets
+from treerules.learn.suspects import many_level_splits
 from treerules.model.completion import complete_criterion
 from treerules.model.criteria import CRITERIA, ENTROPY
 from treerules.model.impurity import TOLERANCE
@@ -41,6 +50,7 @@ class Cart(Learner):
 
     `criterion=None` is "gini" or "squared_error", by task. `ccp_alpha="cv"` picks the pruning by
     cross-validation. `max_bins="auto"` is exact in memory and 255 in a database; None is always exact.
+    `level_penalty=True` keeps columns with many levels from winning by chance, and a number scales it.
     """
 
     criterion: str | None = None
@@ -53,11 +63,13 @@ class Cart(Learner):
     class_weight: ClassWeight = field(default=None, converter=as_class_weight)
     ccp_alpha: float | Literal["cv"] = 0.0
     max_bins: int | Literal["auto"] | None = "auto"
+    level_penalty: float = 0.0
 
     def __attrs_post_init__(self) -> None:
         if self.criterion is not None:
             check_choice("criterion", self.criterion, _CRITERIA)
         check_sizes(self)
+        check_penalty(self.level_penalty)
         if self.ccp_alpha != "cv":
             check_amount("ccp_alpha, if not 'cv',", self.ccp_alpha)
         if self.max_bins not in ("auto", None):
@@ -74,11 +86,13 @@ class Cart(Learner):
         objective = Objective(criterion, len(table.totals), factors)
         least_weight = self.min_weight_fraction_leaf * float((table.totals * (factors or 1)).sum())
         min_leaf = LeafSize(row_count(self.min_samples_leaf, table.n_rows), least_weight * (1 - TOLERANCE))
+        design_effect = 1.0 if criterion.counts_events else table.design_effect  # exposure adds no noise
+        prices = level_prices(table.codings, self.level_penalty * design_effect)
         selector = Selector(
             objective=objective,
             codings=table.codings,
             cuts=partial(best_cuts, objective=objective, min_leaf=min_leaf),
-            groups=partial(best_groups, objective=objective, min_leaf=min_leaf),
+            groups=partial(best_groups, objective=objective, min_leaf=min_leaf, prices=prices),
             cuts_of_rows=partial(best_cuts_of_rows, objective=objective, min_leaf=min_leaf),
             ceilings=partial(cut_ceilings, objective=objective),
         )
@@ -88,7 +102,14 @@ class Cart(Learner):
             min_decrease=self.min_impurity_decrease,
             max_leaves=self.max_leaf_nodes,
         )
-        return Plan(selector, limits, partial(finish, alpha=self.ccp_alpha), self.ccp_alpha == "cv")
+        plan = Plan(
+            self._origin(table),
+            selector,
+            limits,
+            partial(finish, alpha=self.ccp_alpha),
+            self.ccp_alpha == "cv",
+        )
+        return plan if self.level_penalty else evolve(plan, doubts=many_level_splits)
 
 
 def best_cuts(histogram: Histogram, nodes: Nodes, objective: Objective, min_leaf: LeafSize) -> Splits:
@@ -130,9 +151,13 @@ def cut_ceilings(histogram: Histogram, scatter: Scatter | None, objective: Objec
     return ceilings
 
 
-def best_groups(histogram: Histogram, nodes: Nodes, objective: Objective, min_leaf: LeafSize) -> Splits:
-    """The best two subsets of the node's categories, with missing as one more."""
+def best_groups(
+    histogram: Histogram, nodes: Nodes, objective: Objective, min_leaf: LeafSize, prices: Array | None = None
+) -> Splits:
+    """The best two subsets of the node's categories, with missing as one more. Levels may have a price."""
     gain, goes_right = best_subsets(histogram, objective, min_leaf, nodes.tolerance[histogram.node])
+    if prices is not None:
+        gain = penalised(gain, histogram, objective, prices[histogram.feature] * nodes.chance[histogram.node])
     missing = np.where(histogram.has_missing, 0, UNSEEN)
     return Splits.of(
         histogram,

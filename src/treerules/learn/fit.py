@@ -10,7 +10,7 @@ from treerules.data.columns import as_categories
 from treerules.data.dataset import Dataset, TableOptions, has_few_whole_numbers, read_dataset
 from treerules.data.features import feature_of
 from treerules.data.sources import stored_rows
-from treerules.errors import Option, TreeRulesError, check_choice, suggestion
+from treerules.errors import Option, TreeRulesError, check_choice, suggestion, warn
 from treerules.learn.learners import DEFAULT_LEARNER, as_learner
 from treerules.learn.memory.training import InMemory
 from treerules.learn.plan import Learner, Training
@@ -33,6 +33,7 @@ def fit(
     ordered: Mapping[str, Sequence[Label]] | None = None,
     feature_names: Sequence[str] | None = None,
     task: Task | None = None,
+    drop_missing_target: bool = False,
     threads: int | None = None,
     progress: bool | None = None,
 ) -> Tree:
@@ -40,8 +41,9 @@ def fit(
 
     `target` and `weights` are a column's name or one value per row. `ignore` leaves columns out,
     `categorical` reads numbers as categories, and `ordered` lists a column's levels from low to high.
-    `feature_names` names the columns of rows that have none. `threads` defaults to the machine's cores,
-    up to 4, and never changes the tree. `progress` defaults to a bar on long fits at a terminal.
+    `feature_names` names the columns of rows that have none. `drop_missing_target` leaves out the rows
+    without a target, and says how many. `threads` defaults to the machine's cores, up to 4, and never
+    changes the tree. `progress` defaults to a bar on long fits at a terminal.
     """
     learner = as_learner(learner)
     options = TableOptions(
@@ -51,21 +53,26 @@ def fit(
         ordered=ordered,
         feature_names=feature_names,
         task=task,
+        drop_missing_target=drop_missing_target,
     )
     with progress_bar(progress, "Growing", learner._needs.n_levels, "level") as advance:
         if stored := stored_rows(data):
             with stored.training(target, learner, settled(learner, options), threads, advance) as training:
-                return learn(training, learner)
+                return learn(training, learner, warns=True)
         dataset = dataset_for(learner, data, target, options)
         with in_memory(dataset, learner, threads, advance) as coded:
             if learner is DEFAULT_LEARNER:
                 warn_about_suspects(dataset, coded.table)
-            return learn(coded, learner)
+            return learn(coded, learner, warns=True)
 
 
-def learn(training: Training, learner: Learner) -> Tree:
+def learn(training: Training, learner: Learner, *, warns: bool = False) -> Tree:
     plan = learner._plan(training.summary)
-    return plan.finish(training.grow(plan))
+    grown = training.grow(plan)
+    tree = plan.finish(grown)
+    for doubt in plan.doubts(tree, grown) if warns else ():
+        warn(*doubt)
+    return tree
 
 
 @contextlib.contextmanager

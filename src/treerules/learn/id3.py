@@ -18,6 +18,7 @@ from treerules.learn.splits.multiway import check_branches, known_part, split_af
 from treerules.learn.splits.objective import Objective
 from treerules.learn.splits.proposals import Splits
 from treerules.learn.splits.selector import Nodes, Selector
+from treerules.learn.suspects import many_level_splits
 from treerules.model.criteria import ENTROPY
 from treerules.model.impurity import TOLERANCE
 
@@ -46,7 +47,7 @@ class Id3(Learner):
             cuts=partial(best_cuts, objective=objective),
             groups=partial(branch_per_level, objective=objective),
         )
-        return Plan(selector, Limits(max_depth=self.max_depth))
+        return Plan(self._origin(table), selector, Limits(max_depth=self.max_depth), doubts=many_level_splits)
 
 
 def branch_per_level(histogram: Histogram, nodes: Nodes, objective: Objective) -> Splits:

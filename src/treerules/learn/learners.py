@@ -3,13 +3,14 @@
 from treerules.errors import TreeRulesError
 from treerules.learn.c45 import C45
 from treerules.learn.cart import Cart
+from treerules.learn.default import Default
 from treerules.learn.id3 import Id3
 from treerules.learn.plan import Learner
 
 __all__ = ["C45", "Cart", "Id3", "Learner"]
 
 ALGORITHMS: dict[str, type[Learner]] = {"cart": Cart, "id3": Id3, "c45": C45}
-DEFAULT_LEARNER = Cart(ccp_alpha="cv", min_samples_split=20, min_samples_leaf=3, max_leaf_nodes=64)
+DEFAULT_LEARNER = Default()
 
 
 def as_learner(learner: Learner | None) -> Learner:

@@ -54,6 +54,11 @@ def check_sizes(learner: Any) -> None:
     check_amount("min_impurity_decrease", learner.min_impurity_decrease)
 
 
+def check_penalty(level_penalty: object) -> None:
+    if not isinstance(level_penalty, bool):
+        check_amount("level_penalty", level_penalty)
+
+
 def _check_rows(option: str, value: Any, least: int, *, allows_all: bool) -> None:
     if isinstance(value, numbers.Integral) or not isinstance(value, numbers.Real):
         check_whole(option, value, least)

@@ -1,18 +1,21 @@
 """What a learner asks of a source of rows, and what it gets back. Memory and databases run the same plan."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, Protocol
 
-from attrs import frozen
+import numpy as np
+from attrs import evolve, fields, frozen
 
 from treerules.arrays import Array
 from treerules.data.dataset import Dataset
 from treerules.data.tables import Columns
+from treerules.errors import Part
 from treerules.learn.growth.grow import Limits
 from treerules.learn.splits.coding import Coding
 from treerules.learn.splits.proposals import Splits
 from treerules.learn.splits.selector import Selector
 from treerules.model.criteria import Criterion
+from treerules.model.origin import Origin
 from treerules.model.schema import Target
 from treerules.model.tree import Tree
 from treerules.scoring.tally import Tally
@@ -36,7 +39,12 @@ class Summary:
     target: Target
     codings: tuple[Coding, ...]
     totals: Array  # the weight of each class or, in regression, one number for all rows
-    n_rows: int
+    origin: Origin
+    design_effect: float = 1.0  # n sum(w^2) / sum(w)^2: how much unequal weights widen chance (Kish 1965)
+
+    @property
+    def n_rows(self) -> int:
+        return self.origin.rows or 0
 
 
 @frozen(eq=False)
@@ -56,11 +64,13 @@ class Guard:
 
 @frozen(eq=False)
 class Plan:
+    origin: Origin
     selector: Selector
     limits: Limits
     finish: Callable[[Grown], Tree] = lambda grown: grown.tree
     wants_trials: bool = False
     guard: Guard | None = None
+    doubts: Callable[[Tree, Grown], Iterable[list[Part]]] = lambda tree, grown: ()  # for `fit` to warn of
 
 
 class Training(Protocol):
@@ -82,3 +92,18 @@ class Learner:
 
     def _plan(self, table: Summary) -> Plan:
         raise NotImplementedError
+
+    def _origin(self, table: Summary) -> Origin:
+        """With the options that differ from their defaults."""
+        options = ((each.name, getattr(self, each.name), each.default) for each in fields(type(self)))
+        given = ", ".join(
+            f"{name}={_as_typed(value)!r}" for name, value, default in options if value != default
+        )
+        return evolve(table.origin, learner=f"{type(self).__name__}({given})")
+
+
+def _as_typed(value: object) -> object:
+    """Options hold a dict as pairs."""
+    if isinstance(value, tuple):
+        return dict(value)
+    return value.item() if isinstance(value, np.generic) else value

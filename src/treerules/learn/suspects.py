@@ -1,14 +1,17 @@
 """Warnings about columns that a tree should probably not learn from."""
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 
 from treerules.arrays import Array
 from treerules.data.columns import Column, is_whole
 from treerules.data.dataset import Dataset
-from treerules.errors import Option, warn
+from treerules.errors import Option, Part, warn
+from treerules.learn.plan import Grown
 from treerules.learn.splits.coding import CodedTable
+from treerules.model.tree import Tree, tested_features
 
 _FEWEST_ROWS = 15
 _FEWEST_FOR_A_LEAK = 30
@@ -16,11 +19,27 @@ _ROWS_PER_LEVEL = 10  # with fewer, levels could be pure by chance
 _ID_NAME = re.compile(r"(^|[\W_])(?i:id|key|index|uuid)$|[a-z](Id|ID)$|编号|序号")
 
 
+def many_level_splits(tree: Tree, grown: Grown) -> Iterator[list[Part]]:
+    """The tested columns that offer so many subsets of so few rows that they can win by chance."""
+    n_rows = tree.origin.rows or 0
+    most = max(8, n_rows / 2) if n_rows < 40 else np.clip(n_rows / 25, 20, 100)
+    many = [each for each in tree.features if each.kind == "categorical" and len(each.levels) > most]
+    for feature in (each for each in many if each in tested_features(tree)):
+        yield [
+            f"The tree splits on {feature.name!r}, whose {len(feature.levels):,} levels in {n_rows:,} rows "
+            "can fit them by chance. Use Cart with ",
+            Option("level_penalty", True),
+            ", or leave the column out with ",
+            Option("ignore", [feature.name]),
+            ".",
+        ]
+
+
 def warn_about_suspects(dataset: Dataset, table: CodedTable) -> None:
     for column, coding, codes in zip(dataset.columns, table.codings, table.codes):
         if _is_row_id(column, coding.size):
             problem = "looks like a row id: every row has its own value"
-        elif _is_leak(dataset, column, codes, coding.size):
+        elif column.name not in dataset.copies and _is_leak(dataset, column, codes, coding.size):
             problem = f"may leak the target: it alone gives {dataset.target.name!r} away"
         else:
             continue

@@ -136,6 +136,7 @@ class TreeClassifier(ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
         class_weight: Mapping[Any, float] | str | None = None,
         ccp_alpha: float | str = 0.0,
         max_bins: int | str | None = "auto",
+        level_penalty: float = 0.0,
         confidence: float = 0.25,
         prune: bool = True,
         categorical: Sequence[str] | None = None,
@@ -153,6 +154,7 @@ class TreeClassifier(ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
         self.class_weight = class_weight
         self.ccp_alpha = ccp_alpha
         self.max_bins = max_bins
+        self.level_penalty = level_penalty
         self.confidence = confidence
         self.prune = prune
         self.categorical = categorical
@@ -201,6 +203,7 @@ class TreeRegressor(RegressorMixin, _TreeEstimator):  # type: ignore[misc]
         min_impurity_decrease: float = 0.0,
         ccp_alpha: float | str = 0.0,
         max_bins: int | str | None = "auto",
+        level_penalty: float = 0.0,
         categorical: Sequence[str] | None = None,
         ordered: Mapping[str, Sequence[Label]] | None = None,
         random_state: Any = None,
@@ -215,6 +218,7 @@ class TreeRegressor(RegressorMixin, _TreeEstimator):  # type: ignore[misc]
         self.min_impurity_decrease = min_impurity_decrease
         self.ccp_alpha = ccp_alpha
         self.max_bins = max_bins
+        self.level_penalty = level_penalty
         self.categorical = categorical
         self.ordered = ordered
         self.random_state = random_state

@@ -7,7 +7,7 @@ from attrs import frozen
 from treerules.data.dataset import LARGEST_AMOUNT
 from treerules.database.tables import from_item
 from treerules.database.training.examples import Examples, numbered
-from treerules.errors import TreeRulesError
+from treerules.errors import Option, Part, TreeRulesError, warn
 
 _DAY = 86_400_000_000
 
@@ -16,6 +16,7 @@ _DAY = 86_400_000_000
 class Audit:
     n_rows: int  # of positive weight
     mean: float  # of a target of numbers
+    squared_weight: float  # summed
     with_times: frozenset[str]  # the columns of dates that have a time of day somewhere
 
 
@@ -23,13 +24,18 @@ class Audit:
 class _Demand:
     condition: str  # true for every good row
     fault: str
-    cure: str = "Correct those rows, or leave them out with query=."
+    cure: tuple[Part, ...] | None = ("Correct those rows, or leave them out with ", Option("query"), ".")
+    """None if such rows are left out with a warning."""
 
 
 def audit_of(examples: Examples) -> Audit:
     target, weights, demands = examples.target, examples.weights, list(_demands(examples))
-    counted = "1 = 1" if weights is None else f"{weights.sql} > 0"
-    mean = "0"
+    counted, mean, squares = examples.condition or "1 = 1", "0", "0"
+    if weights:  # some engines fail where a product underflows
+        is_safe = (
+            f"{weights.sql} BETWEEN {examples.database.dialect.literal(1e-150)} AND {_largest(examples)}"
+        )
+        squares = f"SUM(CASE WHEN {counted} AND {is_safe} THEN {weights.sql} * {weights.sql} END)"
     if target and not target.is_text:
         mean = f"AVG(CASE WHEN {counted} AND ABS({target.sql}) <= {_largest(examples)} THEN {target.sql} END)"
     dates = [each for each in examples.features if each.column.content == "dates"]
@@ -39,17 +45,20 @@ def audit_of(examples: Examples) -> Audit:
         *(f"{counted} AND {each.microseconds} % {_DAY} <> 0" for each in dates),
     ]
     counts = (f"COUNT(CASE WHEN {condition} THEN 1 END)" for condition in conditions)
-    query = f"SELECT {numbered(['COUNT(*)', mean, *counts])} FROM {from_item(examples.table)}"
-    [(n_all, average, n_rows, *found)] = examples.database.rows(query)
+    query = f"SELECT {numbered(['COUNT(*)', mean, squares, *counts])} FROM {from_item(examples.table)}"
+    [(n_all, average, squared, n_rows, *found)] = examples.database.rows(query)
     if n_all == 0:
         raise TreeRulesError("The table is empty. Give it at least one row.")
     for demand, n_good in zip(demands, found):
         if n_good < n_all:
-            raise TreeRulesError(f"{demand.fault} in {n_all - n_good:,} of {n_all:,} rows. {demand.cure}")
+            fault = f"{demand.fault} in {n_all - n_good:,} of {n_all:,} rows. "
+            if demand.cure is not None or not n_good:
+                raise TreeRulesError(fault, *demand.cure or ["Give at least one row that has it."])
+            warn(fault, "Left them out.")
     if n_rows == 0:
         raise TreeRulesError("All weights are zero. Give at least one row a positive weight.")
     with_times = frozenset(each.name for each, count in zip(dates, found[len(demands) :]) if count)
-    return Audit(int(n_rows), float(average), with_times)
+    return Audit(int(n_rows), float(average), float(squared or 0), with_times)
 
 
 def _demands(examples: Examples) -> Iterator[_Demand]:
@@ -60,13 +69,21 @@ def _demands(examples: Examples) -> Iterator[_Demand]:
             yield _Demand(
                 f"{each.path} IS NULL OR isfinite({each.path}) OR isinf({each.path}) OR isnan({each.path})",
                 f"Column {each.name!r} has NaN that DuckDB takes for a number",
-                "Read the file with read_parquet(..., can_have_nan = true).",
+                ("Read the file with read_parquet(..., can_have_nan = true).",),
             )
     if target:
-        yield _Demand(f"{target.sql} IS NOT NULL", f"The target {target.name!r} is missing")
+        cure = (
+            "Fill them in, or leave them out with ",
+            Option("query"),
+            " or, in a fit, ",
+            Option("drop_missing_target", True),
+            ".",
+        )
+        fault = f"The target {target.name!r} is missing"
+        yield _Demand(f"{target.sql} IS NOT NULL", fault, None if examples.drops_unanswered else cure)
     if target and not target.is_text:
         fault = f"The target {target.name!r} is infinite or above {LARGEST_AMOUNT} in size"
-        yield _Demand(f"ABS({target.sql}) <= {largest}", fault)
+        yield _Demand(f"{target.sql} IS NULL OR ABS({target.sql}) <= {largest}", fault)
     if weights:
         fault = f"The weight {weights.name!r} is missing, negative or above {LARGEST_AMOUNT}"
         yield _Demand(f"{weights.sql} BETWEEN 0 AND {largest}", fault)

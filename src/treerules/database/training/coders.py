@@ -45,6 +45,10 @@ class Coder:
         except KeyError:
             raise table_changed() from None
 
+    def noting_gaps(self, has_gaps: bool) -> "Coder":
+        feature = evolve(self.coding.feature, had_missing=has_gaps or not self.coding.size)
+        return evolve(self, coding=evolve(self.coding, feature=feature))
+
     def measured(self, bins: Array, lows: Array, highs: Array) -> Coding:
         """The coding of a grid, given the lowest and highest value in some of its bins."""
         coding, values = self.coding, np.array(self.coding.values)

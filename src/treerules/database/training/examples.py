@@ -33,6 +33,7 @@ class Examples:
     weights: Operand | None
     features: tuple[Operand, ...] = ()
     share: Share | None = None
+    drops_unanswered: bool = False
     columns: Mapping[str, str] = field(factory=dict)  # for a tree whose features have other names
 
     @classmethod
@@ -71,6 +72,13 @@ class Examples:
         )
         return self.only(shared, "copies > 0")
 
+    @property
+    def condition(self) -> str:
+        """What the rows of the table must meet, if anything."""
+        conditions = [f"{self.weights.sql} > 0"] if self.weights else []
+        conditions += [f"{self.target.sql} IS NOT NULL"] if self.target and self.drops_unanswered else []
+        return " AND ".join(conditions)
+
     def only(self, source: str, condition: str) -> str:
         return f"(SELECT * FROM {source} {self.engine.where.format(condition)}) AS r"
 
@@ -101,7 +109,7 @@ class Examples:
 
     def _select(self, columns: Mapping[str, str]) -> str:
         listed = ", ".join(f"{expression} AS {name}" for name, expression in columns.items())
-        where = "" if self.weights is None else f" WHERE {self.weights.sql} > 0"
+        where = self.condition and f" WHERE {self.condition}"
         return f"(SELECT {listed} FROM {from_item(self.table)}{where}) AS r"
 
     @property

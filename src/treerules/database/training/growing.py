@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from attrs import evolve, frozen
 
+from treerules.data.dataset import check_scale
 from treerules.database.training.examples import SLOTS, table_changed
 from treerules.database.training.extents import measured_codings
 from treerules.database.training.levels import Counted, SqlLevel
@@ -14,6 +15,8 @@ from treerules.database.training.totals import Routing
 from treerules.learn.growth.assembly import trees_of
 from treerules.learn.growth.grow import Draft, grow
 from treerules.learn.plan import Grown, Plan, Summary
+from treerules.learn.splits.coding import MISSING
+from treerules.model.origin import Origin
 from treerules.model.outputs import leaf_values
 from treerules.model.tree import Tree
 from treerules.progress import Advance
@@ -32,18 +35,29 @@ class InDatabase:
         root = Counted.root(schema, schema.examples)
         if root.totals.rows.sum() != schema.audit.n_rows:
             raise table_changed()
-        return cls(root, advance)
+        check_scale(float(root.totals.weight.sum()), "The weight")
+        check_scale(
+            float(np.abs([root.totals.low, root.totals.high]).max()), f"The target {schema.target.name!r}"
+        )
+        _, feature, code, _ = np.unravel_index(root.cells.keys, root.cells.shape)
+        coders = tuple(
+            coder.noting_gaps(at in feature[code == MISSING]) for at, coder in enumerate(schema.coders)
+        )
+        return cls(evolve(root, schema=evolve(schema, coders=coders)), advance)
 
     @property
     def summary(self) -> Summary:
         schema = self.root.schema
         codings = tuple(coder.coding for coder in schema.coders)
-        return Summary(schema.target, codings, self.root.totals.weights.sum(0), schema.audit.n_rows)
+        audit, weights, totals = schema.audit, schema.examples.weights, self.root.totals.weights.sum(0)
+        origin = Origin(rows=audit.n_rows, weights=weights.name if weights else None)
+        effect = max(1.0, audit.n_rows * audit.squared_weight / totals.sum() ** 2) if weights else 1.0
+        return Summary(schema.target, codings, totals, origin, effect)
 
     def grow(self, plan: Plan) -> Grown:
         schema, draft = self.root.schema, _grown(self.root, plan, self.advance)
         codings = measured_codings(schema, set(draft.splits.feature.tolist()))
-        [tree] = trees_of(draft, evolve(plan.selector, codings=codings), schema.target)
+        [tree] = trees_of(draft, evolve(plan.selector, codings=codings), schema.target, plan.origin)
         is_tried = plan.wants_trials and tree.n_leaves > 1
         return Grown(tree, list(_trials(schema, plan, self.advance)) if is_tried else ())
 

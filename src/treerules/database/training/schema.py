@@ -20,7 +20,7 @@ from treerules.database.training.census import Census, Question, take_census
 from treerules.database.training.coders import Coder, category_coder, quantity_coder
 from treerules.database.training.examples import Examples
 from treerules.database.training.operands import Operand
-from treerules.errors import TreeRulesError
+from treerules.errors import Option, TreeRulesError
 from treerules.learn.plan import Needs
 from treerules.model.scalars import Label, as_label, as_tuple
 from treerules.model.schema import Target, Task
@@ -42,8 +42,8 @@ def read_schema(examples: Examples, needs: Needs, options: TableOptions) -> Sche
     assert examples.target is not None
     columns = {column.name: column for column in table_columns(examples.table)}
     header = Table(tuple(each.name for each in table_columns(examples.table)), 0, _no_values)
-    roles = options | {"weights": examples.weights and examples.weights.name}
-    names = feature_names_of(header, examples.target.name, roles)
+    taken = [each.name for each in (examples.target, examples.weights) if each]
+    names = feature_names_of(header, taken, options)
     operands = tuple(Operand(columns[name], examples.database.dialect) for name in names)
     orders = {
         name: tuple(map(as_label, as_tuple(order, f"The order of {name!r}")))
@@ -102,7 +102,9 @@ def _categories(operand: Operand, census: Census, order: Sequence[Label] | None)
     if not census.is_exact:
         raise TreeRulesError(
             f"Column {operand.name!r} has more than {MOST_VALUES:,} categories, the limit in a database. "
-            f"Merge rare ones or, if it is an id, leave it out with ignore=[{operand.name!r}]."
+            "Merge rare ones or, if it is an id, leave it out with ",
+            Option("ignore", [operand.name]),
+            ".",
         )
     return category_coder(operand, census, order)
 

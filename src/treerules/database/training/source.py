@@ -62,4 +62,5 @@ class SqlRows:
             raise TreeRulesError("target must be the name of a column, not None.")
         with prepared(database_for(self.table)):
             examples = Examples.of(self.table, target, options.get("weights"))
+            examples = evolve(examples, drops_unanswered=bool(options.get("drop_missing_target")))
             yield InDatabase.of(read_schema(examples, learner._needs, options), advance)

@@ -15,6 +15,7 @@ from treerules.learn.splits.proposals import UNSEEN, Splits
 from treerules.learn.splits.selector import Selector
 from treerules.model.impurity import TOLERANCE, heaviest
 from treerules.model.nodes import Groups, Leaf, Split, Test, Threshold
+from treerules.model.origin import UNKNOWN, Origin
 from treerules.model.scalars import Cut, Label
 from treerules.model.schema import Feature, Target
 from treerules.model.stats import ClassStats, Stats
@@ -88,7 +89,7 @@ def heaviest_children(weights: Array, n_branches: Array) -> Array:
     )
 
 
-def trees_of(draft: Draft, selector: Selector, target: Target) -> Sequence[Tree]:
+def trees_of(draft: Draft, selector: Selector, target: Target, origin: Origin = UNKNOWN) -> Sequence[Tree]:
     """A tree for each root."""
     objective, splits, count = selector.objective, draft.splits, draft.n_roots
     n_branches = selector.n_branches(splits)
@@ -127,4 +128,5 @@ def trees_of(draft: Draft, selector: Selector, target: Target) -> Sequence[Tree]
         target=repeat(target),
         criterion=repeat(objective.criterion.name),
         class_weight=repeat(objective.class_weight),
+        origin=repeat(origin),
     )

@@ -13,6 +13,8 @@ from treerules.learn.splits.selector import Nodes, Selector
 from treerules.model.impurity import TOLERANCE
 from treerules.progress import Advance
 
+_BITS_PER_BAND = 48
+
 
 class Level(Protocol):
     """The nodes that are grown together. Children come in the order of their parents."""
@@ -59,9 +61,25 @@ class Draft:
 
 def open_nodes(level: Level, limits: Limits) -> tuple[Array, Nodes]:
     """Which nodes may be split, and what split selection knows of each."""
-    weight, cost = level.selector.objective.weigh(level.stats)
-    is_open = (cost > 0) & (level.sizes >= limits.min_rows) & (weight >= limits.min_weight)
-    return is_open, Nodes(cost * TOLERANCE, limits.draw_features and limits.draw_features(len(cost)))
+    objective, stats, sizes = level.selector.objective, level.stats, level.sizes
+    weight, cost = objective.weigh(stats)
+    is_open = (cost > 0) & (sizes >= limits.min_rows) & (weight >= limits.min_weight)
+    features = limits.draw_features(len(cost)) if limits.draw_features else None
+    return is_open, Nodes(cost * TOLERANCE, objective.chance(stats, sizes), features)
+
+
+def _proposals(level: Level, is_open: Array, nodes: Nodes) -> tuple[Splits, Level]:
+    """Nodes share running sums, so those of vastly different scale are searched apart."""
+    weights = level.selector.objective.weigh(level.stats)[0]
+    scales = np.frexp([weights[is_open], nodes.tolerance[is_open]])[1]
+    bands = (scales.max(1, keepdims=True) - scales) // _BITS_PER_BAND
+    if not bands.any():
+        return level.propose_splits(is_open, nodes)
+    band_of = np.full(len(is_open), -1)
+    band_of[is_open] = np.unique(bands, axis=1, return_inverse=True)[1].ravel()
+    return Splits.join(
+        [level.propose_splits(band_of == band, nodes)[0] for band in range(band_of.max() + 1)]
+    ), level
 
 
 def grow(level: Level, limits: Limits, advance: Advance) -> Draft:
@@ -75,7 +93,7 @@ def grow(level: Level, limits: Limits, advance: Advance) -> Draft:
         is_open, nodes = open_nodes(level, limits)
         if not is_open.any():
             break
-        proposals, level = level.propose_splits(is_open, nodes)
+        proposals, level = _proposals(level, is_open, nodes)
         splits = selector.choose(proposals, nodes)
         if limits.min_decrease:
             least = (least_gains[trees] - nodes.tolerance)[splits.node]

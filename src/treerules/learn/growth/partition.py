@@ -3,11 +3,15 @@
 import numpy as np
 
 from treerules.arrays import Array, ranges, starts_of
+from treerules.errors import Option, TreeRulesError
 from treerules.learn.splits.coding import MISSING
 from treerules.learn.splits.proposals import EVERY_BRANCH, UNSEEN, Splits
 from treerules.learn.splits.selector import Selector
 
 _LARGEST_TABLE = 2**24
+MOST_COPIES = 10_000_000
+"""Of the rows that one level shares out between branches, unless that is under ten for each row."""
+MOST_CHILDREN = 5_000_000
 
 
 def branches_of(codes: Array, sizes: Array, splits: Splits, selector: Selector) -> Array:
@@ -38,6 +42,8 @@ def partition(
 ) -> tuple[Array, Array | None, Array]:
     """The rows' positions, child after child; their weights; and how many each child has."""
     first_child, n_children = starts_of(n_branches), int(n_branches.sum())
+    if n_children > max(MOST_CHILDREN, len(branches)):
+        raise _too_wide(f"have {n_children:,} branches", MOST_CHILDREN)
     if (branches == EVERY_BRANCH).any():
         positions, children, weights = _shared_out(branches, weights, sizes, first_child, n_branches)
         order = children.argsort(kind="stable")
@@ -46,6 +52,15 @@ def partition(
     np.add(children, branches, out=children, casting="unsafe")
     order = children.argsort(kind="stable")  # a radix sort, while children fit in 16 bits
     return order, None if weights is None else weights[order], np.bincount(children, None, n_children)
+
+
+def _too_wide(what: str, limit: int) -> TreeRulesError:
+    return TreeRulesError(
+        f"One level of the tree would {what}, and the limit is {limit:,}. Leave out the columns that have "
+        "many levels with ",
+        Option("ignore"),
+        ", or use Cart.",
+    )
 
 
 def _shared_out(
@@ -62,6 +77,8 @@ def _shared_out(
     receivers = shares.nonzero()[0]
     n_receivers = np.add.reduceat(shares > 0, first_child, dtype=np.intp)
     n_copies = n_receivers[nodes[unknown]]
+    if n_copies.sum() > max(MOST_COPIES, 10 * len(unknown)):
+        raise _too_wide(f"share its rows with missing values out as {n_copies.sum():,} copies", MOST_COPIES)
     copies = unknown.repeat(n_copies)
     copy_children = receivers[ranges(starts_of(n_receivers)[nodes[unknown]], n_copies)]
     return (

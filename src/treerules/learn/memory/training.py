@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
 from treerules.arrays import Array, batches
 from treerules.data.dataset import Dataset
@@ -49,7 +49,11 @@ class InMemory:
         outcomes, target = self.dataset.outcomes, self.dataset.target
         classes = outcomes if target.classes else np.zeros(len(outcomes), np.intp)
         totals = np.bincount(classes, self.dataset.weights, len(target.classes))
-        return Summary(target, self.table.codings, totals, len(outcomes))
+        shares = None if self.dataset.weights is None else self.dataset.weights / totals.sum()
+        effect = 1.0 if shares is None else len(shares) * float(np.square(shares).sum())
+        return Summary(
+            target, self.table.codings, totals, evolve(self.dataset.origin, rows=len(outcomes)), effect
+        )
 
     def sample(self, rows: Array | None = None) -> Sample:
         """Some or all of the rows, at their own weights."""
@@ -70,7 +74,7 @@ class InMemory:
         for batch in batches(np.full(count, len(self.dataset.outcomes)), _ROWS_TOGETHER):
             some = (next(samples) for _ in range(count)[batch])
             draft = grow(self.roots(plan.selector, list(some)), plan.limits, self.advance)
-            yield from trees_of(draft, plan.selector, self.dataset.target)
+            yield from trees_of(draft, plan.selector, self.dataset.target, plan.origin)
 
     def grow(self, plan: Plan) -> Grown:
         n_rows = len(self.dataset.outcomes)

@@ -48,6 +48,18 @@ class Objective:
         weight = stats[:, 0] if self.is_regression else stats.sum(1)
         return weight, weight * self.criterion.impurity(stats)
 
+    def chance(self, stats: Array, sizes: Array) -> Array:
+        """What one degree of freedom gains by chance in each node: its dispersion times a row's weight.
+
+        Under class weights f, that weight counts as sum(f^2) / sum(f) over the rows.
+        """
+        if self.class_weight is None:
+            weight = stats[:, 0] if self.is_regression else stats.sum(1)
+        else:
+            plain, stats = stats.sum(1), stats * self.class_weight
+            weight = plain * ((stats @ self.class_weight) / np.maximum(stats.sum(1), 1e-300))
+        return np.asarray(self.criterion.dispersion(stats) * weight / np.maximum(sizes, 1))
+
     def gains(self, left: Array, whole: Array) -> Array:
         """The gain of parting `left` from the rest of `whole`. It means nothing if a side is empty."""
         return self.gains_of(self.parts(left), left[0], whole)

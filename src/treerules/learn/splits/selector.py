@@ -21,6 +21,7 @@ class Nodes:
     """What split selection knows of each node of a level, besides its histograms."""
 
     tolerance: Array  # within which gains tie
+    chance: Array  # what one degree of freedom gains by chance, if all rows weigh the same
     features: Array | None = None  # a row of those that it may test, ascending; or None for all
 
 
