@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import treerules as tr
 from tests.support.grid import FEWER, grid, small_trees
-from treerules.testing import assert_well_formed, tables, trees
+from treerules.testing import assert_monotone, assert_well_formed, tables, trees
 
 
 @FEWER
@@ -41,6 +41,14 @@ def test_a_subtree_brings_its_features_and_categories(loans):
     assert [feature.name for feature in edited.features] == ["age", "region", "debt"]
     assert tr.predict(edited, [[20, "west", 0], [20, "east", 0]]).tolist() == ["yes", "no"]
     assert loans.n_leaves == 4
+
+
+def test_a_subtree_brings_the_features_that_it_does_not_test(loans):
+    data = {"income": [1, 1], "region": [7, 7], "debt": [0, 9], "target": ["yes", "no"]}
+    edited = tr.replace(loans, 1, tr.fit(data, "target", tr.Cart()))
+    assert edited.features[:2] == loans.features
+    assert [feature.name for feature in edited.features[2:]] == ["debt", "income"]
+    assert_monotone(edited, "income", "increasing", label="yes")
 
 
 def test_a_grafted_trees_statistics_follow_its_own_classes(penguins, penguin_tree):

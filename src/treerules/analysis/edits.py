@@ -34,9 +34,7 @@ def replace(tree: Tree, at: int | Rule | Sequence[int], node: Node | Tree) -> Tr
         )
     root = node.root if isinstance(node, Tree) else node
     classes = _classes_with(tree, root, node.classes if isinstance(node, Tree) else ())
-    brought = (
-        tested_features(node) if isinstance(node, Tree) else complete_features(list(preorder(root)), None)
-    )
+    brought = _brought_by(node, tree)
     root = _for_classes(root, node.classes if isinstance(node, Tree) else tree.classes, classes)
     if classes != tree.classes:
         ancestors = _splits_along(_for_classes(tree.root, tree.classes, classes), path)
@@ -94,6 +92,14 @@ def _for_classes(root: Node, old: tuple[Label, ...], new: tuple[Label, ...]) -> 
         for node in flatten(root)
     ]
     return assemble(flat)
+
+
+def _brought_by(node: Node | Tree, tree: Tree) -> Sequence[Feature]:
+    """What a graft tests, and then its other features, unless the tree has its own by that name."""
+    if not isinstance(node, Tree):
+        return complete_features(list(preorder(node)), None)
+    known = {each.name for each in (*tree.features, *tested_features(node))}
+    return [*tested_features(node), *(each for each in node.features if each.name not in known)]
 
 
 def _features_with(tree: Tree, brought: Sequence[Feature]) -> list[Feature]:
