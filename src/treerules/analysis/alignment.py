@@ -6,12 +6,10 @@ from typing import Any
 from attrs import evolve
 
 from treerules.errors import TreeRulesError
-from treerules.model.schema import Feature
+from treerules.model.schema import SUITABLE_CONTENTS, Feature
 from treerules.model.tree import Tree, tested_features
 from treerules.regions.conditions import Condition, Levels, Ranges, levels
 from treerules.regions.examples import anything
-
-_CONTENT_OF_LEVEL = {str: "text", bool: "booleans", int: "numbers", float: "numbers"}
 
 
 def shared_features(a: Tree, b: Tree) -> dict[str, Feature]:
@@ -25,9 +23,7 @@ def shared_features(a: Tree, b: Tree) -> dict[str, Feature]:
 
 def _content(feature: Feature) -> str | None:
     """None for a feature that takes anything."""
-    if feature.has_levels:
-        return _CONTENT_OF_LEVEL[type(feature.levels[0])] if feature.levels else None
-    return "numbers" if feature.kind == "numeric" else "dates"
+    return None if feature.has_levels and not feature.levels else SUITABLE_CONTENTS[feature.value_type][0]
 
 
 def _shared(one: Feature, other: Feature) -> Feature:

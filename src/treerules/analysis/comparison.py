@@ -12,6 +12,7 @@ from treerules.analysis.alignment import recast, shared_features
 from treerules.analysis.rules import rules
 from treerules.arrays import Array
 from treerules.errors import TreeRulesError, check_amount, check_choice
+from treerules.model.outputs import leaf_probabilities, leaf_values
 from treerules.model.schema import Feature
 from treerules.model.tree import Tree, check_tree, outline
 from treerules.regions.boxes import Box, Region, intersection, node_boxes
@@ -19,7 +20,7 @@ from treerules.regions.examples import example_row
 from treerules.regions.overlaps import overlaps
 from treerules.regions.rows import Row
 from treerules.regions.wording import counted, premise, show_row, show_share, show_value
-from treerules.scoring.predict import leaf_probabilities, leaf_values, rule_id
+from treerules.scoring.predict import rule_id
 
 On = Literal["prediction", "probability"]
 Pair = tuple[int, int]

@@ -10,12 +10,13 @@ from treerules.analysis.rules import Path, Rule, rule_numbered
 from treerules.errors import TreeRulesError, check_whole
 from treerules.model.completion import complete_features
 from treerules.model.impurity import heaviest
-from treerules.model.nodes import FlatNode, Leaf, Node, Split, assemble, flatten, preorder
+from treerules.model.nodes import FlatNode, Leaf, Node, assemble, flatten, preorder
 from treerules.model.pooling import summed_up
 from treerules.model.scalars import Label
 from treerules.model.schema import Feature
 from treerules.model.stats import ClassStats, Stats, ValueStats
-from treerules.model.tree import Tree, check_tree, leaves, tested_features
+from treerules.model.traversal import cut_at
+from treerules.model.tree import Tree, check_tree, leaves, outline, tested_features
 from treerules.scoring.tally import ClassTally, ValueTally, tally
 
 
@@ -26,21 +27,18 @@ def replace(tree: Tree, at: int | Rule | Sequence[int], node: Node | Tree) -> Tr
     after the tree's own.
     """
     check_tree(tree)
-    path = _path_to(tree, at)
-    ancestors = _splits_along(tree.root, path)
+    position = _position_of(tree, _path_to(tree, at))
     if not isinstance(node, Node | Tree):
         raise TreeRulesError(
             f"The new node must be a Leaf, a Split or a Tree, not {node!r}. Wrap it in Leaf()."
         )
     root = node.root if isinstance(node, Tree) else node
     classes = _classes_with(tree, root, node.classes if isinstance(node, Tree) else ())
-    brought = _brought_by(node, tree)
-    root = _for_classes(root, node.classes if isinstance(node, Tree) else tree.classes, classes)
-    if classes != tree.classes:
-        ancestors = _splits_along(_for_classes(tree.root, tree.classes, classes), path)
-    for split, branch in zip(reversed(ancestors), reversed(path)):
-        root = evolve(split, children=(*split.children[:branch], root, *split.children[branch + 1 :]))
-    return _rebuilt(tree, root, classes, _features_with(tree, brought))
+    graft = _for_classes(root, node.classes if isinstance(node, Tree) else tree.classes, classes)
+    host = _rebuilt(tree, _for_classes(tree.root, tree.classes, classes), classes, tree.features)
+    return _rebuilt(
+        tree, cut_at(host, {position: graft}), classes, _features_with(tree, _brought_by(node, tree))
+    )
 
 
 def _path_to(tree: Tree, at: Any) -> Path:
@@ -55,18 +53,18 @@ def _path_to(tree: Tree, at: Any) -> Path:
     return tuple(at)
 
 
-def _splits_along(node: Node, path: Path) -> list[Split]:
-    splits: list[Split] = []
-    for branch in path:
-        if isinstance(node, Leaf) or branch >= len(node.children):
-            found = "is a leaf" if isinstance(node, Leaf) else f"has branches 0 to {len(node.children) - 1}"
+def _position_of(tree: Tree, path: Path) -> int:
+    position = 0
+    for depth, branch in enumerate(path):
+        children = outline(tree).children[position]
+        if branch >= len(children):
+            found = f"has branches 0 to {len(children) - 1}" if children else "is a leaf"
             raise TreeRulesError(
-                f"The path {path} leaves the tree: the node at {path[: len(splits)]} {found}. "
+                f"The path {path} leaves the tree: the node at {path[:depth]} {found}. "
                 "Take a path from a rule's `path`."
             )
-        splits.append(node)
-        node = node.children[branch]
-    return splits
+        position = children[branch]
+    return position
 
 
 def _classes_with(tree: Tree, root: Node, declared: tuple[Label, ...]) -> tuple[Label, ...]:
@@ -132,9 +130,9 @@ def recount(tree: Tree, data: Any, *, relabel: bool = False, target: Any = None,
     else:
         assert isinstance(found, ValueTally)
         fresh = _value_leaves(tree, found, relabel)
-    upcoming = iter(fresh)
-    flat = [next(upcoming) if isinstance(node, Leaf) else node for node in flatten(tree.root)]
-    return _rebuilt(tree, summed_up(assemble(flat)), classes, tree.features)
+    return _rebuilt(
+        tree, summed_up(cut_at(tree, dict(zip(outline(tree).leaves, fresh)))), classes, tree.features
+    )
 
 
 def _class_leaves(tree: Tree, found: ClassTally, relabel: bool) -> tuple[tuple[Label, ...], list[Leaf]]:

@@ -14,7 +14,7 @@ from treerules.regions.examples import values_in
 from treerules.regions.rows import Row, read_row
 from treerules.regions.wording import describe, show_text, show_value
 
-Option = tuple[Rule, Condition]
+NearMiss = tuple[Rule, Condition]
 """A rule, and the one condition of it that a row fails."""
 
 
@@ -63,16 +63,16 @@ def explain(tree: Tree, row: Any) -> Explanation:
     """The rule that answers one row, and the nearest changes of one feature that give another answer."""
     features = tested_features(tree)
     values = read_row(row, tree.features, features)
-    options: dict[str, list[Option]] = {feature.name: [] for feature in features}
+    misses: dict[str, list[NearMiss]] = {feature.name: [] for feature in features}
     for rule in rules(tree):
         failed = [each for each in rule.conditions if not each.holds(values[each.feature])]
         if not failed:
             fired = rule
         elif len(failed) == 1 and not is_empty(failed[0]):
-            options[failed[0].feature].append((rule, failed[0]))
+            misses[failed[0].feature].append((rule, failed[0]))
     changes: list[Change] = []
     for feature in features:
-        others = [option for option in options[feature.name] if option[0].prediction != fired.prediction]
+        others = [miss for miss in misses[feature.name] if miss[0].prediction != fired.prediction]
         nearest = _other_levels if feature.has_levels else _nearest_values
         changes += (
             Change(feature.name, value, condition, rule.prediction, rule.id)
@@ -81,33 +81,33 @@ def explain(tree: Tree, row: Any) -> Explanation:
     return Explanation(fired, values, tuple(changes))
 
 
-def _nearest_values(feature: Feature, now: Any, options: Sequence[Option]) -> Iterator[tuple[Any, Option]]:
+def _nearest_values(feature: Feature, now: Any, misses: Sequence[NearMiss]) -> Iterator[tuple[Any, NearMiss]]:
     """The nearest value below, the nearest above, and missing. Nothing is nearest to a missing value."""
     if now is None:
-        yield from ((next(values_in(option[1], feature)), option) for option in options)
+        yield from ((next(values_in(miss[1], feature)), miss) for miss in misses)
         return
-    below: dict[Any, Option] = {}
-    above: dict[Any, Option] = {}
-    for option in options:
-        assert isinstance(option[1], Ranges)
-        for low, high in option[1].spans:
+    below: dict[Any, NearMiss] = {}
+    above: dict[Any, NearMiss] = {}
+    for miss in misses:
+        assert isinstance(miss[1], Ranges)
+        for low, high in miss[1].spans:
             if high is not None and high < now:
-                below[high] = option
+                below[high] = miss
             else:
-                above[following(low)] = option
+                above[following(low)] = miss
     found = sorted(below.items())[-1:] + sorted(above.items())[:1]
     yield from found
-    listed = [option for _, option in found]
-    yield from ((None, option) for option in options if option[1].missing and option not in listed)
+    listed = [miss for _, miss in found]
+    yield from ((None, miss) for miss in misses if miss[1].missing and miss not in listed)
 
 
-def _other_levels(feature: Feature, now: Any, options: Sequence[Option]) -> Iterator[tuple[Any, Option]]:
-    """A category for each option. Ordered ones come nearest first, and known ones before the rest."""
+def _other_levels(feature: Feature, now: Any, misses: Sequence[NearMiss]) -> Iterator[tuple[Any, NearMiss]]:
+    """A category for each miss. Ordered ones come nearest first, and known ones before the rest."""
     ranks = {level: rank for rank, level in enumerate(feature.levels)}
     origin = ranks.get(now, 0) if feature.kind == "ordered" else 0
 
     def distance(value: Any) -> int:
         return abs(ranks[value] - origin) if value in ranks else len(ranks)
 
-    found = [(min(values_in(option[1], feature), key=distance), option) for option in options]
+    found = [(min(values_in(miss[1], feature), key=distance), miss) for miss in misses]
     yield from sorted(found, key=lambda pair: distance(pair[0]))

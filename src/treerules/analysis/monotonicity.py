@@ -8,6 +8,7 @@ from attrs import field, frozen
 
 from treerules.arrays import Array
 from treerules.errors import TreeRulesError, check_choice, listing, suggestion
+from treerules.model.outputs import leaf_probabilities, leaf_values
 from treerules.model.scalars import Label, as_tuple
 from treerules.model.schema import Feature
 from treerules.model.tree import Tree, check_tree, outline, tested_features
@@ -17,7 +18,6 @@ from treerules.regions.examples import anything, example_row, values_in
 from treerules.regions.overlaps import overlaps
 from treerules.regions.rows import Row
 from treerules.regions.wording import show_row, show_text, show_value
-from treerules.scoring.predict import leaf_probabilities, leaf_values
 
 Direction = Literal["increasing", "decreasing"]
 
@@ -67,8 +67,8 @@ def violations(
     check_tree(tree)
     check_choice("direction", direction, get_args(Direction))
     feature = _ordered_feature(tree, name)
-    answers, heights = _answers_and_heights(tree, label, order)
-    heights = heights if direction == "increasing" else -heights
+    answers, scores = _answers_and_scores(tree, label, order)
+    scores = scores if direction == "increasing" else -scores
     if feature not in tested_features(tree):
         return
     boxes = [node_boxes(tree)[position] for position in outline(tree).leaves]
@@ -80,7 +80,7 @@ def violations(
     for low, beside in overlaps(others, tree, node_boxes(tree)):
         if not ends[low]:
             continue
-        offends = (greatest[beside] > ranks[ends[low][0]]) & (heights[beside] < heights[low])
+        offends = (greatest[beside] > ranks[ends[low][0]]) & (scores[beside] < scores[low])
         for high in beside[offends].tolist():
             shared = intersection(others[low], others[high])
             row = example_row(shared, tree.features)
@@ -115,7 +115,7 @@ def _ends(condition: Condition, feature: Feature) -> list[Any]:
     return [] if condition.has_none else [next(values_in(condition, feature))]
 
 
-def _answers_and_heights(
+def _answers_and_scores(
     tree: Tree, label: Label | None, order: Sequence[Label] | None
 ) -> tuple[list[Any], Array]:
     """Each leaf's answer, and a number that stands for its place in the order."""
@@ -128,8 +128,8 @@ def _answers_and_heights(
     if label is not None:
         if label not in tree.classes:
             raise TreeRulesError(f"{label!r} is not a class. Choose from {listing(tree.classes)}.")
-        chances = leaf_probabilities(tree)[:, tree.classes.index(label)]
-        return chances.tolist(), chances
+        probabilities = leaf_probabilities(tree)[:, tree.classes.index(label)]
+        return probabilities.tolist(), probabilities
     if order is None and len(tree.classes) > 1 and isinstance(tree.classes[0], str):
         raise TreeRulesError(
             f"The classes {listing(tree.classes)} have no order. Give label= to check the probability of "

@@ -3,7 +3,7 @@
 import functools
 import math
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Context, Decimal
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from attrs import evolve
@@ -12,7 +12,8 @@ from treerules.arrays import Array
 from treerules.data.features import numbers_in
 from treerules.data.tables import prediction_table
 from treerules.errors import TreeRulesError, check_whole
-from treerules.model.nodes import Leaf, Threshold, assemble, flatten
+from treerules.model.nodes import FlatNode, Leaf, Node, Split, Threshold
+from treerules.model.traversal import map_nodes
 from treerules.model.tree import Tree, check_tree, leaves_below, outline
 from treerules.scoring.router import route
 
@@ -30,25 +31,25 @@ def round_thresholds(tree: Tree, data: Any = None, *, digits: int | None = None)
         check_whole("digits", digits, 1)
     elif data is None:
         raise TreeRulesError("Give data, whose rows must stay in their leaves, or digits= to round to.")
-    flat = list(flatten(tree.root))
-    numeric = {
-        position: node
-        for position, node in enumerate(flat)
-        if not isinstance(node, Leaf) and isinstance(node[0], Threshold) and _is_finite_number(node[0].at)
-    }
-    gaps = {} if data is None else _gaps(tree, data, {at: test.feature for at, (test, _) in numeric.items()})
-    for position, (test, stats) in numeric.items():
-        assert isinstance(test, Threshold)
-        at = _shortest(test.at, *gaps.get(position, (math.nan, math.nan)), int(digits or 1))
-        flat[position] = (evolve(test, at=at), stats)
-    return evolve(tree, root=assemble(flat))
+    gaps = {} if data is None else _gaps(tree, data)
+
+    def rounded(position: int, node: Any) -> FlatNode:
+        if isinstance(node, Leaf):
+            return node
+        test, gap = node.test, gaps.get(position, (math.nan, math.nan))
+        return evolve(test, at=_shortest(test.at, *gap, int(digits or 1))) if _is_roundable(
+            node
+        ) else test, node.stats
+
+    return evolve(tree, root=map_nodes(tree, rounded))
 
 
-def _is_finite_number(cut: object) -> bool:
-    return isinstance(cut, float) and math.isfinite(cut)
+def _is_roundable(node: Node) -> TypeGuard[Split]:
+    at = node.test.at if isinstance(node, Split) and isinstance(node.test, Threshold) else None
+    return isinstance(at, float) and math.isfinite(at)
 
 
-def _gaps(tree: Tree, data: Any, features: dict[int, str]) -> dict[int, tuple[float, float]]:
+def _gaps(tree: Tree, data: Any) -> dict[int, tuple[float, float]]:
     """For the split at each position, the greatest value on its left and the least on its right, or NaN."""
     table = prediction_table(data, tree.features)
     if table.n_rows == 0:
@@ -63,6 +64,7 @@ def _gaps(tree: Tree, data: Any, features: dict[int, str]) -> dict[int, tuple[fl
         np.fmax.at(greatest, leaf_of_row, values)
         return least, greatest
 
+    features = {at: node.test.feature for at, node in enumerate(plan.nodes) if _is_roundable(node)}
     gaps = {}
     for (position, name), first in zip(features.items(), np.searchsorted(plan.leaves, list(features))):
         least, greatest = extremes(name)

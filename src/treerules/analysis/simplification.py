@@ -1,12 +1,14 @@
 """Drops what cannot change a prediction."""
 
 from collections.abc import Sequence
+from typing import Any
 
-from attrs import define, evolve
+from attrs import Factory, define, evolve
 
-from treerules.model.nodes import FlatNode, Groups, Leaf, Node, Split, Test, assemble, flatten
+from treerules.model.nodes import FlatNode, Groups, Leaf, Node, Split, Test, flatten
 from treerules.model.pooling import pooled, summed_up
 from treerules.model.scalars import Label
+from treerules.model.traversal import fold_up
 from treerules.model.tree import Tree, outline
 from treerules.regions.boxes import Box, branches, is_reachable, narrowed, node_boxes, reach
 from treerules.regions.conditions import Condition, branch_conditions
@@ -28,19 +30,19 @@ class _Draft:
     nodes: list[FlatNode]
     plan: list[Sequence[tuple[Condition, int]]]
     answers: list[frozenset[Label]]  # all that each finished subtree can give
+    kept: dict[int, list[int]] = Factory(dict)  # the branches that each finished split still needs
 
     def leaf(self, position: int) -> Leaf:
         node = self.nodes[position]
         assert isinstance(node, Leaf)
         return node
 
-    def root(self) -> Node:
-        flat, stack = [], [0]
-        while stack:
-            position = stack.pop()
-            flat.append(self.nodes[position])
-            stack += (child for _, child in reversed(self.plan[position]))
-        return assemble(flat)
+    def rebuilt(self, position: int, children: list[Node]) -> Node:
+        node = self.nodes[position]
+        if isinstance(node, Leaf):
+            return node
+        kept: list[Any] = [children[number] for number in self.kept.get(position, range(len(children)))]
+        return Split(node[0], kept if len(kept) > 1 else kept[0].children, node[1])
 
 
 def simplify(tree: Tree) -> Tree:
@@ -59,51 +61,54 @@ def simplify(tree: Tree) -> Tree:
                 if is_reachable(boxes[child])
             ]
             _finish(draft, position, node, _needed(draft, boxes[position], live))
-    root = draft.root()
+    root = fold_up(tree, draft.rebuilt)[0]
     return tree if root == tree.root else evolve(tree, root=summed_up(root))
 
 
 def _needed(draft: _Draft, box: Box, live: list[_Branch]) -> list[_Branch]:
-    """The branches that are left when each has been handed to a sibling that answers its rows alike."""
+    """The branches that are left when each has been merged into a sibling that answers its rows alike."""
     kept = dict(enumerate(live))
     for key in reversed(range(len(live))):
         branch = kept[key]
-        for host in kept.values():
-            if host is not branch and _hand_over(draft, box, branch, host.child):
-                host.numbers += kept.pop(key).numbers
-                host.condition |= branch.condition
+        for sibling in kept.values():
+            if sibling is not branch and _merge_into(draft, box, branch, sibling.child):
+                sibling.numbers += kept.pop(key).numbers
+                sibling.condition |= branch.condition
                 break
     return list(kept.values())
 
 
-def _hand_over(draft: _Draft, box: Box, branch: _Branch, host: int) -> bool:
-    """Moves the statistics of the branch's leaves to the subtree at `host`, if that can take their rows."""
-    if not draft.answers[branch.child] <= draft.answers[host]:
+def _merge_into(draft: _Draft, box: Box, branch: _Branch, sibling: int) -> bool:
+    """Moves the statistics of the branch's leaves to a sibling's subtree, if that can take their rows."""
+    if not draft.answers[branch.child] <= draft.answers[sibling]:
         return False
     moves = []
     for position, part in reach(draft.plan, narrowed(box, branch.condition), branch.child):
         leaf = draft.leaf(position)
         has_rows = leaf.stats is not None and leaf.stats.weight > 0
-        for count, (heir, _) in enumerate(reach(draft.plan, part, host)):
+        for count, (receiver, _) in enumerate(reach(draft.plan, part, sibling)):
             # How a leaf's rows would divide among several leaves is not known.
-            if draft.leaf(heir).value != leaf.value or (has_rows and count):
+            if draft.leaf(receiver).value != leaf.value or (has_rows and count):
                 return False
-            moves.append((heir, leaf.stats))
-    for heir, stats in moves:
-        draft.nodes[heir] = evolve(draft.leaf(heir), stats=pooled([draft.leaf(heir).stats, stats]))
+            moves.append((receiver, leaf.stats))
+    for receiver, stats in moves:
+        draft.nodes[receiver] = evolve(
+            draft.leaf(receiver), stats=pooled([draft.leaf(receiver).stats, stats])
+        )
     return True
 
 
 def _finish(draft: _Draft, position: int, split: Split, kept: list[_Branch]) -> None:
     children = [branch.child for branch in kept]
+    draft.kept[position] = [branch.numbers[0] for branch in kept]
     draft.answers[position] = frozenset().union(*(draft.answers[child] for child in children))
     if len(kept) == 1:
-        heir = draft.nodes[children[0]]
+        receiver = draft.nodes[children[0]]
         draft.plan[position] = draft.plan[children[0]]
-        if isinstance(heir, Leaf):
-            draft.nodes[position] = Leaf(heir.value, heir.stats or split.stats)
+        if isinstance(receiver, Leaf):
+            draft.nodes[position] = Leaf(receiver.value, receiver.stats or split.stats)
         else:
-            draft.nodes[position] = (heir[0], split.stats)
+            draft.nodes[position] = (receiver[0], split.stats)
     elif len(kept) < len(split.children):
         test = _regrouped(split.test, kept)
         draft.nodes[position] = (test, split.stats)

@@ -15,7 +15,7 @@ from treerules.data.features import numbers_in
 from treerules.errors import TreeRulesError
 from treerules.export.colours import class_colour, tint
 from treerules.model.tree import Tree, check_tree
-from treerules.plot.canvas import add_legend, axes_for, lettering
+from treerules.plot.canvas import add_legend, axes_for, text_properties
 from treerules.plot.sections import Section, chosen_features
 
 _CROWD = 400  # more points than this shrink, so that the regions show between them
@@ -74,7 +74,7 @@ def regression_curve(
     steps = sorted((stretch, float(value)) for (stretch,), value in section.cells)
     edges = [edge for stretch, _ in steps for edge in stretch]
     ax.plot(edges, np.repeat([value for _, value in steps], 2), color=class_colour(6), linewidth=2)
-    ax.yaxis.label.set(**lettering(tree.target.name))
+    ax.yaxis.label.set(**text_properties(tree.target.name))
     _mark(ax, section)
     return ax
 
@@ -83,7 +83,7 @@ def _mark(ax: Axes, section: Section) -> None:
     for scale, axis in zip(section.scales, (ax.xaxis, ax.yaxis)):
         scale.mark(axis)
     if section.notes:
-        ax.set_title(".", loc="left").set(fontsize="small", **lettering(section.notes))
+        ax.set_title(".", loc="left").set(fontsize="small", **text_properties(section.notes))
 
 
 def _add_points(ax: Axes, section: Section, rows: Any = True, **style: Any) -> None:
@@ -119,6 +119,6 @@ def _add_values(ax: Axes, tree: Tree, section: Section) -> list[Any]:
     actual = np.zeros(0) if section.outcomes is None else numbers_in(section.outcomes)[section.drawn]
     shades = ScalarMappable(Normalize(), "viridis")
     shades.set_array(np.concatenate([answers, actual]))
-    ax.figure.colorbar(shades, ax=ax).ax.yaxis.label.set(**lettering(tree.target.name))
+    ax.figure.colorbar(shades, ax=ax).ax.yaxis.label.set(**text_properties(tree.target.name))
     _add_points(ax, section, color=shades.to_rgba(actual) if len(actual) else "white")
     return list(shades.to_rgba(answers, alpha=0.6))

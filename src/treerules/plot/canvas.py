@@ -11,7 +11,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from treerules.errors import TreeRulesError
-from treerules.export.graph.dot import spelt
+from treerules.export.graph.dot import printable
 
 
 def axes_for(ax: Axes | None) -> Axes:
@@ -24,20 +24,22 @@ def axes_for(ax: Axes | None) -> Axes:
     return ax
 
 
-def lettering(text: str) -> dict[str, Any]:
+def text_properties(text: str) -> dict[str, Any]:
     """Properties for a Text to show exactly this: no `$` starts a formula, and each letter has a font."""
     families = list(matplotlib.rcParams["font.family"])
     usual = font_manager.get_font(font_manager.findfont(font_manager.FontProperties()))
-    absent = {letter for letter in spelt(text) if letter != "\n" and not usual.get_char_index(ord(letter))}
+    absent = {
+        letter for letter in printable(text) if letter != "\n" and not usual.get_char_index(ord(letter))
+    }
     fallbacks = sorted({family for letter in absent for family in _families_with(letter)})
-    return {"text": spelt(text), "fontfamily": families + fallbacks, "parse_math": False, "usetex": False}
+    return {"text": printable(text), "fontfamily": families + fallbacks, "parse_math": False, "usetex": False}
 
 
 def set_ticks(axis: Any, labels: Sequence[str]) -> None:
     """Labels the positions 0, 1, 2 and so on."""
-    style = lettering("".join(labels))
+    style = text_properties("".join(labels))
     del style["text"]
-    axis.set_ticks(range(len(labels)), list(map(spelt, labels)), **style)
+    axis.set_ticks(range(len(labels)), list(map(printable, labels)), **style)
 
 
 def add_legend(ax: Axes, title: str, entries: Sequence[tuple[Artist, str]]) -> None:
@@ -52,7 +54,7 @@ def add_legend(ax: Axes, title: str, entries: Sequence[tuple[Artist, str]]) -> N
         frameon=False,
     )
     for text, words in zip([legend.get_title(), *legend.get_texts()], [title, *(w for _, w in entries)]):
-        text.set(**lettering(words))
+        text.set(**text_properties(words))
 
 
 @functools.cache

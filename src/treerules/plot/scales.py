@@ -13,7 +13,7 @@ from treerules.data.features import values_for
 from treerules.model.nodes import Split, Threshold
 from treerules.model.schema import Feature
 from treerules.model.tree import Tree, outline
-from treerules.plot.canvas import lettering, set_ticks
+from treerules.plot.canvas import set_ticks, text_properties
 from treerules.regions.conditions import Condition, Ranges
 
 Stretch = tuple[float, float]
@@ -68,7 +68,7 @@ class Scale:
     def mark(self, axis: Any) -> None:
         """Gives a Matplotlib axis the scale's limits, name and ticks."""
         axis.axes.set(**{f"{axis.axis_name}lim": self.limits})
-        axis.label.set(**lettering(self.feature.name))
+        axis.label.set(**text_properties(self.feature.name))
         if self.feature.has_levels:
             set_ticks(axis, list(map(str, self.feature.levels)))
             if axis.axis_name == "x" and sum(len(str(level)) + 2 for level in self.feature.levels) > 50:

@@ -3,14 +3,13 @@
 import datetime as dt
 import math
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 from attrs import field, frozen
 
 from treerules.errors import TreeRulesError
 from treerules.model.nodes import Groups, Test, missing_branch
 from treerules.model.scalars import Cut, Label, typed
-from treerules.model.tree import display
 
 Span = tuple[Any, Any]
 """`low < value <= high`, where None is no bound. So even -inf lies in a span whose `low` is None."""
@@ -32,8 +31,20 @@ def following(value: Any) -> Cut | None:
     return None if value == type(value).max else value + step
 
 
+class _Values:
+    __slots__ = ()
+
+    def __or__(self: Any, other: "Condition") -> "Condition":
+        return cast(Condition, ~(~self & ~other))
+
+    def __str__(self: Any) -> str:
+        from treerules.regions.wording import describe  # which imports this module
+
+        return describe(self)
+
+
 @frozen
-class Ranges:
+class Ranges(_Values):
     """Numbers, dates or timestamps in any of the `spans`, which are sorted and apart; and missing or not."""
 
     feature: str
@@ -78,15 +89,9 @@ class Ranges:
             raise _clash(self.feature) from None
         return Ranges(self.feature, tuple(spans), self.missing and other.missing)
 
-    def __or__(self, other: "Condition") -> "Condition":
-        return ~(~self & ~other)
-
-    def __str__(self) -> str:
-        return display(self)
-
 
 @frozen
-class Levels:
+class Levels(_Values):
     """The categories in `values` or, if `others`, all but those, unseen ones too; and missing or not."""
 
     feature: str
@@ -131,12 +136,6 @@ class Levels:
         members = set(rest.values)
         kept = (value for value in listed.values if (value in members) != rest.others)
         return levels(self.feature, kept, others=False, missing=missing)
-
-    def __or__(self, other: "Condition") -> "Condition":
-        return ~(~self & ~other)
-
-    def __str__(self) -> str:
-        return display(self)
 
 
 Condition = Ranges | Levels

@@ -9,7 +9,6 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from treerules.model.scalars import Label
-from treerules.model.tree import display
 from treerules.regions.conditions import Condition, Levels, Ranges, Span, following, previous
 
 MOST_CATEGORIES = 12
@@ -84,8 +83,6 @@ def alternatives(condition: Condition, *, named: bool = True, most: int | None =
     return phrases or ["never"]
 
 
-@display.register(Ranges)
-@display.register(Levels)
 def describe(condition: Condition, *, named: bool = True, most: int | None = None) -> str:
     """As in `age <= 30 or missing`. It lists at `most` so many categories, and counts the rest."""
     return " or ".join(alternatives(condition, named=named, most=most))

@@ -50,7 +50,7 @@ def to_dot(tree: Tree, *, max_depth: int | None = None, max_categories: int | No
     )
 
 
-def spelt(text: str) -> str:
+def printable(text: str) -> str:
     """The text, with the characters that have no picture spelt out as escapes."""
     if text.replace("\n", "").isprintable():
         return text
@@ -66,7 +66,7 @@ def _legible(lines: Iterable[str]) -> list[str]:
     """The lines as they are drawn. Graphviz cannot lay out very wide ones."""
     return [
         line[start : start + _LONGEST_LINE]
-        for line in spelt("\n".join(lines)).split("\n")
+        for line in printable("\n".join(lines)).split("\n")
         for start in range(0, len(line) or 1, _LONGEST_LINE)
     ]
 

@@ -3,16 +3,17 @@
 import functools
 import os
 import shutil
-import warnings
 from pathlib import Path
 
 from attrs import frozen
 
-from treerules.errors import TreeRulesError, TreeRulesWarning
+from treerules.errors import Option, TreeRulesError, warn
 from treerules.export.graph.dot import to_dot
 from treerules.model.files import FilePath, replacing
 from treerules.model.tree import Tree
 from treerules.regions.wording import MOST_CATEGORIES
+
+_DEPTH = Option("max_depth")
 
 
 @frozen(repr=False)
@@ -71,11 +72,9 @@ def _rendered(dot: str, form: str) -> bytes:
     done = subprocess.run([_graphviz(), f"-T{form}"], input=dot.encode(), capture_output=True)
     if done.returncode:
         cause = done.stderr.decode(errors="replace").strip() or f"exit code {done.returncode}"
-        raise TreeRulesError(f"Graphviz could not draw the tree: {cause}. Draw less of it with max_depth=.")
+        raise TreeRulesError(f"Graphviz could not draw the tree: {cause}. Draw less of it with ", _DEPTH, ".")
     if b"too large" in done.stderr:
-        warnings.warn(
-            "The tree is too large for a PNG, so Graphviz shrank it. Use SVG, or draw less with max_depth=.",
-            TreeRulesWarning,
-            stacklevel=2,
+        warn(
+            "The tree is too large for a PNG, so Graphviz shrank it. Use SVG, or draw less with ", _DEPTH, "."
         )
     return done.stdout
