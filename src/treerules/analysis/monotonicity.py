@@ -1,10 +1,11 @@
 """Whether a tree's answer only rises, or only falls, with one feature."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, get_args
 
 import numpy as np
 from attrs import field, frozen
+from toolz import concat
 
 from treerules.arrays import Array
 from treerules.errors import TreeRulesError, check_choice, listing, suggestion
@@ -13,7 +14,7 @@ from treerules.model.scalars import Label, as_tuple
 from treerules.model.schema import Feature
 from treerules.model.tree import Tree, check_tree, outline, tested_features
 from treerules.regions.boxes import intersection, node_boxes
-from treerules.regions.conditions import Condition
+from treerules.regions.conditions import Condition, Levels
 from treerules.regions.examples import anything, example_row, values_in
 from treerules.regions.overlaps import overlaps
 from treerules.regions.rows import Row
@@ -72,9 +73,9 @@ def violations(
     if feature not in tested_features(tree):
         return
     boxes = [node_boxes(tree)[position] for position in outline(tree).leaves]
-    ends = [_ends(box.get(name) or anything(feature), feature) for box in boxes]
-    scale = _levels_in_order(feature) or sorted({value for pair in ends for value in pair})
-    ranks = {value: rank for rank, value in enumerate(scale)}
+    ranks = {level: rank for rank, level in enumerate(_levels_in_order(feature))}
+    ends = [_ends(box.get(name) or anything(feature), feature, ranks) for box in boxes]
+    ranks = ranks or {value: rank for rank, value in enumerate(sorted(set(concat(ends))))}
     greatest = np.array([ranks[pair[-1]] if pair else -1 for pair in ends])
     others = [{key: each for key, each in box.items() if key != name} for box in boxes]
     for low, beside in overlaps(others, tree, node_boxes(tree)):
@@ -107,10 +108,11 @@ def _levels_in_order(feature: Feature) -> list[Any]:
     return [False, True] if known and isinstance(known[0], bool) else sorted(known)
 
 
-def _ends(condition: Condition, feature: Feature) -> list[Any]:
+def _ends(condition: Condition, feature: Feature, ranks: Mapping[Any, int]) -> list[Any]:
     """A leaf's least and greatest category. Neighbours' ranges never interleave, so one value serves."""
-    if feature.has_levels:
-        inside = list(filter(condition.holds, _levels_in_order(feature)))
+    if isinstance(condition, Levels):
+        candidates = ranks if condition.others else sorted(condition.values, key=ranks.__getitem__)
+        inside = list(filter(condition.holds, candidates))
         return inside[:1] + inside[-1:]
     return [] if condition.has_none else [next(values_in(condition, feature))]
 

@@ -1,6 +1,5 @@
 """Drops what cannot change a prediction."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from attrs import Factory, define, evolve
@@ -10,7 +9,7 @@ from treerules.model.pooling import pooled, summed_up
 from treerules.model.scalars import Label
 from treerules.model.traversal import fold_up
 from treerules.model.tree import Tree, outline
-from treerules.regions.boxes import Box, branches, is_reachable, narrowed, node_boxes, reach
+from treerules.regions.boxes import Box, Fork, branches, is_reachable, narrowed, node_boxes, reach
 from treerules.regions.conditions import Condition, branch_conditions
 
 
@@ -28,7 +27,7 @@ class _Draft:
     """A tree under revision, by the positions of its outline."""
 
     nodes: list[FlatNode]
-    plan: list[Sequence[tuple[Condition, int]]]
+    plan: list[Fork]
     answers: list[frozenset[Label]]  # all that each finished subtree can give
     kept: dict[int, list[int]] = Factory(dict)  # the branches that each finished split still needs
 
@@ -112,7 +111,7 @@ def _finish(draft: _Draft, position: int, split: Split, kept: list[_Branch]) -> 
     elif len(kept) < len(split.children):
         test = _regrouped(split.test, kept)
         draft.nodes[position] = (test, split.stats)
-        draft.plan[position] = tuple(zip(branch_conditions(test), children))
+        draft.plan[position] = Fork(zip(branch_conditions(test), children))
 
 
 def _regrouped(test: Test, kept: list[_Branch]) -> Groups:

@@ -1,22 +1,48 @@
 """Sets of rows, with one condition per feature, and the leaves that such a set reaches."""
 
+import functools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from attrs import frozen
 
 from treerules.model.nodes import Split
+from treerules.model.scalars import Label
 from treerules.model.schema import Feature
 from treerules.model.tree import Tree, once_per_tree, outline
-from treerules.regions.conditions import Condition, branch_conditions, is_empty, is_everything
+from treerules.regions.conditions import FEW, Condition, Levels, branch_conditions, is_empty, is_everything
 from treerules.regions.rows import read_row
 from treerules.regions.wording import describe_all
 
 Box = Mapping[str, Condition]
 """The rows that meet every condition. A feature that it does not name may have any value."""
 
-Branches = Sequence[Sequence[tuple[Condition, int]]]
-"""For each node of an outline, the condition and position of each child."""
+Branch = tuple[Condition, int]
+"""The values that take it, and the position of its child."""
+
+
+class Fork(tuple[Branch, ...]):
+    """A node's branches, in order. A leaf has none."""
+
+    def near(self, condition: Condition | None) -> Sequence[Branch]:
+        """In order, the branches that values of the condition take, and perhaps others."""
+        if len(self) < FEW or not isinstance(condition, Levels) or condition.others:
+            return self
+        listing, rest = self._index
+        return [self[at] for at in sorted({*rest, *(listing[v] for v in condition.values if v in listing)})]
+
+    @functools.cached_property
+    def _index(self) -> tuple[dict[Label, int], list[int]]:
+        """The branch that lists each category, and the branches that take more than they list."""
+        conditions: list[Any] = [condition for condition, _ in self]
+        listing = {
+            value: at for at, each in enumerate(conditions) if not each.others for value in each.values
+        }
+        return listing, [at for at, each in enumerate(conditions) if each.others or each.missing]
+
+
+Branches = Sequence[Fork]
+"""For each node of an outline."""
 
 
 @frozen(repr=False)
@@ -63,7 +89,7 @@ def intersection(one: Box, other: Box) -> Box:
 def branches(tree: Tree) -> Branches:
     plan = outline(tree)
     return tuple(
-        tuple(zip(branch_conditions(node.test), children)) if isinstance(node, Split) else ()
+        Fork(zip(branch_conditions(node.test), children) if isinstance(node, Split) else ())
         for node, children in zip(plan.nodes, plan.children)
     )
 
@@ -83,9 +109,10 @@ def reach(plan: Branches, box: Box, start: int = 0) -> Iterator[tuple[int, Box]]
     stack = [(start, box)]
     while stack:
         position, box = stack.pop()
-        if not plan[position]:
+        if not (fork := plan[position]):
             yield position, box
-        for condition, child in reversed(plan[position]):
+            continue
+        for condition, child in reversed(fork.near(box.get(fork[0][0].feature))):
             part = narrowed(box, condition)
             if not is_empty(part.get(condition.feature, condition)):
                 stack.append((child, part))

@@ -1,6 +1,7 @@
 """Sets of one feature's values, closed under `&`, `|` and `~`. Tests, rules and exports all use these."""
 
 import datetime as dt
+import functools
 import math
 from collections.abc import Iterable
 from typing import Any, cast
@@ -13,6 +14,9 @@ from treerules.model.scalars import Cut, Label, typed
 
 Span = tuple[Any, Any]
 """`low < value <= high`, where None is no bound. So even -inf lies in a span whose `low` is None."""
+
+FEW = 8
+"""Fewer categories or branches than this are searched one by one, as that is quicker than an index."""
 
 
 def previous(value: Any) -> Cut | None:
@@ -90,7 +94,7 @@ class Ranges(_Values):
         return Ranges(self.feature, tuple(spans), self.missing and other.missing)
 
 
-@frozen
+@frozen(cache_hash=True)
 class Levels(_Values):
     """The categories in `values` or, if `others`, all but those, unseen ones too; and missing or not."""
 
@@ -98,6 +102,13 @@ class Levels(_Values):
     values: tuple[Label, ...] = field(eq=lambda values: frozenset(typed(values)))
     others: bool
     missing: bool
+
+    @functools.cached_property
+    def _positions(self) -> dict[Label, int]:
+        return {value: position for position, value in enumerate(self.values)}
+
+    def _lists(self, value: Label) -> bool:
+        return value in (self.values if len(self.values) < FEW else self._positions)
 
     @property
     def has_none(self) -> bool:
@@ -111,7 +122,7 @@ class Levels(_Values):
 
     def holds(self, value: Any) -> bool:
         """Whether it holds a value of the feature's type, or None."""
-        return self.missing if value is None else (value in self.values) != self.others
+        return self.missing if value is None else self._lists(value) != self.others
 
     def __invert__(self) -> "Levels":
         return levels(self.feature, self.values, others=not self.others, missing=not self.missing)
@@ -133,8 +144,11 @@ class Levels(_Values):
                 self.feature, dict.fromkeys(self.values + other.values), others=True, missing=missing
             )
         listed, rest = (other, self) if self.others else (self, other)
-        members = set(rest.values)
-        kept = (value for value in listed.values if (value in members) != rest.others)
+        candidates = listed.values
+        if not rest.others and len(rest.values) * FEW < len(candidates):  # so walk the shorter list
+            positions = sorted(listed._positions[value] for value in filter(listed._lists, rest.values))
+            candidates = tuple(candidates[position] for position in positions)
+        kept = (value for value in candidates if rest._lists(value) != rest.others)
         return levels(self.feature, kept, others=False, missing=missing)
 
 
@@ -161,6 +175,8 @@ def is_everything(condition: Condition) -> bool:
 def intersects(one: Condition, other: Condition) -> bool:
     """`not is_empty(one & other)`, without building the intersection of ranges."""
     if one.missing and other.missing:
+        return True
+    if isinstance(one, Levels) and isinstance(other, Levels) and one.others and other.others:
         return True
     if isinstance(one, Levels) or isinstance(other, Levels):
         return not (one & other).has_none

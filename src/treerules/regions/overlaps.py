@@ -1,9 +1,11 @@
 """Which leaves share rows with which boxes, found without trying every pair."""
 
 import functools
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from toolz import groupby
 
 from treerules.arrays import Array
 from treerules.model.tree import Tree, outline
@@ -20,29 +22,28 @@ def overlaps(boxes: Sequence[Box], tree: Tree, node_boxes: Sequence[Box]) -> Ite
     leaf_at = {position: leaf for leaf, position in enumerate(outline(tree).leaves)}
 
     @functools.cache
-    def conditions_on(name: str) -> tuple[list[Condition | None], Array]:
+    def conditions_on(name: str) -> tuple[list[Condition | None], list[int]]:
         """The distinct conditions, and which of them each box has."""
         codes: dict[Condition | None, int] = {}
         which = [codes.setdefault(box.get(name), len(codes)) for box in boxes]
-        return list(codes), np.array(which)
+        return list(codes), which
 
-    def meeting(live: Array, condition: Condition | None) -> Array:
-        if condition is None:
-            return live
-        if is_empty(condition):
-            return live[:0]
-        distinct, which = conditions_on(condition.feature)
-        present, inverse = np.unique(which[live], return_inverse=True)
-        theirs = (distinct[code] for code in present.tolist())
-        passes = np.array([each is None or intersects(each, condition) for each in theirs])
-        return np.asarray(live[passes[inverse]])
-
-    stack = [(0, np.flatnonzero([is_reachable(box) for box in boxes]))]
+    stack = [(0, [at for at, box in enumerate(boxes) if is_reachable(box)])]
     while stack:
         position, live = stack.pop()
-        if not len(live):
+        if not (fork := plan[position]):
+            yield leaf_at[position], np.sort(np.array(live, np.intp))
             continue
-        if position in leaf_at:
-            yield leaf_at[position], live
-        for branch, child in reversed(plan[position]):
-            stack.append((child, meeting(live, node_boxes[child].get(branch.feature))))
+        name = fork[0][0].feature
+        distinct, which = conditions_on(name)
+        arriving: dict[int, list[int]] = defaultdict(list)
+        for code, alike in groupby(which.__getitem__, live).items():
+            for _, child in fork.near(distinct[code]):
+                if _meet(distinct[code], node_boxes[child].get(name)):
+                    arriving[child] += alike
+        stack += sorted(arriving.items(), reverse=True)
+
+
+def _meet(ours: Condition | None, theirs: Condition | None) -> bool:
+    """None is no condition. Ours is not empty."""
+    return theirs is None or (not is_empty(theirs) if ours is None else intersects(ours, theirs))
