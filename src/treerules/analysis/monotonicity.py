@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, get_args
 
 import numpy as np
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 from toolz import concat
 
 from treerules.arrays import Array
-from treerules.errors import TreeRulesError, check_choice, listing, suggestion
+from treerules.errors import TreeRulesError, check_choice, listing, suggestion, warn
 from treerules.model.outputs import leaf_probabilities, leaf_values
 from treerules.model.scalars import Label, as_tuple
 from treerules.model.schema import Feature
@@ -18,7 +18,7 @@ from treerules.regions.conditions import Condition, Levels
 from treerules.regions.examples import anything, example_row, values_in
 from treerules.regions.overlaps import overlaps
 from treerules.regions.rows import Row
-from treerules.regions.wording import show_row, show_text, show_value
+from treerules.regions.wording import show_apart, show_row, show_text, show_value
 
 Direction = Literal["increasing", "decreasing"]
 
@@ -35,9 +35,8 @@ class Violation:
 
     def __str__(self) -> str:
         lower, higher = (
-            f"{show_text(self.feature)} = {show_value(row[self.feature])} gives {show_value(answer)} "
-            f"(rule {number})"
-            for row, answer, number in zip(self.rows, self.answers, self.rule_ids)
+            f"{show_text(self.feature)} = {show_value(row[self.feature])} gives {answer} (rule {number})"
+            for row, answer, number in zip(self.rows, show_apart(*self.answers), self.rule_ids)
         )
         rest = show_row({name: self.rows[0][name] for name in self._context})
         return f"{lower} but {higher}" + (f", with {rest}" if rest else "")
@@ -87,6 +86,32 @@ def violations(
             row = example_row(shared, tree.features)
             rows = {**row, name: ends[low][0]}, {**row, name: ends[high][-1]}
             yield Violation(name, rows, (answers[low], answers[high]), (low + 1, high + 1), tuple(shared))
+
+
+def broken_constraints(tree: Tree) -> dict[str, Violation]:
+    """A witness for each feature in which the tree goes against its own constraints."""
+    if tree.constraints is None:
+        return {}
+    label = tree.constraints.label
+    found = (
+        (name, next(violations(tree, name, way, label, None), None))
+        for name, way in tree.constraints.monotone
+    )
+    return {name: witness for name, witness in found if witness}
+
+
+def upheld(tree: Tree, cause: str) -> Tree:
+    """An edited tree, with only the constraints that still hold. It warns of the others."""
+    broken = broken_constraints(tree)
+    if tree.constraints is None or not broken:
+        return tree
+    for name, way in tree.constraints.monotone:
+        if name in broken:
+            warn(
+                f"{cause} broke the constraint that {name!r} is {way}, so the tree drops it: {broken[name]}."
+            )
+    kept = [pair for pair in tree.constraints.monotone if pair[0] not in broken]
+    return evolve(tree, constraints=evolve(tree.constraints, monotone=kept) if kept else None)
 
 
 def _ordered_feature(tree: Tree, name: str) -> Feature:

@@ -8,6 +8,7 @@ from typing import Any, TypeGuard
 import numpy as np
 from attrs import evolve
 
+from treerules.analysis.monotonicity import upheld
 from treerules.arrays import Array
 from treerules.data.features import numbers_in
 from treerules.data.tables import prediction_table
@@ -41,7 +42,7 @@ def round_thresholds(tree: Tree, data: Any = None, *, digits: int | None = None)
             node
         ) else test, node.stats
 
-    return evolve(tree, root=map_nodes(tree, rounded))
+    return upheld(evolve(tree, root=map_nodes(tree, rounded)), "Rounding")
 
 
 def _is_roundable(node: Node) -> TypeGuard[Split]:

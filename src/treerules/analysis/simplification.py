@@ -2,8 +2,11 @@
 
 from typing import Any
 
+import numpy as np
 from attrs import Factory, define, evolve
 
+from treerules.analysis.monotonicity import upheld
+from treerules.model.impurity import impurities, probabilities
 from treerules.model.nodes import FlatNode, Groups, Leaf, Node, Split, Test, flatten
 from treerules.model.pooling import pooled, summed_up
 from treerules.model.scalars import Label
@@ -26,6 +29,7 @@ class _Branch:
 class _Draft:
     """A tree under revision, by the positions of its outline."""
 
+    tree: Tree
     nodes: list[FlatNode]
     plan: list[Fork]
     answers: list[frozenset[Label]]  # all that each finished subtree can give
@@ -51,7 +55,7 @@ def simplify(tree: Tree) -> Tree:
     """
     nodes, boxes = outline(tree).nodes, node_boxes(tree)
     answers = [frozenset([node.value] if isinstance(node, Leaf) else []) for node in nodes]
-    draft = _Draft(list(flatten(tree.root)), list(branches(tree)), answers)
+    draft = _Draft(tree, list(flatten(tree.root)), list(branches(tree)), answers)
     for position, node in reversed(list(enumerate(nodes))):
         if isinstance(node, Split) and is_reachable(boxes[position]):
             live = [
@@ -61,7 +65,7 @@ def simplify(tree: Tree) -> Tree:
             ]
             _finish(draft, position, node, _needed(draft, boxes[position], live))
     root = fold_up(tree, draft.rebuilt)[0]
-    return tree if root == tree.root else evolve(tree, root=summed_up(root))
+    return tree if root == tree.root else upheld(evolve(tree, root=summed_up(root)), "Merging leaves")
 
 
 def _needed(draft: _Draft, box: Box, live: list[_Branch]) -> list[_Branch]:
@@ -89,12 +93,23 @@ def _merge_into(draft: _Draft, box: Box, branch: _Branch, sibling: int) -> bool:
             # How a leaf's rows would divide among several leaves is not known.
             if draft.leaf(receiver).value != leaf.value or (has_rows and count):
                 return False
-            moves.append((receiver, leaf.stats))
-    for receiver, stats in moves:
-        draft.nodes[receiver] = evolve(
-            draft.leaf(receiver), stats=pooled([draft.leaf(receiver).stats, stats])
-        )
+            moves.append((receiver, leaf))
+    for receiver, leaf in moves:
+        draft.nodes[receiver] = _merged(draft.tree, draft.leaf(receiver), leaf)
     return True
+
+
+def _merged(tree: Tree, one: Leaf, other: Leaf) -> Leaf:
+    """Stated probabilities are averaged, by the leaves' weights where both have some."""
+    stats = pooled([one.stats, other.stats])
+    if one.probabilities == other.probabilities:
+        return evolve(one, stats=stats)
+    alone = [Tree(leaf, (), tree.target, class_weight=tree.class_weight) for leaf in (one, other)]
+    weights = [impurities(each)[0][0] for each in alone]
+    shares = np.average(
+        [probabilities(each)[0] for each in alone], 0, weights if stats and any(weights) else None
+    )
+    return Leaf(one.value, stats, shares)
 
 
 def _finish(draft: _Draft, position: int, split: Split, kept: list[_Branch]) -> None:
@@ -105,7 +120,7 @@ def _finish(draft: _Draft, position: int, split: Split, kept: list[_Branch]) -> 
         receiver = draft.nodes[children[0]]
         draft.plan[position] = draft.plan[children[0]]
         if isinstance(receiver, Leaf):
-            draft.nodes[position] = Leaf(receiver.value, receiver.stats or split.stats)
+            draft.nodes[position] = evolve(receiver, stats=receiver.stats or split.stats)
         else:
             draft.nodes[position] = (receiver[0], split.stats)
     elif len(kept) < len(split.children):

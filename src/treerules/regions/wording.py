@@ -1,6 +1,7 @@
 """Conditions, values and statistics in words. Read literally, a condition is exact."""
 
 import datetime as dt
+import functools
 import json
 import math
 import re
@@ -8,8 +9,19 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from treerules.errors import check_whole
+from treerules.model.nodes import Threshold
 from treerules.model.scalars import Label
-from treerules.regions.conditions import Condition, Levels, Ranges, Span, following, previous
+from treerules.model.tree import display
+from treerules.regions.conditions import (
+    Condition,
+    Levels,
+    Ranges,
+    Span,
+    branch_conditions,
+    following,
+    previous,
+)
 
 MOST_CATEGORIES = 12
 """Where a list of categories is only there to be read, it is cut to this length."""
@@ -18,6 +30,7 @@ _PLAIN = re.compile(r"[^\W\d][\w./&+%-]*( [\w./&+%-]+)*")
 _KEYWORDS = {"and", "or", "not", "in", "is", "missing", "unlisted", "true", "false", "if", "then", "inf"}
 
 
+@functools.lru_cache(maxsize=4096)
 def show_text(text: str) -> str:
     """Bare if it cannot be mistaken for a number, a keyword or punctuation, and else in quotes."""
     if _PLAIN.fullmatch(text) and text.isprintable() and _KEYWORDS.isdisjoint(text.lower().split()):
@@ -28,6 +41,8 @@ def show_text(text: str) -> str:
 
 def show_value(value: Any) -> str:
     """A label, category, threshold or cell, with every digit that it needs."""
+    if type(value) is float:
+        return repr(value).removesuffix(".0")
     if value is None:
         return "missing"
     if isinstance(value, str):
@@ -42,10 +57,29 @@ def show_amount(amount: float) -> str:
     return f"{amount:.0f}" if 1e5 <= abs(amount) < 1e15 else f"{amount:.6g}"
 
 
+def show_rounded(amount: float) -> str:
+    """For people: four digits, or a whole number with its thousands apart."""
+    return f"{amount:,.0f}" if 9999.5 <= abs(amount) < 1e15 else f"{amount:.4g}"
+
+
+def show_apart(one: Any, other: Any) -> tuple[str, str]:
+    """Two answers, rounded for reading unless that would make them look alike."""
+    if isinstance(one, float) and isinstance(other, float):
+        rounded = show_amount(one), show_amount(other)
+        if one == other or rounded[0] != rounded[1]:
+            return rounded
+    return show_value(one), show_value(other)
+
+
 def show_share(share: float) -> str:
     """A percentage that is 0 or 100 only if the share is exactly that."""
     rounded = f"{100 * share:.3g}"
     return "over 99.9%" if rounded == "100" and share < 1 else f"{rounded}%"
+
+
+def show_percent(share: float) -> str:
+    """For people: to a tenth of a percent, unless that would hide a small share."""
+    return f"{100 * share:.1f}%".replace(".0%", "%") if 0.001 <= share <= 0.999 else show_share(share)
 
 
 def show_row(row: Mapping[Any, Any]) -> str:
@@ -58,6 +92,11 @@ def counted(count: int, noun: str) -> str:
 
 def show_answer(value: Label, *, is_class: bool) -> str:
     return show_value(value) if is_class else show_amount(float(value))
+
+
+def check_most(max_categories: int | None) -> None:
+    if max_categories is not None:
+        check_whole("max_categories", max_categories, 1)
 
 
 def shortened(values: Sequence[Label], most: int | None, show: Callable[[Label], str]) -> list[str]:
@@ -83,9 +122,21 @@ def alternatives(condition: Condition, *, named: bool = True, most: int | None =
     return phrases or ["never"]
 
 
+@display.register(Ranges)
+@display.register(Levels)
 def describe(condition: Condition, *, named: bool = True, most: int | None = None) -> str:
     """As in `age <= 30 or missing`. It lists at `most` so many categories, and counts the rest."""
     return " or ".join(alternatives(condition, named=named, most=most))
+
+
+def threshold_words(test: Threshold, *, named: bool = True, joint: str = " or ") -> list[str]:
+    """`describe` for both branches at once, as a large tree has many."""
+    if not isinstance(test.at, float) or not abs(test.at) < sys.float_info.max:
+        return [joint.join(alternatives(condition, named=named)) for condition in branch_conditions(test)]
+    subject, (sign, bound) = f"{show_text(test.feature)} " if named else "", _edge(test.at, "<=", "<")
+    words = [f"{subject}{sign} {bound}", f"{subject}{'>' if sign == '<=' else '>='} {bound}"]
+    words[test.default] += f"{joint}missing"
+    return words
 
 
 def describe_all(conditions: Sequence[Condition], most: int | None = None) -> str:
@@ -135,8 +186,9 @@ def _edge(cut: Any, sign: str, sign_for_next: str) -> tuple[str, str]:
     """`x <= 2.9999999999999996` is exactly `x < 3`, which reads better."""
     if cut == -math.inf:
         return sign_for_next, show_value(-sys.float_info.max)
+    bound = show_value(cut)
     if isinstance(cut, float) and cut != sys.float_info.max:
         shorter = show_value(following(cut))
-        if len(shorter) * 2 < len(show_value(cut)):
+        if len(shorter) * 2 < len(bound):
             return sign_for_next, shorter
-    return sign, show_value(cut)
+    return sign, bound

@@ -1,0 +1,174 @@
+"""Puts fresh statistics into a tree."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+import numpy as np
+from attrs import evolve, frozen
+
+from treerules.analysis.edits.grafting import with_classes
+from treerules.analysis.monotonicity import broken_constraints, upheld
+from treerules.errors import Option, TreeRulesError, warn
+from treerules.model.impurity import heaviest
+from treerules.model.nodes import Leaf
+from treerules.model.origin import UNNAMED
+from treerules.model.pooling import summed_up
+from treerules.model.scalars import Label
+from treerules.model.stats import ClassStats, Stats, ValueStats
+from treerules.model.traversal import cut_at
+from treerules.model.tree import Tree, check_tree, leaves, outline
+from treerules.scoring.tally import ClassTally, Tally, ValueTally, column_names, opened, tally
+
+
+@frozen(eq=False)
+class Sample:
+    """Rows to count a tree on, weighted as its training rows were."""
+
+    rows: Any
+    target: Any
+    weights: Any
+    exposure: Any
+
+    @classmethod
+    def of(
+        cls,
+        tree: Tree,
+        data: Any,
+        target: Any,
+        weights: Any,
+        exposure: Any,
+        columns: Mapping[str, str] | None,
+    ) -> "Sample":
+        check_tree(tree)
+        rows = opened(data, tree, target, columns)
+        return cls(
+            rows,
+            tree.target.name if target is None else target,
+            _as_in_training("weights", weights, tree, rows),
+            _as_in_training("exposure", exposure, tree, rows),
+        )
+
+    def tally(self, tree: Tree) -> Tally:
+        if self.exposure is not None:
+            raise TreeRulesError("Exposure cannot be counted.")
+        return tally(self.rows, tree, self.target, self.weights)
+
+
+def _as_in_training(option: str, given: Any, tree: Tree, rows: Any) -> Any:
+    """The weights or exposure that were given, or else the column that the fit used. False is none."""
+    used = getattr(tree.origin, option)
+    if given is not None or used is None:
+        return None if given is False else given
+    if used in column_names(rows, tree):
+        return used
+    source = f"with {option}" if used == UNNAMED else f"with {used!r} as {option}, which this table lacks"
+    warn(
+        f"The tree was fitted {source}. Each row counts once here, so the figures cannot be compared "
+        "with those of training. Give ",
+        Option(option),
+        ".",
+    )
+    return None
+
+
+def recount(
+    tree: Tree,
+    data: Any,
+    *,
+    relabel: bool = False,
+    target: Any = None,
+    weights: Any = None,
+    exposure: Any = None,
+    columns: Mapping[str, str] | None = None,
+) -> Tree:
+    """The tree with every node's statistics taken from `data`.
+
+    Leaves keep their values unless `relabel`; one without rows keeps its value anyway, with support 0.
+    Labels that only the data has become classes. `target`, `weights` and `exposure` default to the columns
+    that the tree was trained with. `columns` maps features to columns with other names.
+    """
+    sample = Sample.of(tree, data, target, weights, exposure, columns)
+    counted = with_fresh_stats(tree, sample.tally(tree))
+    origin = evolve(tree.origin, weights=_name_of(sample.weights), exposure=_name_of(sample.exposure))
+    counted = evolve(counted, origin=origin)
+    if relabel:
+        return upheld(_relabelled(counted, tree), "The fresh figures")
+    if tree.constraints and not tree.classes:
+        directions = dict(tree.constraints.monotone)
+        for name, witness in broken_constraints(_relabelled(counted, tree)).items():
+            warn(
+                f"The fresh means break the constraint that {name!r} is {directions[name]}: "
+                f"{witness}. The leaves keep their values, which obey it."
+            )
+    return upheld(counted, "The fresh figures")
+
+
+def _name_of(given: Any) -> str | None:
+    if given is None or isinstance(given, str):
+        return given
+    return str(name) if isinstance(name := getattr(given, "name", None), str) and name else UNNAMED
+
+
+def with_fresh_stats(tree: Tree, found: Tally) -> Tree:
+    """The same values. Stated probabilities stay only in the leaves of which nothing new is known."""
+    fresh: list[Stats]
+    if isinstance(found, ClassTally):
+        known = len(tree.classes)
+        columns = [*range(known), *(known + np.flatnonzero(found.weights[:, known:].any(0))).tolist()]
+        tree = with_classes(tree, tuple(_as_class_of(tree, found.labels[column]) for column in columns))
+        fresh = list(map(ClassStats, found.weights[:, columns].tolist()))
+    else:
+        assert isinstance(found, ValueTally)
+        fresh = [
+            ValueStats(weight, mean if weight else leaf.value, error)
+            for leaf, weight, mean, error in zip(leaves(tree), found.weight, found.mean, found.squared_error)
+        ]
+    return _with_leaves(
+        tree,
+        [
+            Leaf(leaf.value, stats, None if _is_news(stats, leaf.stats) else leaf.probabilities)
+            for leaf, stats in zip(leaves(tree), fresh)
+        ],
+    )
+
+
+def _as_class_of(tree: Tree, label: Label) -> Label:
+    """A column of whole numbers may arrive as floats, and one of booleans as numbers."""
+    converted = type(tree.classes[0])(label)
+    if converted != label:
+        raise TreeRulesError(
+            f"The target holds {label!r}, but the tree's leaves are classes such as {tree.classes[0]!r}. "
+            "If they are quantities, build the tree with target=Target(name, 'regression')."
+        )
+    return converted
+
+
+def _is_news(fresh: Any, old: Stats | None) -> bool:
+    """Whether a leaf has rows, and others than before."""
+    if not fresh.weight or old is None:
+        return bool(fresh.weight)
+    figures = (
+        each.weights if isinstance(each, ClassStats) else attrs.astuple(each)[:2] for each in (fresh, old)
+    )
+    return not all(map(math.isclose, *figures))
+
+
+def _relabelled(counted: Tree, before: Tree) -> Tree:
+    """A value that a constraint shaped stays for as long as the figures that it was shaped from."""
+
+    def relabelled(leaf: Leaf, old: Leaf) -> Leaf:
+        stats: Any = leaf.stats
+        if not stats.weight or (before.constraints and not _is_news(stats, old.stats)):
+            return leaf
+        if not counted.classes:
+            return Leaf(stats.mean, stats)
+        votes = np.multiply(stats.weights, counted.class_weight or 1)
+        return Leaf(counted.classes[heaviest(votes)], stats) if votes.any() else leaf
+
+    return _with_leaves(counted, list(map(relabelled, leaves(counted), leaves(before))))
+
+
+def _with_leaves(tree: Tree, fresh: list[Leaf]) -> Tree:
+    return evolve(tree, root=summed_up(cut_at(tree, dict(zip(outline(tree).leaves, fresh)))))
