@@ -24,7 +24,13 @@ def test_figures_of_training_and_of_new_data(penguins, penguin_tree):
     new = new.assign(share_shift=new.share - old.share, confidence_shift=new.confidence - old.confidence)
     for data, expected in ((None, old), (penguins[::2], new)):
         table = tr.rule_table(penguin_tree, data)
-        assert list(table) == ["rule_id", "conditions", "prediction", *expected]
+        assert list(table) == [
+            "rule_id",
+            "conditions",
+            "prediction",
+            *expected,
+            *["psi"] * (data is not None),
+        ]
         assert pl.DataFrame(table).height == penguin_tree.n_leaves
         np.testing.assert_allclose(pd.DataFrame(table)[list(expected)], expected, atol=1e-12)
 
@@ -42,6 +48,7 @@ def test_regression():
         "lift": [0.5, 1.5],
         "share_shift": [0, 0],
         "mean_shift": [1, 3],
+        "psi": [0, 0],
     }
 
 
@@ -52,6 +59,7 @@ def test_rows_without_the_target_show_where_they_go():
             "support": [3, 1],
             "share": [0.75, 0.25],
             "share_shift": [0.25, -0.25],
+            "psi": pytest.approx([0.25 * np.log(1.5), 0.25 * np.log(2)]),
         }
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from attrs import field, frozen
 
-from treerules.analysis.rules import Rule, rules, show_evidence
+from treerules.analysis.rules import Rule, exact_evidence, rules
 from treerules.model.scalars import Label
 from treerules.model.schema import Feature
 from treerules.model.tree import Tree, tested_features
@@ -45,7 +45,8 @@ class Explanation:
         return self.rule.prediction
 
     def __str__(self) -> str:
-        lines = [f"{show_value(self.prediction)}, by rule {self.rule.id}{show_evidence(self.rule)}"]
+        evidence = exact_evidence(self.rule)
+        lines = [f"{show_value(self.prediction)}, by rule {self.rule.id}{evidence and f'  [{evidence}]'}"]
         phrases = list(map(describe, self.rule.conditions))
         width = max(map(len, phrases), default=0)
         for phrase, feature in zip(phrases, self.rule.features):

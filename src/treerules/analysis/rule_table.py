@@ -1,70 +1,117 @@
 """A tree's rules and their figures, as a table."""
 
 import functools
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from treerules.analysis.edits import recount
-from treerules.analysis.rules import rules
-from treerules.data.tables import Columns, prediction_table
-from treerules.errors import TreeRulesError
-from treerules.model.pooling import pooled
+from attrs import evolve
+
+from treerules.analysis.display.footnotes import has_class_weights
+from treerules.analysis.edits.recounting import Sample, with_fresh_stats
+from treerules.analysis.quantiles import leaf_quantiles
+from treerules.analysis.rates import class_position, stability_term, whole_stats
+from treerules.analysis.rules import plain_conditions, rules
+from treerules.data.tables import Columns
+from treerules.errors import Option, TreeRulesError
+from treerules.model.criteria import CRITERIA
+from treerules.model.outputs import leaf_probabilities
+from treerules.model.scalars import Label
 from treerules.model.stats import ClassStats, Stats
 from treerules.model.tree import Tree, leaves
-from treerules.regions.wording import describe_all
-from treerules.scoring.tally import tally
+from treerules.regions.wording import check_most, describe_all
+from treerules.scoring import tally
 
 Figures = Sequence[float | None]
+
+_OF_CLASSES = ("confidence",)
+_OF_VALUES = ("mean", "spread")
+_OF_EVENTS = ("events", "exposure", "event_rate")
+_OF_LABEL = ("lift", "rate", "rate_low", "rate_high", "capture")
+_SHIFTING = ("share", "confidence", "mean", "event_rate", "rate")
 
 
 @functools.singledispatch
 def column_names(data: Any, tree: Tree) -> Collection[str]:
-    """A database registers its own way to tell."""
-    return prediction_table(data, tree.features).names
+    return tally.column_names(data, tree)
 
 
-def rule_table(tree: Tree, data: Any = None, *, target: Any = None, weights: Any = None) -> Columns:
-    """A row for each rule: `rule_id`, `conditions`, `prediction`, `support`, `share` and, for classes,
-    `confidence` and `lift`, or else `mean`, `spread` and `lift`. A figure that is not known is None.
+def rule_table(
+    tree: Tree,
+    data: Any = None,
+    *,
+    target: Any = None,
+    weights: Any = None,
+    exposure: Any = None,
+    columns: Mapping[str, str] | None = None,
+    label: Label | None = None,
+    quantiles: float | Sequence[float] | None = None,
+    plain: bool = False,
+    max_categories: int | None = None,
+) -> Columns:
+    """A row for each rule: `rule_id`, `conditions`, `prediction`, `support`, `share`, `lift` and, as suits
+    the tree, `confidence`; `mean` and `spread`; or `events`, `exposure` and `event_rate`. None is not known.
 
-    With `data`, the figures are its own, and `share_shift` and `confidence_shift` or `mean_shift` say how far
-    they lie above those of training. Data without the target gives only support and share, with its shift.
+    `label` adds that class's `rate`, its 95% interval and its `capture`, and makes the lift that class's.
+
+    With `data`, the figures are its own, the `_shift` columns say how far they lie above those of training,
+    and `psi` is each rule's term of the population stability index. Without the target there are only shares.
+    `quantiles` adds those of a regression target. The other options are those of `recount` and `to_text`.
     """
-    names: Columns = {
-        "rule_id": [rule.id for rule in rules(tree)],
-        "conditions": [describe_all(rule.conditions) for rule in rules(tree)],
-        "prediction": [rule.prediction for rule in rules(tree)],
-    }
-    trained = _figures(tree)
+    table, trained = _names(tree, label, plain, max_categories), _figures(tree, label)
     if data is None:
-        if target is not None or weights is not None:
+        given = {
+            "target": target,
+            "weights": weights,
+            "exposure": exposure,
+            "columns": columns,
+            "quantiles": quantiles,
+        }
+        for name in (name for name, value in given.items() if value is not None):
             raise TreeRulesError(
-                "target and weights describe the rows of data. Give data, or leave them out."
+                Option(name, bare=True), " is about the rows of data. Give data, or leave it out."
             )
-        return names | trained
-    if target is None and tree.target.name not in column_names(data, tree):
-        support = tally(data, tree, None, weights).weight.tolist()
+        return table | trained
+    sample = Sample.of(tree, data, target, weights, exposure, columns)
+    if target is None and tree.target.name not in tally.column_names(sample.rows, tree):
+        support = evolve(sample, target=None).tally(tree).weight.tolist()
         found: Columns = {"support": support, "share": _ratios(support, [sum(support)] * len(support))}
     else:
-        found = _figures(recount(tree, data, target=target, weights=weights))
-    shifts = {
-        f"{name}_shift": [None if None in (new, old) else new - old for new, old in zip(found[name], olds)]
-        for name, olds in trained.items()
-        if name in found and name in ("share", "confidence", "mean")
+        found = _figures(with_fresh_stats(tree, sample.tally(tree)), label)
+    if quantiles is not None:
+        found |= leaf_quantiles(tree, sample, quantiles)
+    return table | found | _drift(trained, found)
+
+
+def _names(tree: Tree, label: Label | None, plain: bool, most: int | None) -> Columns:
+    check_most(most)
+    names: Columns = {
+        "rule_id": [rule.id for rule in rules(tree)],
+        "conditions": [
+            describe_all(plain_conditions(rule) if plain else rule.conditions, most) for rule in rules(tree)
+        ],
+        "prediction": [rule.prediction for rule in rules(tree)],
     }
-    return names | found | shifts
+    if label is not None and (has_class_weights(tree) or any(leaf.probabilities for leaf in leaves(tree))):
+        column = class_position(tree, label)
+        names["probability"] = leaf_probabilities(tree)[:, column].tolist()  # which is not the rate
+    return names
 
 
-def _figures(tree: Tree) -> Columns:
-    whole = tree.root.stats or pooled([leaf.stats for leaf in leaves(tree)])
-    support = [rule.support for rule in rules(tree)]
-    measures = ("confidence",) if tree.classes else ("mean", "spread")
-    measured = {name: [getattr(rule, name) for rule in rules(tree)] for name in measures}
+def _figures(tree: Tree, label: Label | None) -> Columns:
+    found, whole = rules(tree, label=label), whole_stats(tree)
+
+    def read(names: Sequence[str]) -> Columns:
+        return {name: [getattr(rule, name) for rule in found] for name in names}
+
+    own = (
+        _OF_CLASSES if tree.classes else _OF_EVENTS if CRITERIA[tree.criterion].counts_events else _OF_VALUES
+    )
+    support, levels = read(["support", "confidence" if tree.classes else "mean"]).values()
     return {
         "support": support,
         "share": _ratios(support, [whole.weight if whole else None] * len(support)),
-        **measured,
-        "lift": _ratios(measured[measures[0]], _baselines(tree, whole)),
+        **read(own),
+        **({"lift": _ratios(levels, _baselines(tree, whole))} if label is None else read(_OF_LABEL)),
     }
 
 
@@ -80,3 +127,13 @@ def _baselines(tree: Tree, whole: Stats | None) -> Figures:
 
 def _ratios(parts: Figures, wholes: Figures) -> list[float | None]:
     return [part / whole if part is not None and whole else None for part, whole in zip(parts, wholes)]
+
+
+def _drift(trained: Columns, found: Columns) -> Columns:
+    def compared(name: str, compare: Any) -> list[float | None]:
+        return [None if None in pair else compare(*pair) for pair in zip(trained[name], found[name])]
+
+    shifts = {
+        f"{name}_shift": compared(name, lambda old, new: new - old) for name in _SHIFTING if name in found
+    }
+    return shifts | {"psi": compared("share", stability_term)}

@@ -1,15 +1,24 @@
 """A tree as a list of rules, one per leaf."""
 
 import math
+from collections.abc import Iterable
+from typing import Any, Self
 
-from attrs import frozen
+import attrs
+from attrs import field, frozen
 
+from treerules.analysis.display.evidence import Evidence, has_spread
+from treerules.analysis.display.footnotes import footnotes
+from treerules.analysis.display.markup import html_table
 from treerules.errors import TreeRulesError, check_whole
+from treerules.model.nodes import Leaf
 from treerules.model.scalars import Label
-from treerules.model.stats import ClassStats, ValueStats
+from treerules.model.stats import RateStats, ValueStats
 from treerules.model.tree import Tree, leaves, once_per_tree, outline
 from treerules.regions.boxes import Region, node_boxes
-from treerules.regions.wording import premise, show_amount, show_value
+from treerules.regions.conditions import Condition
+from treerules.regions.plain import as_seen
+from treerules.regions.wording import describe_all, show_amount, show_value
 
 Path = tuple[int, ...]
 """The branches from the root to a node, each counted from 0."""
@@ -20,8 +29,9 @@ class Rule(Region):
     """A leaf, with the conditions that lead to it.
 
     `support` is the weight of its training rows. `confidence` is the share of them that have the predicted
-    class; `mean` and `spread`, the standard deviation, describe a regression target. Each is None where the
-    leaf's statistics do not give it.
+    class; `mean` and `spread`, the standard deviation, describe a regression target. A Poisson leaf has
+    `events`, `exposure` and `event_rate`. The fields from `label` on are those of a `ClassRate`. Each is None
+    where the leaf's statistics do not give it.
     """
 
     id: int
@@ -31,40 +41,114 @@ class Rule(Region):
     confidence: float | None = None
     mean: float | None = None
     spread: float | None = None
+    events: float | None = None
+    label: Label | None = None
+    rate: float | None = None
+    rate_low: float | None = None
+    rate_high: float | None = None
+    lift: float | None = None
+    capture: float | None = None
+    _words: tuple[str, str, str] | None = field(default=None, eq=False)  # in place of the exact ones
+
+    @property
+    def exposure(self) -> float | None:
+        return None if self.events is None else self.support
+
+    @property
+    def event_rate(self) -> float | None:
+        return None if self.events is None else self.mean
 
     def __str__(self) -> str:
-        return f"{self.id}: {premise(self.conditions)} {show_value(self.prediction)}{show_evidence(self)}"
+        conditions, answer, evidence = rule_words(self)
+        premise = f"if {conditions} then" if self.conditions else "always"
+        return f"{self.id}: {premise} {answer}{evidence and f'  [{evidence}]'}"
+
+    def _repr_html_(self) -> str:
+        return Rules([self])._repr_html_()
 
 
-def show_evidence(rule: Rule) -> str:
+class Rules(tuple[Rule, ...]):
+    """A tuple of rules that prints one to a line, above its `footnotes`."""
+
+    footnotes: tuple[str, ...]
+
+    def __new__(cls, rules: Iterable[Rule], footnotes: tuple[str, ...] = ()) -> Self:
+        found = super().__new__(cls, rules)
+        found.footnotes = footnotes
+        return found
+
+    def __str__(self) -> str:
+        return "\n".join([*map(str, self), *self.footnotes])
+
+    def _repr_html_(self) -> str:
+        rows = ((str(rule.id), *rule_words(rule)) for rule in self)
+        return html_table("", ("rule", "if", "then", "evidence"), rows, len(self), self.footnotes)
+
+
+def rule_words(rule: Rule) -> tuple[str, str, str]:
+    """Its conditions, answer and evidence."""
+    return rule._words or (describe_all(rule.conditions), show_value(rule.prediction), exact_evidence(rule))
+
+
+def exact_evidence(rule: Rule) -> str:
     figures = {"support": rule.support, "confidence": rule.confidence, "spread": rule.spread}
     if rule.confidence is not None:
         figures["confidence"] = round(rule.confidence, 4)
-    known = [f"{name} {show_amount(figure)}" for name, figure in figures.items() if figure is not None]
-    return f"  [{', '.join(known)}]" if known else ""
+    if rule.events is not None:
+        figures = {"events": rule.events, "exposure": rule.exposure}
+    return ", ".join(
+        f"{name} {show_amount(figure)}" for name, figure in figures.items() if figure is not None
+    )
+
+
+def rules(tree: Tree, *, label: Label | None = None, plain: bool = False) -> Rules:
+    """One rule per leaf, in the order of rule ids. Every possible row matches exactly one.
+
+    With `label`, each has that class's rate. `plain` changes only how they print: see `to_text`.
+    """
+    exact = _exact_rules(tree)
+    if label is None and not plain:
+        return exact
+    evidence = Evidence(tree, label, plain)
+
+    def reworded(rule: Rule, position: int, leaf: Leaf) -> Rule:
+        words = (
+            describe_all(plain_conditions(rule) if plain else rule.conditions),
+            evidence.answer(leaf) if plain else show_value(rule.prediction),
+            ", ".join(evidence.phrases(position, leaf)),
+        )
+        rate = {} if label is None else attrs.asdict(evidence.rates[position])
+        return attrs.evolve(rule, words=words, **rate)
+
+    notes = footnotes(tree, label=label, plain=plain)
+    return Rules(map(reworded, exact, outline(tree).leaves, leaves(tree)), notes)
+
+
+def plain_conditions(region: Region) -> list[Condition]:
+    return list(map(as_seen, region.conditions, region.features))
 
 
 @once_per_tree
-def rules(tree: Tree) -> tuple[Rule, ...]:
-    """One rule per leaf, in the order of rule ids. Every possible row matches exactly one."""
+def _exact_rules(tree: Tree) -> Rules:
     by_name = {feature.name: feature for feature in tree.features}
     boxes, paths = node_boxes(tree), _paths(tree)
-    return tuple(
+    found = (
         Rule(
             tuple(boxes[position].values()),
             tuple(by_name[name] for name in boxes[position]),
             number,
             paths[position],
             leaf.value if tree.classes else float(leaf.value),
-            **_figures(tree, leaf.value, leaf.stats),
+            **_figures(tree, leaf),
         )
         for number, (position, leaf) in enumerate(zip(outline(tree).leaves, leaves(tree)), 1)
     )
+    return Rules(found, footnotes(tree))
 
 
 def rule_numbered(tree: Tree, number: int) -> Rule:
     check_whole("A rule id", number, 1)
-    if number > tree.n_leaves:
+    if number > len(rules(tree)):
         raise TreeRulesError(f"The tree has no rule {number}. Its rule ids run from 1 to {tree.n_leaves}.")
     return rules(tree)[number - 1]
 
@@ -79,11 +163,13 @@ def _paths(tree: Tree) -> dict[int, Path]:
     return paths
 
 
-def _figures(tree: Tree, value: Label, stats: ClassStats | ValueStats | None) -> dict[str, float]:
+def _figures(tree: Tree, leaf: Leaf) -> dict[str, Any]:
+    stats = leaf.stats
     if stats is None:
         return {}
+    size = {"support": stats.weight, "events": stats.events if isinstance(stats, RateStats) else None}
     if not stats.weight:
-        return {"support": 0.0}
+        return size
     if isinstance(stats, ValueStats):
-        return {"support": stats.weight, "mean": stats.mean, "spread": math.sqrt(stats.variance)}
-    return {"support": stats.weight, "confidence": stats.weights[tree.classes.index(value)] / stats.weight}
+        return {**size, "mean": stats.mean, "spread": math.sqrt(stats.variance) if has_spread(tree) else None}
+    return {**size, "confidence": stats.weights[tree.classes.index(leaf.value)] / stats.weight}

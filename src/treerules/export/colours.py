@@ -1,16 +1,21 @@
 """The colours of classes and nodes, in graphs and plots alike."""
 
 import colorsys
-from collections.abc import Iterable
+import functools
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
+from treerules.analysis.rates import class_position, class_rates
 from treerules.model.impurity import answers, probabilities
+from treerules.model.scalars import Label
 from treerules.model.tree import Tree
 
 # Okabe and Ito's palette, which readers with colour blindness can tell apart.
 _PALETTE = ("#e69f00", "#56b4e9", "#009e73", "#cc79a7", "#f0e442", "#0072b2", "#d55e00")
 _DEEPEST = 0.7  # black text stays legible on this much of a colour
+_STEPS = 100  # from white to the deepest tint
 
 
 def class_colour(position: int) -> str:
@@ -28,16 +33,32 @@ def _hex(channels: Iterable[float]) -> str:
     return "#" + "".join(f"{round(255 * channel):02x}" for channel in channels)
 
 
-def node_colours(tree: Tree) -> list[str]:
-    """The hue is the node's class, deeper the surer it is. In regression, deeper is higher."""
-    values = answers(tree)
+def node_colours(tree: Tree, label: Label | None = None) -> list[str]:
+    """The hue is the node's class, deeper the surer it is. For a rate or a value, deeper is higher."""
+    if label is not None:
+        column = class_position(tree, label)
+        rates = zip(class_rates(tree, label), probabilities(tree)[:, column].tolist())
+        return _shades(
+            class_colour(column), [stated if each.rate is None else each.rate for each, stated in rates]
+        )
     if not tree.classes:
-        # Halved, so that the widest range cannot overflow.
-        known = np.array([np.nan if value is None else value for value in values], dtype=np.float64) / 2
-        heights = (known - np.nanmin(known)) / (np.nanmax(known) - np.nanmin(known) or 1)
-        return [tint(_PALETTE[1], height) for height in np.nan_to_num(heights).tolist()]
-    colours, even = [], 1 / max(2, len(tree.classes))
-    for value, shares in zip(values, probabilities(tree).tolist()):
-        position = 0 if value is None else tree.classes.index(value)
-        colours.append(tint(class_colour(position), max(0, shares[position] - even) / (1 - even)))
-    return colours
+        return _shades(_PALETTE[1], answers(tree))
+    columns = {label: column for column, label in enumerate(tree.classes)}
+    chosen = [0 if value is None else columns[value] for value in answers(tree)]
+    shares, even = probabilities(tree)[np.arange(len(chosen)), chosen], 1 / max(2, len(tree.classes))
+    steps = np.rint(np.maximum(0, shares - even) / (1 - even) * _STEPS).astype(int)
+    return [_tints(class_colour(column))[step] for column, step in zip(chosen, steps.tolist())]
+
+
+def _shades(colour: str, values: Sequence[Any]) -> list[str]:
+    """White for the lowest value, and for None."""
+    known = np.array(values, dtype=np.float64) / 2  # so that the widest range cannot overflow
+    heights = (known - np.nanmin(known)) / (np.nanmax(known) - np.nanmin(known) or 1)
+    return list(
+        map(_tints(colour).__getitem__, np.rint(np.nan_to_num(heights) * _STEPS).astype(int).tolist())
+    )
+
+
+@functools.cache
+def _tints(colour: str) -> list[str]:
+    return [tint(colour, step / _STEPS) for step in range(_STEPS + 1)]

@@ -1,60 +1,110 @@
-"""A tree as indented text."""
+"""A tree as indented text, and as the table that a notebook shows."""
 
-import math
+from collections import Counter
+from collections.abc import Iterator
+from itertools import accumulate
 
+from treerules.analysis.display.evidence import Evidence
+from treerules.analysis.display.footnotes import footnotes
+from treerules.analysis.display.markup import MOST_ROWS, html_table
 from treerules.export.rendering import render
 from treerules.export.visible import visible_nodes
-from treerules.model.nodes import Groups, Leaf, Node, Split
-from treerules.model.stats import ValueStats
-from treerules.model.tree import Tree, display, outline
-from treerules.regions.conditions import Condition, Levels
-from treerules.regions.wording import describe, show_amount, show_answer, show_text
+from treerules.model.nodes import Groups, Leaf, Test, Threshold
+from treerules.model.scalars import Label
+from treerules.model.tree import Tree, check_tree, display, outline
+from treerules.regions.conditions import Condition, Levels, branch_conditions
+from treerules.regions.plain import plain_branches
+from treerules.regions.wording import MOST_CATEGORIES, check_most, describe, show_text, threshold_words
+
+Line = tuple[str, str, str]
+"""A branch's condition behind its guides, its answer if it ends in a leaf, and notes."""
 
 
 @display.register(Tree)
-def to_text(tree: Tree, *, max_depth: int | None = None) -> str:
-    """A line for each branch. Below `max_depth` it says what is hidden."""
+def to_text(
+    tree: Tree,
+    *,
+    max_depth: int | None = None,
+    label: Label | None = None,
+    plain: bool = False,
+    max_categories: int | None = None,
+) -> str:
+    """A line for each branch. It says what `max_depth` and `max_categories` hide.
+
+    With `label`, every branch has that class's rate. `plain` words the conditions for the values that
+    training saw, leaves the others to a footnote, and rounds all but thresholds.
+    """
+    check_tree(tree)
+    check_most(max_categories)
+    evidence = Evidence(tree, label, plain)
+    lines = (
+        f"{branch}{answer and ' -> ' + answer}{notes and f'  [{notes}]'}"
+        for branch, answer, notes in _lines(evidence, max_depth, max_categories)
+    )
+    notes = footnotes(tree, label=label, plain=plain)
+    return render("text.jinja", heading=_heading(evidence), lines=lines, notes=notes).removesuffix("\n")
+
+
+def tree_html(tree: Tree) -> str:
+    """As many levels as fit a notebook, in plain words."""
+    sizes = accumulate(count for _, count in sorted(Counter(outline(tree).depths).items()))
+    depth = max(1, sum(size <= MOST_ROWS + 1 for size in sizes) - 1)
+    evidence = Evidence(tree, plain=True)
+    lines = list(
+        _lines(evidence, depth, MOST_CATEGORIES, ("├─\u2002", "└─\u2002", "│\u2003", "\u2003\u2002"))
+    )
+    notes = [*footnotes(tree, plain=True), "print() gives the exact wording."]
+    return html_table(_heading(evidence), ("if", "then", "evidence"), lines, len(lines), notes)
+
+
+def _heading(evidence: Evidence) -> str:
+    tree = evidence.tree
+    leaves = "1 leaf" if tree.n_leaves == 1 else f"{tree.n_leaves} leaves"
+    overall = evidence.phrases(0, tree.root) if evidence.label is not None and tree.n_leaves > 1 else []
+    return ", ".join([f"{show_text(tree.target.name)}: {tree.task}", leaves, *overall])
+
+
+def _lines(
+    evidence: Evidence,
+    max_depth: int | None,
+    most: int | None,
+    guides: tuple[str, str, str, str] = ("|- ", "`- ", "|  ", "   "),
+) -> Iterator[Line]:
+    tree, (fork, last_fork, trunk, gap) = evidence.tree, guides
     plan = outline(tree)
-    lines = []
-    guides: list[str] = []
-    for position, condition, note in visible_nodes(tree, max_depth):
-        node, prefix, words = plan.nodes[position], "", "always"
-        if condition is not None:
-            words = _branch_words(plan.nodes[plan.parents[position]], condition)
-            is_last = plan.children[plan.parents[position]][-1] == position
-            del guides[plan.depths[position] - 1 :]
-            prefix = "".join(guides) + ("`- " if is_last else "|- ")
-            guides.append("   " if is_last else "|  ")
-        elif note is None:
-            continue
-        answer = None
+    waiting = {0: ("always", "")}  # for each node to come, its branch and the guides before its children
+    for position, note in visible_nodes(tree, max_depth):
+        node, (branch, indent) = plan.nodes[position], waiting.pop(position)
         if isinstance(node, Leaf):
-            answer, note = (
-                show_answer(node.value, is_class=bool(tree.classes)),
-                f"{note}{_support(tree, node)}",
+            yield branch, evidence.answer(node), ", ".join([note, *evidence.phrases(position, node)])
+            continue
+        if evidence.label is not None and position:
+            yield branch, "", ", ".join(filter(None, [note, *evidence.phrases(position, node)]))
+        elif position or note:
+            yield branch, "", note
+        if not note:
+            *children, last = plan.children[position]
+            *words, last_words = (
+                [describe(each, most=most) for each in plain_branches(tree, position)]
+                if evidence.plain
+                else _exact_words(node.test, most)
             )
-        lines.append((prefix, words, answer, note))
-    heading = {"target": show_text(tree.target.name), "task": tree.task, "leaves": tree.n_leaves}
-    return render("text.jinja", lines=lines, **heading).removesuffix("\n")
+            for child, own in zip(children, words):
+                waiting[child] = indent + fork + own, indent + trunk
+            waiting[last] = indent + last_fork + last_words, indent + gap
 
 
-def _branch_words(parent: Node, condition: Condition) -> str:
+def _exact_words(test: Test, most: int | None) -> list[str]:
+    if isinstance(test, Threshold):
+        return threshold_words(test)
+    return [_group_words(test, condition, most) for condition in branch_conditions(test)]
+
+
+def _group_words(test: Groups, condition: Condition, most: int | None) -> str:
     """The branch that takes unlisted categories names its own, unless its siblings' make a shorter list."""
-    assert isinstance(parent, Split)
-    if isinstance(parent.test, Groups) and isinstance(condition, Levels) and condition.others:
-        own = tuple(level for level in parent.test.groups[parent.test.default] if level is not None)
+    if isinstance(condition, Levels) and condition.others:
+        own = tuple(level for level in test.groups[test.default] if level is not None)
         if 0 < len(own) <= len(condition.values):
-            listed = describe(Levels(condition.feature, own, others=False, missing=False))
+            listed = describe(Levels(condition.feature, own, others=False, missing=False), most=most)
             return f"{listed} or unlisted{' or missing' * condition.missing}"
-    return describe(condition)
-
-
-def _support(tree: Tree, leaf: Leaf) -> str:
-    if leaf.stats is None:
-        return ""
-    if not leaf.stats.weight:
-        return ", no rows"
-    if isinstance(leaf.stats, ValueStats):
-        return f", n={show_amount(leaf.stats.weight)}, sd={show_amount(math.sqrt(leaf.stats.variance))}"
-    right = leaf.stats.weights[tree.classes.index(leaf.value)]
-    return f", {show_amount(right)} of {show_amount(leaf.stats.weight)}"
+    return describe(condition, most=most)

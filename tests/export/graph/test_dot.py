@@ -37,28 +37,28 @@ def test_a_classification_node_shows_its_test_and_statistics():
     data, target = table("iris")
     lines = drawn(data.iloc[:, 2:], target, tr.Cart(max_depth=2))
     assert lines["tree"] == ["Species", "classes = [setosa, versicolor, virginica]"]
-    assert lines["n0"] == ["Petal.Length <= 2.45", "gini = 0.6667", "samples = 150", "counts = [50, 50, 50]"]
+    assert lines["n0"] == ["Petal.Length", "gini = 0.6667", "samples = 150", "counts = [50, 50, 50]"]
     assert lines["n3"] == ["versicolor", "gini = 0.168", "samples = 54", "counts = [0, 49, 5]", "rule 2"]
 
 
 def test_a_regression_node_shows_its_mean():
     lines = drawn({"x": [None, None, 1, 2, 8, 9]}, [1, 3, 2, 2, 10, 12], tr.Cart(criterion="squared_error"))
-    assert lines["n0"] == ["x <= 5", "squared_error = 18.67", "samples = 6", "mean = 5"]
+    assert lines["n0"] == ["x", "squared_error = 18.67", "samples = 6", "mean = 5"]
     assert drawn({"x": [1, 2]}, [0.5, 1500.5])["n0"][1] == "squared_error = 562500"
 
 
 @pytest.mark.parametrize(
     ("x", "labels", "heading", "left", "right"),
     [
-        ([1, 2, 8, 9, None, None], "aabbaa", "x <= 5", "yes or missing", "no"),
-        ([1, 2, 8, 9, None, None], "aabbbb", "x <= 5", "yes", "no or missing"),
+        ([1, 2, 8, 9, None, None], "aabbaa", "x", "<= 5 or missing", "> 5"),
+        ([1, 2, 8, 9, None, None], "aabbbb", "x", "<= 5", "> 5 or missing"),
         ([1, 2, 3, None, None], "aaabb", "x", "is not missing", "is missing"),
         ([*"rrrbb"], "aaabb", "x", "b", "r or unlisted or missing"),
         ([*"rrrb", None], "aaabb", "x", "b or missing", "r or unlisted"),
         ([*"rrr", None], "aaab", "x", "missing", "r or unlisted"),
         (["missing", "unlisted"], "ab", "x", "“missing” or unlisted or missing", "“unlisted”"),
         ([False, True, True], "abb", "x", "False", "True or missing"),
-        ([dt.date(2024, 1, 1), dt.date(2024, 1, 3)], "ab", "x <= 2024-01-02", "yes or missing", "no"),
+        ([dt.date(2024, 1, 1), dt.date(2024, 1, 3)], "ab", "x", "<= 2024-01-02 or missing", "> 2024-01-02"),
     ],
 )
 def test_edges_show_where_missing_and_unseen_values_go(x, labels, heading, left, right):

@@ -14,7 +14,8 @@ def picture():
 
 def test_gives_svg_and_png(picture):
     assert picture.dot == tr.to_dot(TREE)
-    assert "密度 &lt;= 0.5" in picture.svg
+    assert ">密度<" in picture.svg
+    assert "&lt;= 0.5" in picture.svg
     assert picture.png.startswith(b"\x89PNG")
 
 

@@ -1,52 +1,76 @@
 """A tree in Graphviz's DOT language."""
 
+import textwrap
 import unicodedata
-from collections.abc import Iterable
 
-from treerules.errors import check_whole
+from treerules.analysis.display.evidence import Evidence
+from treerules.analysis.display.footnotes import footnotes
 from treerules.export.colours import node_colours
-from treerules.export.graph.labels import edge_lines, node_lines, title_lines
-from treerules.export.graph.layout import places
+from treerules.export.graph.labels import Labels
+from treerules.export.graph.layout import node_centres
 from treerules.export.rendering import render
 from treerules.export.visible import visible_nodes
 from treerules.model.nodes import Leaf
+from treerules.model.scalars import Label
 from treerules.model.tree import Tree, outline
-from treerules.regions.wording import MOST_CATEGORIES
+from treerules.regions.wording import MOST_CATEGORIES, check_most
 
 _MOST_LAID_OUT = 1000
 """A graph with more nodes than this brings its own layout."""
-_LONGEST_LINE = 200
-_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;", "\n": "\\n"})
+_LONGEST_LINE = 200  # Graphviz cannot lay out very wide ones
 _LONGEST_STRING = 1000  # Graphviz refuses long strings, but joins short ones
+_NOTE_WIDTH = 110
 
 
-def to_dot(tree: Tree, *, max_depth: int | None = None, max_categories: int | None = MOST_CATEGORIES) -> str:
-    """A graph with each node's test and statistics.
+def to_dot(
+    tree: Tree,
+    *,
+    max_depth: int | None = None,
+    label: Label | None = None,
+    plain: bool = False,
+    percentages: bool | None = None,
+    max_categories: int | None = MOST_CATEGORIES,
+) -> str:
+    """A graph with each node's feature and statistics, and on each edge the values that take it.
 
-    It says what it hides: the nodes below `max_depth`, and an edge's categories past `max_categories`.
+    The options are those of `to_text`. `percentages` shows shares of rows in place of impurity and counts, as
+    `plain` and `label` do unless it is False.
     """
-    if max_categories is not None:
-        check_whole("max_categories", max_categories, 1)
     plan = outline(tree)
-    edges: dict[int, list[str]] = {}  # by the child that they lead to
-    nodes, styles = {}, {}
-    for position, _, note in visible_nodes(tree, max_depth):
+    check_most(max_categories)
+    percentages = (plain or label is not None) if percentages is None else percentages
+    labels = Labels(Evidence(tree, label, plain), percentages, max_categories)
+    edges: dict[int, str] = {}  # by the child that they lead to
+    nodes, styles = {}, []
+    for position, note in visible_nodes(tree, max_depth):
         node = plan.nodes[position]
-        nodes[position] = _legible([*node_lines(tree, position), *([note] if note else [])])
+        text = labels.node(position, node)
+        nodes[position] = _legible(f"{text}\n{note}" if note else text)
         if isinstance(node, Leaf):
-            styles[position] = "filled,rounded"
+            styles.append("filled,rounded")
         elif note:
-            styles[position] = "filled,dashed"
+            styles.append("filled,dashed")
         else:
-            styles[position] = "filled"
-            edges.update(zip(plan.children[position], map(_legible, edge_lines(node.test, max_categories))))
-    colours = node_colours(tree)
+            styles.append("filled")
+            edges.update(zip(plan.children[position], map(_legible, labels.edges(position, node))))
+    colours = node_colours(tree, label)
+    centres = node_centres(plan, nodes, edges) if len(nodes) > _MOST_LAID_OUT else {}
+    notes = [textwrap.fill(note, _NOTE_WIDTH) for note in footnotes(tree, label=label, plain=plain)]
+    # A footnote needs a frame around the rest, and only Graphviz's own layout can place one.
+    title, footnote = ([labels.title(), *notes], []) if centres else ([labels.title()], notes)
     return render(
         "dot.jinja",
-        title=_quoted(_legible(title_lines(tree))),
-        nodes=[(node, _quoted(lines), colours[node], styles[node]) for node, lines in nodes.items()],
-        edges=[(plan.parents[child], child, _quoted(lines)) for child, lines in edges.items()],
-        places=places(plan, nodes, edges) if len(nodes) > _MOST_LAID_OUT else None,
+        title=_quoted(_legible("\n".join(title))),
+        footnote=footnote and _quoted(_legible("\n".join(footnote))),
+        has_layout=bool(centres),
+        nodes=(
+            f'n{node} [label={_quoted(text)}, fillcolor="{colours[node]}", style="{style}"'
+            + (f', pos="{centres[node]}"]' if centres else "]")
+            for (node, text), style in zip(nodes.items(), styles)
+        ),
+        edges=(
+            f"n{plan.parents[child]} -> n{child} [label={_quoted(text)}]" for child, text in edges.items()
+        ),
     )
 
 
@@ -62,16 +86,20 @@ def printable(text: str) -> str:
     )
 
 
-def _legible(lines: Iterable[str]) -> list[str]:
-    """The lines as they are drawn. Graphviz cannot lay out very wide ones."""
-    return [
-        line[start : start + _LONGEST_LINE]
-        for line in printable("\n".join(lines)).split("\n")
-        for start in range(0, len(line) or 1, _LONGEST_LINE)
-    ]
+def _legible(text: str) -> str:
+    """The text as it is drawn."""
+    text = printable(text)
+    if len(text) <= _LONGEST_LINE:
+        return text
+    return "\n".join(piece for line in text.split("\n") for piece in _pieces(line, _LONGEST_LINE))
 
 
-def _quoted(lines: Iterable[str]) -> str:
-    text = "\n".join(lines)
-    pieces = (text[start : start + _LONGEST_STRING] for start in range(0, len(text) or 1, _LONGEST_STRING))
-    return " + ".join(f'"{piece.translate(_ESCAPES)}"' for piece in pieces)
+def _quoted(text: str) -> str:
+    if len(text) > _LONGEST_STRING:
+        return " + ".join(map(_quoted, _pieces(text, _LONGEST_STRING)))
+    escaped = text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;").replace("\n", "\\n")
+    return f'"{escaped}"'
+
+
+def _pieces(text: str, length: int) -> list[str]:
+    return [text[start : start + length] for start in range(0, len(text) or 1, length)]

@@ -10,6 +10,7 @@ from attrs import frozen
 from treerules.errors import Option, TreeRulesError, warn
 from treerules.export.graph.dot import to_dot
 from treerules.model.files import FilePath, replacing
+from treerules.model.scalars import Label
 from treerules.model.tree import Tree
 from treerules.regions.wording import MOST_CATEGORIES
 
@@ -47,10 +48,25 @@ class Picture:
 
 
 def draw(
-    tree: Tree, *, max_depth: int | None = None, max_categories: int | None = MOST_CATEGORIES
+    tree: Tree,
+    *,
+    max_depth: int | None = None,
+    label: Label | None = None,
+    plain: bool = False,
+    percentages: bool | None = None,
+    max_categories: int | None = MOST_CATEGORIES,
 ) -> Picture:
     """The graph of `to_dot` as a picture. Needs Graphviz."""
-    picture = Picture(to_dot(tree, max_depth=max_depth, max_categories=max_categories))
+    picture = Picture(
+        to_dot(
+            tree,
+            max_depth=max_depth,
+            label=label,
+            plain=plain,
+            percentages=percentages,
+            max_categories=max_categories,
+        )
+    )
     _graphviz()
     return picture
 

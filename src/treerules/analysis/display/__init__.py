@@ -1,0 +1,1 @@
+"""Statistics in words, footnotes, and tables for notebooks."""

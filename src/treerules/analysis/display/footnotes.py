@@ -1,0 +1,70 @@
+"""What a reader must be told below rules, a printed tree or a picture."""
+
+from treerules.model.impurity import heaviest, impurities
+from treerules.model.scalars import Label
+from treerules.model.tree import Tree, outline
+from treerules.regions.plain import plain_branches, unnamed_routes
+from treerules.regions.wording import (
+    MOST_CATEGORIES,
+    describe,
+    shortened,
+    show_rounded,
+    show_text,
+    show_value,
+)
+
+_MOST_EXCEPTIONS = 3
+_UNNAMED = {"unseen": "unseen categories", "missing": "missing values that no condition names"}
+
+
+def footnotes(tree: Tree, *, label: Label | None = None, plain: bool = False) -> tuple[str, ...]:
+    notes = [
+        _on_unnamed_values(tree) if plain else "",
+        _on_zeros(tree),
+        _on_class_weights(tree),
+        "" if label is None else f"The range after a rate of {show_value(label)} is its 95% interval.",
+    ]
+    return tuple(filter(None, notes))
+
+
+def has_class_weights(tree: Tree) -> bool:
+    """Whether they act: equal ones change nothing."""
+    return len(set(tree.class_weight or ())) > 1
+
+
+def _on_class_weights(tree: Tree) -> str:
+    if not has_class_weights(tree):
+        return ""
+    pairs = zip(tree.classes, tree.class_weight or ())
+    weights = [f"{show_value(label)} {show_rounded(weight)}" for label, weight in pairs]
+    return (
+        f"Class weights ({', '.join(shortened(weights, MOST_CATEGORIES, str))}) act on answers and "
+        "probabilities, but not on counts and rates."
+    )
+
+
+def _on_zeros(tree: Tree) -> str:
+    names = [feature.name for feature in tree.features if feature.zero_as_missing]
+    if not names:
+        return ""
+    return f"0 counts as missing in {', '.join(shortened(names, MOST_CATEGORIES, show_text))}."
+
+
+def _on_unnamed_values(tree: Tree) -> str:
+    """Learners send them to the heaviest branch. An import, an edit or a recount may make exceptions."""
+    kinds, exceptions, has_ties = set(), [], False
+    for position, feature, kind, branch in unnamed_routes(tree):
+        kinds.add(kind)
+        weights = impurities(tree)[0][list(outline(tree).children[position])]
+        if weights.any() and branch == heaviest(weights):
+            has_ties |= bool((weights == weights[branch]).sum() > 1)
+        else:
+            taken = describe(plain_branches(tree, position)[branch], most=_MOST_EXCEPTIONS)
+            exceptions.append(f"{kind} {show_text(feature.name)} goes with {taken}")
+    if not kinds:
+        return ""
+    subject = " and ".join(words for kind, words in _UNNAMED.items() if kind in kinds).capitalize()
+    amount = "weight" if has_class_weights(tree) or tree.origin.weights or tree.origin.exposure else "rows"
+    note = f"{subject} take the branch with the most training {amount}{' (the first, in a tie)' * has_ties}"
+    listed = "; ".join(shortened(exceptions, _MOST_EXCEPTIONS, str))
+    return f"{note}, except that {listed}." if exceptions else f"{note}."
