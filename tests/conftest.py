@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.engines import ENGINES, NAMES, on
+from tests.support.engines import ENGINES, EVERY, on
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
@@ -32,14 +32,14 @@ def engines(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def engine(request, engines):
-    """Each of the six engines in turn, or those that `@on` or `@on_each` names."""
+    """Each engine in turn, or those that `@on` or `@on_each` names."""
     return engines(request.param)
 
 
 def pytest_generate_tests(metafunc):
     is_chosen = any(mark.kwargs.get("indirect") for mark in metafunc.definition.iter_markers("parametrize"))
     if "engine" in metafunc.fixturenames and not is_chosen:
-        metafunc.parametrize(*on(*NAMES).args, indirect=True)
+        metafunc.parametrize(*on(*EVERY).args, indirect=True)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,24 +1,26 @@
-"""The six real engines behind one small interface. Rows go in through each driver, never through treerules.
+"""The real engines behind one small interface. Rows go in through each driver, never through treerules.
 
-The embedded ones need only their package. The others need TREERULES_POSTGRES and TREERULES_MYSQL (URLs) and
-TREERULES_SPARK=1, which `.ci/servers start` prints. Each process gets a schema of its own.
+The embedded ones need only their package. The servers need the URLs that `.ci/servers start` prints, Spark
+needs TREERULES_SPARK=1, and H2 and HSQLDB need Debian's jars. Each process gets a schema of its own.
 """
 
 import contextlib
 import datetime as dt
 import itertools
+import json
 import math
 import os
+import re
 import sqlite3
 import urllib.parse
 import uuid
+from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-NAMES = ("sqlite", "duckdb", "postgres", "mysql", "clickhouse", "spark")
 KINDS = {
     "number": pa.float64(),
     "whole": pa.int64(),
@@ -38,7 +40,7 @@ def _setting(variable):
     return os.environ.get(variable) or pytest.skip(f"{variable} is not set; see .ci/servers")
 
 
-def _package(name):
+def package(name):
     return pytest.importorskip(name, reason=f'{name} is not installed: pip install -e ".[engines]"')
 
 
@@ -167,7 +169,7 @@ class Duckdb(Engine):
 
     def __init__(self, folder):
         self.folder = folder
-        self.connection = _package("duckdb").connect()
+        self.connection = package("duckdb").connect()
         self.run(f"SET TimeZone = '{ZONE}'")
 
     def connect(self):
@@ -199,7 +201,7 @@ class Postgres(Engine):
 
     def connect(self, **options):
         address = self.address()
-        return _package("psycopg").connect(address, **options)
+        return package("psycopg").connect(address, **options)
 
     def _load(self, table, columns, kinds):
         self._create(table, kinds)
@@ -214,6 +216,7 @@ class Postgres(Engine):
 
 class Mysql(Engine):
     name = "mysql"
+    variable = "TREERULES_MYSQL"
     storage = " ENGINE = MyISAM"
     defaults = ("SET sql_mode = DEFAULT, time_zone = DEFAULT",)
     mark = "`"
@@ -224,19 +227,17 @@ class Mysql(Engine):
     def __init__(self, folder):
         self.schema = f"test_{uuid.uuid4().hex}"
         self.connection = self.connect(autocommit=True, database=None)
-        self.url = f"{_setting('TREERULES_MYSQL').replace('mysql:', 'mysql+pymysql:')}/{self.schema}"
+        self.url = f"{_setting(self.variable).replace('mysql:', 'mysql+pymysql:')}/{self.schema}"
         self.run(f"CREATE DATABASE {self.schema}")
         self.run(f"USE {self.schema}")
 
+    def account(self):
+        url = urllib.parse.urlsplit(_setting(self.variable))
+        login = {"user": url.username, "password": url.password or ""}
+        return {"host": url.hostname, "port": url.port, "database": self.schema, **login}
+
     def connect(self, **options):
-        url = urllib.parse.urlsplit(_setting("TREERULES_MYSQL"))
-        account = {
-            "host": url.hostname,
-            "port": url.port,
-            "user": url.username,
-            "password": url.password or "",
-        }
-        return _package("pymysql").connect(**account, **{"database": self.schema, **options})
+        return package("pymysql").connect(**self.account() | options)
 
     def allows(self, name):
         return max(name) <= "\uffff" and name[-1] not in " \t\n\v\f\r"
@@ -244,6 +245,10 @@ class Mysql(Engine):
     def close(self):
         self.run(f"DROP DATABASE {self.schema}")
         super().close()
+
+
+class Mariadb(Mysql):
+    variable = "TREERULES_MARIADB"
 
 
 class Clickhouse(Engine):
@@ -259,7 +264,7 @@ class Clickhouse(Engine):
 
     def __init__(self, folder):
         self.folder = folder
-        self.connection = _package("chdb").connect(":memory:")
+        self.connection = package("chdb").connect(":memory:")
         self.run(f"SET session_timezone = '{ZONE}', max_threads = 1")
         self.run("SET use_structure_from_insertion_table_in_table_functions = 0")
 
@@ -294,7 +299,7 @@ class Spark(Engine):
             "spark.sql.session.timeZone": ZONE,
             "spark.sql.warehouse.dir": str(folder / "warehouse"),
         }
-        builder = _package("pyspark.sql").SparkSession.builder
+        builder = package("pyspark.sql").SparkSession.builder
         self.connection = builder.master("local[1]").config(map=settings).getOrCreate()
         self.connection.sparkContext.setLogLevel("OFF")
 
@@ -316,24 +321,125 @@ class Spark(Engine):
         self.connection.stop()
 
 
-ENGINES = {engine.name: engine for engine in (Sqlite, Duckdb, Postgres, Mysql, Clickhouse, Spark)}
+class Trino(Engine):
+    name = "trino"
+    types = ("DOUBLE", "BIGINT", "VARCHAR", "BOOLEAN", "DATE", "TIMESTAMP(6)")
+
+    def __init__(self, folder):
+        url, self.schema = urllib.parse.urlsplit(_setting("TREERULES_TRINO")), f"test_{uuid.uuid4().hex}"
+        self.connection = package("trino.dbapi").connect(
+            url.hostname, url.port, url.username, catalog=url.path[1:], schema=self.schema, timezone=ZONE
+        )
+        self.run(f"CREATE SCHEMA {self.schema}")
+
+    def allows(self, name):
+        return not name.isspace()
+
+    def _load(self, table, columns, kinds):
+        """As JSON, since the driver's parameters become one long VALUES, which is slow to plan."""
+        self._create(table, kinds)
+        types = dict(zip(KINDS, self.types))
+        cells = ", ".join(f"CAST(r[{at}] AS {types[kind]})" for at, kind in enumerate(kinds.values(), 1))
+        source = "UNNEST(CAST(json_parse(?) AS ARRAY(ARRAY(VARCHAR)))) AS u (r)"
+        rows = [list(map(_as_java_reads, row)) for row in zip(*columns.values())]
+        step = 40_000 // len(columns)
+        for start in range(0, len(rows), step):
+            cursor = self.connection.cursor()
+            batch = json.dumps(rows[start : start + step], separators=",:")
+            cursor.execute(f"INSERT INTO {table} SELECT {cells} FROM {source}", [batch])
+            cursor.fetchall()
+
+    def _declare(self, table, sql_type, rows):
+        self.run(
+            f"CREATE TABLE {table} AS SELECT n_, CAST(x AS {sql_type}) AS x FROM (VALUES {rows}) v (n_, x)"
+        )
+
+    def close(self):
+        tables = f"information_schema.tables WHERE table_schema = '{self.schema}'"
+        for name, kind in self.run(f"SELECT table_name, table_type FROM {tables}"):
+            self.run(f"DROP {kind.split()[-1]} {self.quote(name)}")
+        self.run(f"DROP SCHEMA {self.schema}")
+        super().close()
+
+
+def _as_java_reads(value):
+    return None if value is None else json.dumps(value) if isinstance(value, float) else str(value)
+
+
+class H2(Engine):
+    """In this process, through JDBC. The standard has no NaN and no infinity."""
+
+    name = "ansi"
+    has_nan = has_infinity = False
+    types = ("DOUBLE PRECISION", "BIGINT", "VARCHAR(20000)", "BOOLEAN", "DATE", "TIMESTAMP(6)")
+    jdbc = "jdbc:h2:mem:test"
+
+    def __init__(self, folder):
+        jars, jpype = [Path(f"/usr/share/java/{name}.jar") for name in ("h2", "hsqldb")], package("jpype")
+        if not all(jar.exists() for jar in jars):
+            pytest.skip("libh2-java and libhsqldb-java are not installed")
+        if not jpype.isJVMStarted():
+            options = ["-Xrs", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", f"-Duser.timezone={ZONE}"]
+            jpype.startJVM(*options, classpath=jars, interrupt=False)
+        self.connection = package("jpype.dbapi2").connect(self.jdbc)
+
+    def run(self, sql):
+        """Unquoted names are in upper case here. The driver's numbers are subclasses of Python's."""
+        rows = super().run(re.sub(r"""(?<![\w"'])n_\b""", '"n_"', sql))
+        plain = {"JDouble": float, "JInt": int, "JLong": int}
+        return [
+            tuple(plain.get(type(cell).__name__, lambda same: same)(cell) for cell in row) for row in rows
+        ]
+
+    def _load(self, table, columns, kinds):
+        self._create(table, kinds)
+        statement = self.connection.connection.prepareStatement(
+            f"INSERT INTO {table} VALUES ({', '.join('?' * len(columns))})"
+        )
+        for row in zip(*columns.values()):
+            for at, value in enumerate(row, 1):
+                statement.setObject(at, value if isinstance(value, float) else _as_java_reads(value))
+            statement.execute()
+
+    def _declare(self, table, sql_type, rows):
+        self.run(f'CREATE TABLE {table} (n_ INTEGER, "x" {sql_type})')
+        self.run(f"INSERT INTO {table} VALUES {rows}")
+
+
+class Hsqldb(H2):
+    jdbc = "jdbc:hsqldb:mem:test"
+
+
+ENGINES = {
+    engine.__name__.lower(): engine
+    for engine in (Sqlite, Duckdb, Postgres, Mysql, Mariadb, Clickhouse, Spark, Trino, H2, Hsqldb)
+}
+_QUICK = ("sqlite", "duckdb", "postgres", "mysql")
+
+EVERY = tuple({engine.name: None for engine in ENGINES.values()})
 
 
 def on(*names):
-    """Limits a test that takes the `engine` fixture to these engines."""
-    marked = [pytest.param(name, marks=_marks(name)) for name in names]
+    """Limits a test that takes the `engine` fixture to these engines. A dialect stands for all of its own."""
+    marked = [pytest.param(key, marks=_marks(key)) for name in names for key in _meant_by(name)]
     return pytest.mark.parametrize("engine", marked, indirect=True)
 
 
 def on_each(names, **cases):
     """Runs a test on each case of each engine: `on_each("sql_type", duckdb=["FLOAT", "DOUBLE"])`."""
     marked = [
-        pytest.param(name, *(case if "," in names else [case]), marks=_marks(name))
+        pytest.param(key, *(case if "," in names else [case]), marks=_marks(key))
         for name, listed in cases.items()
+        for key in _meant_by(name)
         for case in listed
     ]
     return pytest.mark.parametrize(f"engine,{names}", marked, indirect=["engine"])
 
 
-def _marks(name):
-    return [pytest.mark.xdist_group(name)] * (name == "spark")
+def _meant_by(name):
+    return [key for key, engine in ENGINES.items() if engine.name == name] or [name]
+
+
+def _marks(key):
+    """The group keeps Spark in one worker."""
+    return [pytest.mark.slow] * (key not in _QUICK) + [pytest.mark.xdist_group(key)] * (key == "spark")
