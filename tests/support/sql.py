@@ -1,13 +1,17 @@
 """Runs exported SQL on an engine's own table, without any of the code that `verify` uses."""
 
+import functools
 import math
+import random
 
+import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import treerules as tr
 from tests.support.engines import as_columns
 from treerules import testing
+from treerules.model.ensemble import Ensemble
 from treerules.regions.boundaries import boundary_rows
 from treerules.testing.ingredients import NAMES, TEXT
 
@@ -110,6 +114,8 @@ def for_hostile_trees(engine, check, share=1.0):
     @given(hostile_trees(engine, unreachable=st.booleans()), st.data())
     def run(tree, data):
         rows = [*boundary_rows(tree), *data.draw(st.lists(testing.rows(tree), max_size=4))]
+        wholes = [name for name, kind in kinds_of(tree).items() if kind == "whole"]
+        rows = [row for row in rows if not any((row[name] or 0) % 1 for name in wholes)]
         floats = [name for name, kind in kinds_of(tree).items() if kind == "number"]
         rows += [{**row, name: math.nan} for row in rows for name in floats if row[name] is None]
         check(tree, held(engine, rows))
@@ -136,12 +142,37 @@ def chain(name, cuts, default=1):
     return tr.Tree(node, target=tr.Target("position", "classification"))
 
 
-def balanced(depth, name="x"):
+def balanced(depth, name="x", kind=int):
     """A full tree that answers with the whole number that it is given."""
-    nodes = [(value, tr.Leaf(value)) for value in range(2**depth)]
+    nodes = [(value, tr.Leaf(kind(value))) for value in range(2**depth)]
     while len(nodes) > 1:
         nodes = [
             (top, tr.Split(tr.Threshold(name, middle + 0.5, middle % 2), (left, right)))
             for (middle, left), (top, right) in zip(nodes[::2], nodes[1::2])
         ]
     return tr.Tree(nodes[0][1])
+
+
+_FEATURES = tuple(tr.Feature(f"f{at}") for at in range(20))
+
+
+@functools.cache
+def random_ensemble(n_trees, n_leaves, precision):
+    """A regression on 20 numbers between 0 and 1, with trees of random shapes."""
+    draw, trees = random.Random(0), []
+    for _ in range(n_trees):
+        nodes = [tr.Leaf(float(np.dtype(precision).type(draw.gauss(0, 0.1)))) for _ in range(n_leaves)]
+        while len(nodes) > 1:
+            at = draw.randrange(len(nodes) - 1)
+            test = tr.Threshold(draw.choice(_FEATURES).name, draw.random(), draw.randrange(2))
+            nodes[at : at + 2] = [tr.Split(test, nodes[at : at + 2])]
+        trees.append(tr.Tree(nodes[0], _FEATURES, tr.Target("y", "regression")))
+    return Ensemble(trees, _FEATURES, start=[0.5], precision=precision)
+
+
+def random_rows(count):
+    draw = random.Random(1)
+    return {
+        each.name: [draw.random() if draw.random() > 0.05 else None for _ in range(count)]
+        for each in _FEATURES
+    }

@@ -6,12 +6,12 @@ from typing import Any
 
 from attrs import frozen
 
-from treerules.data.tables import Table, as_table
-from treerules.database.catalog import SqlColumn, columns_of
-from treerules.database.connections import FRAME, Database, database_of, is_spark_frame
+from treerules.database.catalog import columns_of
+from treerules.database.columns import SqlColumn
+from treerules.database.connections import Database, database_of
+from treerules.database.drivers import FRAME, is_spark_frame
 from treerules.errors import TreeRulesError, suggestion
 from treerules.export.sql.select import name_parts
-from treerules.model.schema import Feature
 
 
 @frozen(init=False, eq=False, repr=False)
@@ -84,11 +84,3 @@ def table_column(table: SqlTable, name: str, role: str = "column") -> SqlColumn:
             return column
     known = [column.name for column in table_columns(table)]
     raise TreeRulesError(f"The table has no {role} {name!r}. {suggestion(name, known)}")
-
-
-@as_table.register
-def _refuse(data: SqlTable, features: Sequence[Feature]) -> Table:
-    raise TreeRulesError(
-        "This needs a table in memory, and a SqlTable stays in its database. Fetch the rows, or score them "
-        "there with to_sql() or to_select()."
-    )

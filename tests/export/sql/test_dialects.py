@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from sqlglot import exp
 
 import treerules as tr
-from tests.support.engines import ENGINES
+from tests.support.engines import EVERY
 from tests.support.sql import HOSTILE, balanced, chain, spelling_tree, stump
 from treerules import testing
 from treerules.export.sql.dialects import DIALECTS
@@ -19,8 +19,6 @@ READERS = {
     "bigquery": "bigquery",
     "snowflake": "snowflake",
     "sqlserver": "tsql",
-    "trino": "trino",
-    "ansi": "postgres",
 }
 WITHOUT_DOTS = [word for word in HOSTILE if "." not in word]  # which BigQuery has in no name
 documented = pytest.mark.parametrize("dialect", READERS)
@@ -42,7 +40,7 @@ def nesting(statement):
 
 
 def test_each_dialect_is_run_or_parsed():
-    assert set(DIALECTS) == {*ENGINES, *READERS}
+    assert set(DIALECTS) == {*EVERY, *READERS}
 
 
 @settings(max_examples=settings().max_examples // 4)

@@ -75,7 +75,7 @@ def both(one, other):
         (both("age", "Age"), "duckdb", {}, "for one column"),
         (both("n" * 63 + "a", "n" * 63 + "b"), "postgres", {}, "for one column"),
         (spelling_tree("c", ["a\0"]), "postgres", {}, "cannot hold"),
-        (stump(tr.Threshold("x", 5e-324)), "sqlserver", {}, "reads 5e-324 as 0"),
+        (stump(tr.Threshold("x", 5e-324)), "sqlserver", {}, "cannot hold the value 5e-324"),
     ],
 )
 def test_bad_arguments(tree, dialect, options, message):

@@ -1,25 +1,25 @@
-"""A tree as one SQL CASE expression, and a rule as a predicate."""
+"""A model as one SQL expression, and a rule as a predicate."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from treerules.errors import TreeRulesError, warn
-from treerules.export.ladder import ladder
-from treerules.export.rendering import render
+from treerules.export.sql.arms import case_of
 from treerules.export.sql.dialect import Dialect
 from treerules.export.sql.dialects import dialect_named
 from treerules.export.sql.embedding import escaped
 from treerules.export.sql.predicates import Writer, all_of, feature_columns
+from treerules.export.sql.scores import Arithmetic, addends
+from treerules.model.ensemble import Ensemble, Model
 from treerules.model.outputs import OUTPUTS as OUTPUTS
-from treerules.model.outputs import leaf_outputs as leaf_outputs
+from treerules.model.outputs import Output, choose_output, leaf_outputs
 from treerules.model.scalars import Label
-from treerules.model.tree import Tree, check_tree, tested_features
+from treerules.model.tree import Tree, tested_features
 from treerules.regions.boxes import Region
-from treerules.regions.conditions import Condition
 
 
 def to_sql(
-    tree: Tree,
+    tree: Model,
     dialect: str,
     *,
     output: str = "prediction",
@@ -29,18 +29,39 @@ def to_sql(
     readable: bool = False,
     escape: str | None = None,
 ) -> str:
-    """An expression for each row's "prediction", its "rule_id", or the "probability" of `label`.
+    """An expression for each row's "prediction", "rule_id" or "raw_score", or the "probability" of `label`.
 
     `alias` is the table's name in your query, and `columns` maps features to columns with other names.
     `readable` drops the casts, collations and NaN tests that make the answer exact on any column. `escape`
     protects the text from a layer that reads placeholders: "pyformat", "sqlalchemy" or "jinja".
     """
-    check_tree(tree)
+    chosen, column = choose_output(tree, output, label)
     spelling = spelling_of(dialect, readable)
     writer = Writer.of(spelling, tested_features(tree), feature_columns(tree.features, columns), alias)
-    sql = expression(tree, leaf_outputs(tree, output, label), writer)
+    if isinstance(tree, Ensemble):
+        sql = _summed(Arithmetic(tree, dialect_named(dialect)), chosen, column, writer)
+    else:
+        sql = expression(tree, leaf_outputs(tree, output, label), writer)
     check_size(sql, spelling, tree)
     return escaped(sql, escape)
+
+
+def expression(tree: Tree, answers: Sequence[Any], writer: Writer, margin: str = "") -> str:
+    """The CASE that gives each row its leaf's answer. `margin` indents all lines but the first."""
+    spelled = {answer: writer.dialect.result(answer) for answer in set(answers)}
+    sql = case_of(tree, writer, margin).filled([spelled[answer] for answer in answers])
+    return writer.dialect.double_result.format(sql) if isinstance(answers[0], float) else sql
+
+
+def _summed(steps: Arithmetic, output: Output, column: int | None, writer: Writer) -> str:
+    cases = addends(steps.model, writer, steps.dialect, steps.scores_behind(output, column))
+    if (count := max(map(len, cases.values()))) > steps.most_terms:
+        raise TreeRulesError(
+            f"One expression in {steps.dialect.name} can add up {steps.most_terms:,} trees, and this one has "
+            f"{count:,}. Use to_select(), which adds them in stages."
+        )
+    raw = {at: steps.raw_score(steps.total(steps.start(at), each), at) for at, each in cases.items()}
+    return steps.output(output, column, raw)
 
 
 def to_where(
@@ -71,37 +92,17 @@ def spelling_of(dialect: str, readable: bool) -> Dialect:
     return dialect_named(dialect).readable() if readable else dialect_named(dialect)
 
 
-def expression(tree: Tree, answers: Sequence[Any], writer: Writer, margin: str = "") -> str:
-    """The CASE that gives each row its leaf's answer. `margin` indents all lines but the first."""
-    arms = [
-        (margin + "  " * depth, predicate, None if leaf is None else writer.dialect.literal(answers[leaf]))
-        for depth, predicate, leaf in _arms(tree, writer)
-    ]
-    sql = render("sql.jinja", arms=arms).removesuffix("\n")
-    return writer.dialect.double_result.format(sql) if isinstance(answers[0], float) else sql
-
-
-def _arms(tree: Tree, writer: Writer) -> Iterator[tuple[int, str | None, int | None]]:
-    """The depth, predicate and leaf of each arm. Where no CASE may open, arms repeat what leads to them."""
-    deepest = writer.dialect.nesting - 1
-    repeated: list[Condition] = []
-    for rung in ladder(tree):
-        del repeated[max(rung.depth - deepest, 0) :]
-        conditions = repeated if rung.condition is None else [*repeated, rung.condition]
-        if rung.leaf is None and rung.depth >= deepest:
-            repeated = conditions
-        else:
-            predicate = all_of(map(writer.predicate, conditions)).sql if conditions else None
-            yield min(rung.depth, deepest), predicate, rung.leaf
-
-
-def check_size(sql: str, dialect: Dialect, tree: Tree) -> None:
-    size, limit = len(sql.encode()), dialect.text_limit
-    if limit is None or size <= limit.bytes:
+def check_size(sql: str, dialect: Dialect, model: Model) -> None:
+    limit = dialect.text_limit
+    if limit is None or (size := len(sql.encode())) <= limit.bytes:
         return
     problem = f"The SQL has {size:,} bytes, and {dialect.name} is safe up to {limit.bytes:,}."
-    leaves = max(int(0.9 * tree.n_leaves * limit.bytes / size), 1)
-    pruning = f"Cut the tree to about {leaves:,} leaves with prune() or max_leaf_nodes"
+    share = 0.9 * limit.bytes / size
+    if isinstance(model, Ensemble):
+        cure = f"Train about {int(share * len(model.trees)) or 1:,} such trees, shrink it with distill()"
+    else:
+        leaves = int(share * model.n_leaves) or 1
+        cure = f"Cut the tree to about {leaves:,} leaves with prune() or max_leaf_nodes"
     if limit.cure is None:
-        raise TreeRulesError(f"{problem} {pruning}.")
-    warn(f"{problem} {pruning}, or {limit.cure}.")
+        raise TreeRulesError(f"{problem} {cure}.")
+    warn(f"{problem} {cure}, or {limit.cure}.")

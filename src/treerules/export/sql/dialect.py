@@ -3,6 +3,7 @@
 import datetime as dt
 import math
 import re
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ from attrs import evolve, frozen
 
 from treerules.errors import TreeRulesError
 from treerules.export.sql import literals
+from treerules.export.sql.sums import Sums
 
 Cells = Sequence[Sequence[str]]
 """Rows of literals."""
@@ -48,6 +50,7 @@ class Types:
     """The type that holds each kind of value, with NULL."""
 
     number: str = "DOUBLE"
+    whole: str = "BIGINT"
     text: str = "VARCHAR"
     boolean: str = "BOOLEAN"
     date: str = "DATE"
@@ -67,7 +70,7 @@ class Dialect:
     """The spellings of one engine. In each pattern, `{0}` stands for a column or a value."""
 
     name: str
-    drivers: tuple[str, ...] = ()  # the modules whose connections speak it
+    products: tuple[str, ...] = ()  # what drivers call its engines, in lower case
 
     # Names
     quote: literals.Quote = literals.standard_name
@@ -76,7 +79,9 @@ class Dialect:
 
     # Literals
     text: Callable[[str], str]
+    category: Callable[[str], str] | None = None  # to compare with `as_exact_text`, if `text` will not do
     holds_nul: bool = True
+    holds_subnormals: bool = True
     double: Callable[[float], str] = literals.double
     infinity: str | None = None
     nan: NaN | None = None
@@ -89,21 +94,29 @@ class Dialect:
     as_text: str = "{0}"
     as_exact_text: str  # equal to a literal only if every character is
     text_ending: str = ""  # what `as_exact_text` appends
+    as_boolean: str = "{0}"
     as_date: str = "CAST({0} AS DATE)"
     as_timestamp: str = "{0}"
     as_microseconds: str  # since 1970
+    in_utc: str = "{0}"  # a zoned column, if the patterns above would take it in some other zone
     reads_booleans_as_numbers: bool = True
     reads_numbers_as_booleans: bool = True
     names_operands: bool = False  # whether `(... AS name)` lets the rest of an expression reuse an operand
 
     # Whole expressions
     double_result: str = "{0}"
+    text_result: str = "{0}"  # of `{size}` bytes at most
+    remainder: str = "{0} % {1}"
+    subroutine: str | None = None  # has a long `{0}` compiled apart from what is around it
     nesting: int = 64  # of CASE; deeper arms repeat their parents' conditions
     text_limit: TextLimit | None = None
+    sums: Sums
 
     # Rows written into a query
     types: Types = Types()
     rows: Callable[[Cells], str] = values_rows  # a FROM item `v`, with `column_names`
+    timestamp_cell: str | None = None  # if `timestamp` is not the moment itself
+    no_rows: str = "{0} WHERE 1 = 0"  # of a FROM item called t
     subquery: str = "({query})"  # whose columns must keep their `{names}`
 
     def identifier(self, *parts: str) -> str:
@@ -119,8 +132,10 @@ class Dialect:
 
     def holds(self, value: Any) -> bool:
         """Whether a column can have this value."""
-        if isinstance(value, float) and not math.isfinite(value):
-            return (self.nan if math.isnan(value) else self.infinity) is not None
+        if isinstance(value, float):
+            if not math.isfinite(value):
+                return (self.nan if math.isnan(value) else self.infinity) is not None
+            return self.holds_subnormals or not 0 < abs(value) < sys.float_info.min
         if isinstance(value, str):
             return self.holds_nul or "\0" not in value
         return not isinstance(value, int) or -(2**63) <= value < 2**63
@@ -147,9 +162,18 @@ class Dialect:
                 return self.date.format(value)
         return str(value)
 
+    def result(self, value: Any) -> str:
+        """A literal that is one of several in a column."""
+        if isinstance(value, str):
+            return self.text_result.format(self.literal(value), size=len(value.encode()) or 1)
+        return self.literal(value)
+
+    def prepared(self) -> "Dialect":
+        """For columns that hold what the `as_` patterns gave, with NULL for NaN."""
+        patterns = ["as_double", "as_exact_text", "as_boolean", "as_date", "as_timestamp"]
+        operands: dict[str, Any] = dict.fromkeys(patterns, "{0}")
+        return evolve(self, **operands, nan=None, names_operands=False)
+
     def readable(self) -> "Dialect":
         """Without casts, collations and tests for NaN."""
-        operands: dict[str, Any] = dict.fromkeys(
-            ["as_double", "as_exact_text", "as_date", "as_timestamp", "double_result"], "{0}"
-        )
-        return evolve(self, **operands, double=repr, nan=None, text_ending="", names_operands=False)
+        return evolve(self.prepared(), double=repr, double_result="{0}", category=None, text_ending="")

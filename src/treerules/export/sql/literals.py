@@ -2,12 +2,9 @@
 
 import math
 import re
-import sys
 from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
-
-from treerules.errors import TreeRulesError
 
 Quote = Callable[..., str]
 """From the parts of a name, such as a table's and a column's, to an identifier."""
@@ -44,7 +41,9 @@ def spliced(character: str, join: str = " || ", prefix: str = "") -> Callable[[s
             character.format(ord(control)) if control else prefix + plain_text(run)
             for control, run in re.findall(f"([{_CONTROL}])|([^{_CONTROL}]+|^$)", text)
         ]
-        return pieces[0] if len(pieces) == 1 else f"({join.join(pieces)})"
+        while len(pieces) > 1:  # each operator deepens the expression, and engines limit its depth
+            pieces = [f"({join.join(pieces[at : at + 50])})" for at in range(0, len(pieces), 50)]
+        return pieces[0]
 
     return spell
 
@@ -61,6 +60,11 @@ def postgres_text(text: str) -> str:
 def mysql_text(text: str) -> str:
     """Hex means the same with or without `NO_BACKSLASH_ESCAPES`."""
     return f"CONVERT(X'{text.encode().hex()}' USING utf8mb4)" if _needs_escapes(text) else plain_text(text)
+
+
+def mysql_bytes(text: str) -> str:
+    """To compare with bytes. In a view, MySQL 9 encodes other text than ASCII twice."""
+    return mysql_text(text) if text.isascii() else f"X'{text.encode().hex()}'"
 
 
 def standard_text(text: str) -> str:
@@ -82,12 +86,6 @@ def spark_name(*parts: str) -> str:
 def double(number: float) -> str:
     """An exponent makes the literal a double and not a decimal."""
     return repr(number) if "e" in repr(number) else repr(number).removesuffix(".0") + "e0"
-
-
-def sqlserver_double(number: float) -> str:
-    if 0 < abs(number) < sys.float_info.min:
-        raise TreeRulesError(f"SQL Server reads {number!r} as 0. Scale the column up, or round the number.")
-    return double(number)
 
 
 def sqlite_double(number: float) -> str:

@@ -5,16 +5,12 @@ import sys
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from treerules.errors import TreeRulesError, suggestion
 from treerules.export.sql.dialect import Dialect
-from treerules.model.schema import Feature
+from treerules.model.schema import ZERO, Feature
 from treerules.regions.conditions import Condition, Levels, Ranges, Span
-
-
-def reading(feature: Feature) -> Any:
-    return feature.value_type
 
 
 def feature_columns(features: Iterable[Feature], columns: Mapping[str, str] | None) -> dict[str, str]:
@@ -86,11 +82,25 @@ class Writer:
             dialect.identifier(*path)
         cure = "Give the table distinct names, and map the features to them with columns=."
         check_apart((path[-1] for path in paths.values()), dialect, cure)
+        if any(feature.zero_as_missing for feature in by_name.values()):  # reading those takes a CASE
+            dialect = evolve(dialect, nesting=dialect.nesting - 1)
         return cls(dialect, by_name, paths)
+
+    @property
+    def plain_features(self) -> list[Feature]:
+        """As they are once `value` has read them."""
+        return [evolve(feature, zero_as_missing=False) for feature in self.features.values()]
+
+    def value(self, name: str) -> str:
+        """What the feature's tests compare, with NULL for every form of missing."""
+        if self.dialect.nan is None or self.features[name].value_type != "number":
+            return self._operand(name)
+        is_present = self.dialect.nan.is_not_nan.format(self._operand(name))
+        return f"CASE WHEN {is_present} THEN {self._operand(name)} END"
 
     def predicate(self, condition: Condition, *, never_null: bool = False) -> Predicate:
         name = condition.feature
-        column = self.dialect.quote(*self.paths[name])
+        column = self._column(name)
         nan = self.dialect.nan if self.features[name].value_type == "number" else None
         if nan and nan.negates and not never_null and (low := _only_bound(condition)) is not None:
             return Predicate(f"-{self._operand(name)} < {self.dialect.literal(0.0 - low)}")
@@ -116,12 +126,22 @@ class Writer:
             parts.append(Predicate(f"{column} IS NOT NULL"))
         return all_of(parts)
 
+    def _column(self, name: str) -> str:
+        """Whatever is NULL just where the feature is missing, NaN apart."""
+        column = self.dialect.quote(*self.paths[name])
+        if not self.features[name].zero_as_missing:
+            return column
+        number = self.dialect.as_double.format(column)
+        return f"CASE WHEN ABS({number}) > {self.dialect.literal(ZERO)} THEN {number} END"
+
     def _operand(self, name: str) -> str:
+        if self.features[name].zero_as_missing:
+            return self._column(name)
         kind, dialect = self.features[name].value_type, self.dialect
         pattern = {
             "number": dialect.as_double,
             "text": dialect.as_exact_text,
-            "boolean": "{0}",
+            "boolean": dialect.as_boolean,
             "date": dialect.as_date,
             "timestamp": dialect.as_timestamp,
         }[kind]
@@ -139,7 +159,10 @@ class Writer:
         return Predicate(f"{self._operand(condition.feature)} {signs[condition.others].format(values)}")
 
     def _category(self, value: Any) -> str:
-        return self.dialect.literal(value + self.dialect.text_ending if isinstance(value, str) else value)
+        dialect = self.dialect
+        if isinstance(value, str) and dialect.holds(value):
+            return (dialect.category or dialect.text)(value + dialect.text_ending)
+        return dialect.literal(value)
 
     def _span(self, name: str, span: Span) -> Predicate:
         comparisons = []
