@@ -14,26 +14,30 @@ _MOST_SHOWN = 5
 
 @frozen
 class Mismatch:
-    """A row on which `engine` answered `actual`, where the tree, by `rule`, answers `expected`.
+    """A row on which `engine` gave `actual` for an `output`, where the model gives `expected`.
 
-    `source` is "probe" or "data". `position` is the row's number in a table in memory, counted from 0.
+    `source` is "probe" or "data". `rule` is a tree's rule for the row, and None for an ensemble. `position`
+    is the row's number in a table in memory, counted from 0.
     """
 
     engine: str
     source: str
     row: Mapping[str, Any] = field(hash=False)
-    expected: Any
-    actual: Any
-    rule: "Rule"
+    expected: Any = field(hash=False)
+    actual: Any = field(hash=False)
+    rule: "Rule | None"
     position: int | None = None
+    output: str = "prediction"
 
     def __str__(self) -> str:
         which = f"{self.source} row" if self.position is None else f"{self.source} row {self.position}"
-        return (
-            f"{self.engine} gives {self.actual!r}, the tree gives {self.expected!r}\n"
-            f"  {which}: {dict(self.row)!r}\n"
-            f"  rule {self.rule}"
-        )
+        model, what = "tree" if self.rule else "model", f" as {self.output}" * (self.output != "prediction")
+        lines = [
+            f"{self.engine} gives {self.actual!r}{what}, the {model} gives {self.expected!r}",
+            f"{which}: {dict(self.row)!r}",
+            *([f"rule {self.rule}"] if self.rule else []),
+        ]
+        return "\n  ".join(lines)
 
 
 @frozen(repr=False)

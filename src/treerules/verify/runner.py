@@ -1,41 +1,69 @@
 """What `verify` asks of the runner of a target, and what comes back."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from decimal import Decimal
+from numbers import Real
 from typing import Any
 
+import numpy as np
 from attrs import frozen
 
 from treerules.data.features import values_for
 from treerules.data.tables import Table
-from treerules.model.outputs import leaf_outputs
+from treerules.model.ensemble import Model
+from treerules.model.outputs import OUTPUTS
 from treerules.model.scalars import Label
 from treerules.model.schema import Feature
 from treerules.model.tree import Tree, tested_features
 from treerules.regions.boundaries import Nearest, boundary_rows
 from treerules.regions.rows import Row
+from treerules.scoring.predict import Grouped, by_leaf
 
 BATCH = 10_000
+_MOST_FRESH_PROBES = 20_000  # for an ensemble, each of whose rows tries all its trees
 
 
 @frozen
 class Question:
-    """One output of a model."""
+    """One output of a model. Without a label, an output with a column for each class is asked whole."""
 
-    model: Tree
+    model: Model
     output: str
-    label: Label | None
+    label: Label | None = None
 
     @property
     def features(self) -> tuple[Feature, ...]:
         return tested_features(self.model)
 
-    @property
-    def leaf_answers(self) -> list[Any]:
-        return leaf_outputs(self.model, self.output, self.label)
+    def answers(self, groups: Grouped) -> list[Any]:
+        """The model's own."""
+        found = groups.answers(OUTPUTS[self.output]).take(groups.of_row, axis=0)
+        return list(
+            (found if self.label is None else found[:, self.model.classes.index(self.label)]).tolist()
+        )
 
-    def probes(self, nearest: Mapping[Feature, Nearest], code: str | None = None) -> Iterator[Row]:
+    def agrees(self, expected: Any, actual: Any, tolerance: float = 0) -> bool:
+        """An engine may give a boolean as 0 or 1, and a number as a decimal."""
+        if isinstance(expected, list):
+            is_as_long = isinstance(actual, Sequence) and len(actual) == len(expected)
+            return is_as_long and all(self.agrees(*pair, tolerance) for pair in zip(expected, actual))
+        if not (isinstance(expected, float) and isinstance(actual, Real | Decimal)):
+            same = expected == actual
+            return isinstance(same, bool | np.bool_) and bool(same)
+        if expected == float(actual):
+            return True
+        room = max(tolerance, OUTPUTS[self.output].tolerance(self.model) * max(1, abs(expected)))
+        return math.isfinite(expected) and abs(expected - float(actual)) <= room
+
+    def probes(self, nearest: Mapping[Feature, Nearest] | None, code: str | None = None) -> Iterator[Row]:
         """Boundary rows for a fresh export, or for `code` that someone else may have changed."""
-        return boundary_rows(self.model, self.leaf_answers, nearest, code=code)
+        if not isinstance(self.model, Tree):
+            limit = _MOST_FRESH_PROBES if code is None else None
+            return boundary_rows(self.model, None, nearest, code=code, limit=limit)
+        answers = self.answers(by_leaf(self.model, np.arange(self.model.n_leaves)))
+        hashable = [tuple(each) if isinstance(each, list) else each for each in answers]
+        return boundary_rows(self.model, hashable, nearest, code=code)
 
 
 @frozen
@@ -48,6 +76,24 @@ class Run:
     answers: Sequence[Any]
     positions: Sequence[int] | None = None
     question: Question | None = None
+    also: Sequence[tuple[Question, Sequence[Any]]] = ()  # further outputs for the same rows
+
+
+@frozen(repr=False)
+class Raised:
+    """In place of an answer."""
+
+    error: object
+
+    def __repr__(self) -> str:
+        return f"<error: {self.error if isinstance(self.error, str) else repr(self.error)}>"
+
+
+def called(function: Callable[[Row], Any], row: Row) -> Any:
+    try:
+        return function(dict(row))
+    except Exception as error:
+        return Raised(error)
 
 
 def plain_rows(table: Table, features: Sequence[Feature]) -> Iterator[Row]:

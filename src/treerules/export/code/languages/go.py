@@ -1,0 +1,95 @@
+"""Go, laid out as gofmt would. A missing number is NaN, and any other missing value a nil pointer."""
+
+import datetime as dt
+import math
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from attrs import evolve
+
+from treerules.export.code.language import Language, Spelling
+from treerules.export.code.text import check_64_bits, code_point, lower, number_literal, quoted
+
+_KEYWORDS = """break case chan const continue default defer else fallthrough for func go goto if import
+interface map package range return select struct switch type var"""
+_digits = number_literal("math.Inf(1)", "math.Inf(-1)")
+
+
+def _number(value: float) -> str:
+    """Go's constants have no negative zero."""
+    return "math.Copysign(0, -1)" if value == 0 and math.copysign(1, value) < 0 else _digits(value)
+
+
+def _text(text: str) -> str:
+    return quoted(text, code_point)
+
+
+def _timestamp(moment: dt.datetime) -> str:
+    return f"utc({', '.join(map(str, [*moment.timetuple()[:6], moment.microsecond]))})"
+
+
+def _labels(classes: Sequence[Any]) -> tuple[str, Callable[[Any], str]]:
+    check_64_bits(classes, "Go")
+    types: dict[type, tuple[str, Callable[[Any], str]]] = {
+        str: ("string", _text),
+        bool: ("bool", lower),
+        int: ("int64", str),
+    }
+    return types.get(type(classes[0]), ("float64", _number))
+
+
+def _exported(words: list[str]) -> str:
+    """Only a name that begins with a capital can be used outside its package."""
+    name = "".join(word[:1].upper() + word[1:] for word in words)
+    return name if name[0].isascii() else f"X{name}"
+
+
+def _reference(variable: str, reader: str) -> str:
+    return f"nonzero(row.{variable})" if reader == "nonzero" else f"row.{variable}"
+
+
+_POINTER = Spelling(
+    type="*string",
+    literal=_text,
+    missing="{x} == nil",
+    present="{x} != nil",
+    at_most="!instant({x}).After({v})",
+    above="instant({x}).After({v})",
+    equal="oneOf({x}, {v})",
+    unequal="!oneOf({x}, {v})",
+    one_of="oneOf({x}, {v})",
+    none_of="!oneOf({x}, {v})",
+    true="*{x}",
+    false="!*{x}",
+    guarded=("at_most", "above", "true", "false"),
+)
+
+GO = Language(
+    name="go",
+    endings=(".go",),
+    spellings={
+        "number": Spelling(
+            type="float64", literal=_number, missing="math.IsNaN({x})", present="!math.IsNaN({x})"
+        ),
+        "text": _POINTER,
+        "boolean": evolve(_POINTER, type="*bool", literal=lower),
+        "date": evolve(
+            _POINTER,
+            type="*time.Time",
+            literal="date({0.year}, {0.month}, {0.day})".format,
+            at_most="!day({x}).After({v})",
+            above="day({x}).After({v})",
+        ),
+        "timestamp": evolve(_POINTER, type="*time.Time", literal=_timestamp),
+    },
+    labels=_labels,
+    case=_exported,
+    reserved=set(_KEYWORDS.split()),
+    reference=_reference,
+    comment=lambda line: re.sub(r"[+:](?=build)", lambda found: code_point(found[0]), line),  # for go vet
+    exp="math.Exp",
+    abs="math.Abs",
+    takes_ladders=lambda size: size.in_function <= 5_000 and size.in_file <= 12_000,
+    name_pattern=r"(?a)[A-Za-z]\w*",
+)

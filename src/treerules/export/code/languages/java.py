@@ -1,0 +1,97 @@
+"""Java 11, in ASCII so that it compiles in any locale. A missing number is NaN, and any other value null."""
+
+import datetime as dt
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from attrs import evolve
+from toolz import partition_all
+
+from treerules.export.code.language import Language, Size, Spelling
+from treerules.export.code.text import camel_case, check_64_bits, lower, number_literal, quoted, utf16
+
+_KEYWORDS = """abstract assert boolean break byte case catch char class const continue default do double else
+enum extends false final finally float for goto if implements import instanceof int interface long native new
+null package permits private protected public record return sealed short static strictfp super switch
+synchronized this throw throws transient true try var void volatile while yield"""
+_TAKEN = """row Answer Arrays Boolean ChronoUnit Double Float HashMap IllegalArgumentException Instant Integer
+List LocalDate LocalDateTime Long Map Math Number Object OffsetDateTime Pattern String ZoneOffset
+ZonedDateTime ANSWERS CLASSES LEAVES NODES SETS TARGET TREES"""
+_LONGEST_STRING = 10_000  # characters of up to 6 bytes; a constant holds 65,535
+
+
+def _text(text: str) -> str:
+    if len(text) > _LONGEST_STRING:
+        parts = (_text("".join(part)) for part in partition_all(_LONGEST_STRING, text))
+        return f'String.join("", {", ".join(parts)})'
+    return quoted(text, utf16, unsafe="[^ -~]")
+
+
+def _comment(line: str) -> str:
+    """The compiler reads a backslash and a `u` as an escape even in a comment."""
+    return "".join(each if each.isascii() else utf16(each) for each in line.replace("\\", "\\\\"))
+
+
+def _timestamp(moment: dt.datetime) -> str:
+    return f"LocalDateTime.of({', '.join(map(str, [*moment.timetuple()[:6], moment.microsecond * 1000]))})"
+
+
+def _labels(classes: Sequence[Any]) -> tuple[str, Callable[[Any], str]]:
+    check_64_bits(classes, "Java")
+    if type(classes[0]) is int:
+        return ("long", "{}L".format) if max(map(abs, classes)) >= 2**31 else ("int", str)
+    types: dict[type, tuple[str, Callable[[Any], str]]] = {str: ("String", _text), bool: ("boolean", lower)}
+    return types.get(type(classes[0]), ("double", _NUMBER.literal))
+
+
+def _takes_ladders(size: Size) -> bool:
+    """A method has at most 65,535 bytes: up to 40 for a test, and 8 for a number in the answers.
+
+    A class has at most 65,535 slots for constants: 4 for a test and its leaf, and 3 for a method.
+    """
+    return size.in_function <= 1_600 and size.in_answers <= 7_600 and size.in_file <= 8_000
+
+
+_NUMBER = Spelling(
+    type="double",
+    literal=number_literal("Double.POSITIVE_INFINITY", "Double.NEGATIVE_INFINITY"),
+    missing="Double.isNaN({x})",
+    present="!Double.isNaN({x})",
+)
+_OBJECT = Spelling(
+    type="String",
+    literal=_text,
+    missing="{x} == null",
+    present="{x} != null",
+    at_most="!{x}.isAfter({v})",
+    above="{x}.isAfter({v})",
+    equal="{v}.equals({x})",
+    unequal="!{v}.equals({x})",
+    one_of="Arrays.asList({v}).contains({x})",
+    none_of="!Arrays.asList({v}).contains({x})",
+    guarded=("at_most", "above", "true", "false"),
+)
+
+JAVA = Language(
+    name="java",
+    endings=(".java",),
+    spellings={
+        "number": _NUMBER,
+        "text": _OBJECT,
+        "boolean": evolve(_OBJECT, type="Boolean", literal=lower),
+        "date": evolve(
+            _OBJECT, type="LocalDate", literal="LocalDate.of({0.year}, {0.month}, {0.day})".format
+        ),
+        "timestamp": evolve(_OBJECT, type="LocalDateTime", literal=_timestamp),
+    },
+    labels=_labels,
+    case=camel_case,
+    reserved={*_KEYWORDS.split(), *_TAKEN.split()},
+    has_unicode_names=False,
+    comment=_comment,
+    exp="Math.exp",
+    abs="Math.abs",
+    takes_ladders=_takes_ladders,
+    default_name="Model",
+    name_pattern=r"(?a)[A-Za-z]\w*",
+)
