@@ -8,7 +8,7 @@ import treerules as tr
 from tests.support import shared
 from tests.support.engines import on, on_each
 from tests.support.sql import chain, for_hostile_trees, loaded, spelling_tree, stump
-from treerules.verify import python
+from treerules.verify import code
 
 TREE = tr.Tree(tr.Split(tr.Threshold("x", 1.5, 0), [tr.Leaf("low"), tr.Leaf("high")]))
 FORGETS_NULL = "CASE WHEN x <= 1.5 THEN 'low' ELSE 'high' END"
@@ -57,7 +57,7 @@ def test_without_a_connection_python_and_the_embedded_engines_run(penguins, opti
 
 def test_a_fault_in_the_generated_python_is_caught(monkeypatch):
     faulty = tr.to_python(TREE).replace("1.5", "1.25")
-    monkeypatch.setattr(python, "to_python", lambda tree: faulty)
+    monkeypatch.setattr(code, "to_code", lambda tree, language: faulty)
     assert {each.engine for each in tr.verify(TREE).mismatches} == {"python"}
 
 

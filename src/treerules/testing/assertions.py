@@ -1,34 +1,35 @@
 """Checks that raise AssertionError with the rules and rows at fault."""
 
+import contextlib
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from decimal import Decimal
-from numbers import Real
-from typing import Any, Literal, get_args
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from types import CodeType, FunctionType
+from typing import Any
 
-import numpy as np
+from toolz import unique
 
 from treerules.analysis.comparison import On, diff
 from treerules.analysis.monotonicity import Direction, violations
 from treerules.analysis.rules import rules
 from treerules.data.tables import prediction_table
 from treerules.errors import TreeRulesError, check_amount, check_choice
+from treerules.model.ensemble import Model
 from treerules.model.nodes import Split
+from treerules.model.outputs import OUTPUTS, outputs_of
 from treerules.model.pooling import pooled
 from treerules.model.scalars import Label
 from treerules.model.stats import ClassStats, Stats
 from treerules.model.storage import from_json, to_json
-from treerules.model.tree import Tree, check_tree, outline, tested_features
-from treerules.regions.boundaries import boundary_rows
+from treerules.model.tree import Tree, check_model, outline, tested_features
 from treerules.regions.boxes import box_of, is_reachable
 from treerules.regions.rows import Row, read_rows
 from treerules.regions.wording import counted, describe_all
-from treerules.scoring.predict import leaf_probabilities, leaf_values, rule_id
 from treerules.verify.check import verify
+from treerules.verify.comparison import mismatches
+from treerules.verify.report import Mismatch
+from treerules.verify.runner import Question, Raised, Run, called
 
 __tracebackhide__ = True  # pytest then reports the caller's line
-
-Output = Literal["prediction", "probability", "rule_id"]
 
 _MOST_SHOWN = 5
 _SLACK = 1e-6
@@ -40,13 +41,27 @@ def _failure(heading: str, faults: Sequence[object]) -> AssertionError:
     return AssertionError("\n  ".join([heading, *map(str, faults[:_MOST_SHOWN]), *more]))
 
 
-def assert_well_formed(tree: Tree) -> None:
-    """Some row can reach each leaf, each split's statistics are its children's, and JSON keeps the tree."""
-    faults = [
-        f"No row can reach rule {rule.id}. Drop it with simplify()."
-        for rule in rules(tree)
-        if not is_reachable(box_of(rule))
-    ]
+def assert_well_formed(tree: Model) -> None:
+    """Some row can reach each leaf, each split's statistics are its children's, and JSON keeps the model.
+
+    An ensemble's trees may have leaves that no row can reach, as symmetric trees do.
+    """
+    check_model(tree)
+    if isinstance(tree, Tree):
+        dead = (rule for rule in rules(tree) if not is_reachable(box_of(rule)))
+        faults = [f"No row can reach rule {rule.id}. Drop it with simplify()." for rule in dead]
+        faults += _wrong_sums(tree)
+    else:
+        faults = [
+            f"trees[{at}]: {fault}" for at, each in enumerate(tree.trees) for fault in _wrong_sums(each)
+        ]
+    if from_json(to_json(tree)) != tree:
+        faults.append(f"The {_noun(tree)} changes when it is saved and loaded.")
+    if faults:
+        raise _failure(f"{tree!r} is not well formed:", faults)
+
+
+def _wrong_sums(tree: Tree) -> Iterator[str]:
     rules_passed = 0
     for node in outline(tree).nodes:
         if not isinstance(node, Split):
@@ -54,14 +69,10 @@ def assert_well_formed(tree: Tree) -> None:
             continue
         total = pooled([child.stats for child in node.children])
         if node.stats and total and not _are_close(node.stats, total):
-            faults.append(
+            yield (
                 f"The split on {node.test.feature!r} above rule {rules_passed + 1} has {node.stats}, but its "
                 f"children add up to {total}. Refresh them with recount()."
             )
-    if from_json(to_json(tree)) != tree:
-        faults.append("The tree changes when it is saved and loaded.")
-    if faults:
-        raise _failure(f"{tree!r} is not well formed:", faults)
 
 
 def _are_close(one: Any, other: Stats) -> bool:
@@ -101,96 +112,106 @@ def assert_monotone(
         raise _failure(f"{subject} is not {direction} in {feature!r}, because of {pairs}:", found)
 
 
-def assert_exports_agree(tree: Tree, connection: Any = None, **options: Any) -> None:
-    """Exported code gives the tree's answers when it runs. The options are those of `verify`.
+def assert_exports_agree(tree: Model, connection: Any = None, **options: Any) -> None:
+    """Exported code gives the model's answers when it runs. The options are those of `verify`.
 
-    Unless `sql` or `output` picks one, it checks the prediction, the rule id and each class's probability.
+    Unless `sql` or `output` picks one, it checks the prediction, each class's probability, and a tree's rule
+    id or an ensemble's raw scores.
     """
-    check_tree(tree)
-    outputs: list[dict[str, Any]] = [{}]
-    if all(options.get(name) is None for name in ("sql", "output", "label")):
-        outputs += [
-            {"output": "rule_id"},
-            *({"output": "probability", "label": each} for each in tree.classes),
+    check_model(tree)
+    questions: list[dict[str, Any]] = [{}]
+    if all(options.get(name) is None for name in ("sql", "output", "label", "language", "file")):
+        questions = [
+            {"output": output.name, "label": label}
+            for output in outputs_of(tree)
+            for label in output.classes(tree) or [None]
         ]
-    for output in outputs:
-        asked = options | output
+    for question in questions:
+        asked = options | question
         if not (report := verify(tree, connection, **asked)):
             of_class = "" if asked.get("label") is None else f" of {asked['label']!r}"
-            subject = f"{asked.get('output', 'prediction')}{of_class}"
-            raise AssertionError(f"The exported {subject} differs from the tree's.\n{report}")
+            output = report.mismatches[0].output if report.mismatches else "prediction"
+            raise AssertionError(
+                f"The exported {output}{of_class} differs from the {_noun(tree)}'s.\n{report}"
+            )
 
 
 def assert_matches(
-    tree: Tree,
+    tree: Model,
     function: Callable[[Row], Any],
     *,
     data: Any = None,
-    output: Output = "prediction",
+    output: str = "prediction",
     tolerance: float = 0,
 ) -> None:
-    """A function of one row, given as a dict, returns the tree's prediction, probabilities or rule id.
+    """A function of one row, given as a dict, returns the model's prediction or another `output`.
 
-    It is tried on the rows of `data` or, without that, on rows at every edge of every rule. Probabilities
-    are a sequence in the order of `tree.classes`, or a dict by class. They and regression values may be off
-    by `tolerance`.
+    It is tried on the rows of `data` or, without that, on the probes of `verify`. An answer for each class
+    is a sequence in the order of `tree.classes`, or a dict by class. Amounts may be off by `tolerance`.
     """
-    check_tree(tree)
-    check_choice("output", output, get_args(Output))
+    check_model(tree)
+    check_choice("output", output, OUTPUTS)
     check_amount("tolerance", tolerance)
+    OUTPUTS[output].check(tree)
     if not callable(function):
         raise TreeRulesError(f"Expected a function of one row, not {function!r}.")
-    is_amount = output == "probability" or (output == "prediction" and tree.task == "regression")
-    answers, rows = _answers(tree, output), _rows_to_try(tree, data)
-    faults: dict[int, list[str]] = {}
-    cause = None
-    for row, number in zip(rows, rule_id(tree, rows).tolist()):
-        wanted = answers[number - 1]
-        try:
-            found = function(dict(row))
-        except Exception as error:
-            outcome, cause = f"raises {error!r}", cause or error
-        else:
-            if _is_near(found, wanted, tree, tolerance) if is_amount else _is_label(found, wanted):
-                continue
-            outcome = f"gives {found!r}"
-        rule = f"rule {number}: {describe_all(rules(tree)[number - 1].conditions)}"
-        fault = f"{row}\n    the function {outcome}; the tree gives {wanted!r} by {rule}"
-        faults.setdefault(number, []).append(fault)
-    if faults:
-        count = f"{sum(map(len, faults.values()))} of {counted(len(rows), 'row')}"
-        heading = f"The function differs from the tree on {count}. The first in each rule:"
-        raise _failure(heading, [found[0] for found in faults.values()]) from cause
+    question, classes = Question(tree, output), OUTPUTS[output].classes(tree)
+    rows = list(question.probes(None, _constants(function))) if data is None else _rows_of(tree, data)
+    answers = [_by_class(called(function, row), classes) for row in rows]
+    room = tolerance if OUTPUTS[output].is_amount(tree) else 0
+    if faults := list(mismatches(question, Run("function", "data", rows, answers), room)):
+        count = f"{len(faults)} of {counted(len(rows), 'row')}"
+        first = " The first in each rule:" if isinstance(tree, Tree) else ""
+        shown = unique(faults, key=lambda fault: fault.rule.id if fault.rule else id(fault))
+        cause: Any = next((each.error for each in answers if isinstance(each, Raised)), None)
+        heading = f"The function differs from the {_noun(tree)} on {count}.{first}"
+        raise _failure(heading, [_described(fault, tree) for fault in shown]) from cause
 
 
-def _answers(tree: Tree, output: Output) -> Sequence[Any]:
-    if output == "rule_id":
-        return range(1, tree.n_leaves + 1)
-    return list((leaf_values if output == "prediction" else leaf_probabilities)(tree).tolist())
+def _noun(model: Model) -> str:
+    return "tree" if isinstance(model, Tree) else "model"
 
 
-def _rows_to_try(tree: Tree, data: Any) -> list[Row]:
-    if data is None:
-        return list(boundary_rows(tree, code=""))
-    table = prediction_table(data, tree.features)
+def _described(fault: Mismatch, model: Model) -> str:
+    actual, rule = fault.actual, fault.rule
+    outcome = f"raises {actual.error!r}" if isinstance(actual, Raised) else f"gives {actual!r}"
+    reason = f" by rule {rule.id}: {describe_all(rule.conditions)}" if rule else ""
+    return f"{fault.row}\n    the function {outcome}; the {_noun(model)} gives {fault.expected!r}{reason}"
+
+
+def _constants(function: object) -> str:
+    """The literals of a function, and of the functions beside it that it calls, as text."""
+    found, seen, module = [], set(), getattr(function, "__globals__", {})
+    stack = [function]
+    while stack:
+        if id(part := stack.pop()) in seen:
+            continue
+        seen.add(id(part))
+        if isinstance(part, FunctionType) and part.__globals__ is module:
+            stack += [part.__code__, *(part.__defaults__ or ())]
+            with contextlib.suppress(ValueError):  # a variable that is not set yet
+                stack += [cell.cell_contents for cell in part.__closure__ or ()]
+        elif isinstance(part, CodeType):
+            stack += [*part.co_consts, *map(module.get, part.co_names)]
+        elif isinstance(part, tuple | frozenset):
+            stack += part
+        elif isinstance(part, str | int | float):
+            found.append(f"{part!r}\n{part}")
+    return "\n".join(found)
+
+
+def _rows_of(model: Model, data: Any) -> list[Row]:
+    table = prediction_table(data, model.features)
     if table.n_rows == 0:
         raise TreeRulesError("The table is empty. Give it at least one row, or leave data out.")
-    tested = set(tested_features(tree))
-    return read_rows(table, [each for each in tree.features if each in tested or each.name in table.names])
+    tested = set(tested_features(model))
+    return read_rows(table, [each for each in model.features if each in tested or each.name in table.names])
 
 
-def _is_label(found: Any, wanted: Label) -> bool:
-    same = found == wanted
-    return isinstance(same, bool | np.bool_) and bool(same)
-
-
-def _is_near(found: Any, wanted: Any, tree: Tree, tolerance: float) -> bool:
-    if not isinstance(wanted, list):
-        found, wanted = [found], [wanted]
-    elif isinstance(found, Mapping) and found.keys() <= set(tree.classes):
-        found = [found.get(label, 0) for label in tree.classes]
-    given = list(found) if isinstance(found, Iterable) and not isinstance(found, Mapping) else []
-    return len(given) == len(wanted) and all(
-        isinstance(one, Real | Decimal) and abs(float(one) - other) <= tolerance
-        for one, other in zip(given, wanted)
-    )
+def _by_class(answer: Any, classes: Sequence[Label]) -> Any:
+    """As a list, if it is a dict by class or an array."""
+    if not classes or isinstance(answer, str) or not isinstance(answer, Iterable):
+        return answer
+    if isinstance(answer, Mapping):
+        return [answer.get(label, 0) for label in classes] if answer.keys() <= set(classes) else answer
+    return list(answer)

@@ -20,13 +20,19 @@ _MOST_BRANCHES = 4
 _WEIGHTS = st.sampled_from((1.0, 0.0, 2.0, 3.0, 0.0, 7.0, 0.5, 0.1, 1000.0))
 
 
-def leaves_for(target: Target, *, stats: bool) -> st.SearchStrategy[Leaf]:
-    values: st.SearchStrategy[Any] = st.sampled_from(target.classes) if target.classes else AMOUNTS
-    if not stats:
-        return values.map(Leaf)
-    if target.classes:
-        return st.builds(Leaf, values, st.tuples(*[_WEIGHTS] * len(target.classes)).map(ClassStats))
-    return st.builds(_measured_leaf, values, _WEIGHTS, _WEIGHTS)
+def leaves_for(target: Target, *, stats: bool, probabilities: bool) -> st.SearchStrategy[Leaf]:
+    if not target.classes:
+        return st.builds(_measured_leaf, AMOUNTS, _WEIGHTS, _WEIGHTS) if stats else AMOUNTS.map(Leaf)
+    weights = st.tuples(*[_WEIGHTS] * len(target.classes))
+    counts = weights.map(ClassStats) if stats else st.none()
+    return st.builds(
+        Leaf, st.sampled_from(target.classes), counts, weights.map(_shares) if probabilities else st.none()
+    )
+
+
+def _shares(weights: Sequence[float]) -> list[float] | None:
+    """Without any weight, a leaf states nothing; so a tree can have leaves of both kinds."""
+    return [weight / sum(weights) for weight in weights] if any(weights) else None
 
 
 def _measured_leaf(mean: float, weight: float, variance: float) -> Leaf:

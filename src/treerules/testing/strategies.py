@@ -4,18 +4,20 @@ import datetime as dt
 import functools
 import math
 from collections.abc import Sequence
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 from hypothesis import strategies as st
+from toolz import merge
 
 from treerules.analysis.rules import rule_numbered
 from treerules.data.tables import Columns
 from treerules.errors import TreeRulesError, check_choice
+from treerules.model.ensemble import Model
 from treerules.model.nodes import Split, preorder
 from treerules.model.pooling import summed_up
 from treerules.model.scalars import Label
 from treerules.model.schema import Feature, Target, Task
-from treerules.model.tree import Tree, check_tree
+from treerules.model.tree import Tree, check_model
 from treerules.regions.boxes import Box, Region, box_of, branches, is_reachable, reach
 from treerules.regions.conditions import Condition, Levels, Span, following
 from treerules.regions.examples import anything, values_in
@@ -40,6 +42,7 @@ from treerules.testing.ingredients import (
 
 _EITHER = st.booleans()
 _MOSTLY, _ONE_IN_FIVE = st.sampled_from([False, *[True] * 7]), st.sampled_from([*[False] * 4, True])
+_MOST_LEAVES_IN_A_ROW = 8
 _MOST_FORCED_STEPS = 40  # many more would not fit into one Hypothesis example
 
 
@@ -102,6 +105,7 @@ def trees(
     features: Option[int | Sequence[Feature]] | None = None,
     max_leaves: Option[int] = 12,
     stats: Option[bool] = _EITHER,
+    probabilities: Option[bool] = _ONE_IN_FIVE,
     unreachable: Option[bool] = False,
     target: Option[str] = "target",
     classes: Option[Sequence[Label]] | None = None,
@@ -115,7 +119,7 @@ def trees(
     answer = _target(draw, pools, target, task, classes)
     columns = pools.features(draw, features, answer.name)
     most, has_stats = chosen_count(draw, "max_leaves", max_leaves), chosen(draw, stats)
-    leaves = leaves_for(answer, stats=has_stats)
+    leaves = leaves_for(answer, stats=has_stats, probabilities=chosen(draw, probabilities))
     least = draw(st.integers(0, min(most - 1, _MOST_FORCED_STEPS)))  # left to themselves, lists are short
     steps = st.lists(steps_for(columns, pools, leaves), min_size=least, max_size=2 * most)
     taken = _spared(draw, draw(steps)) if columns else []
@@ -131,15 +135,15 @@ def trees(
 
 
 def rows(
-    tree: Option[Tree], *, rule: Option[int | Region] | None = None, text: Pool[str] = TEXT
+    tree: Option[Model], *, rule: Option[int | Region] | None = None, text: Pool[str] = TEXT
 ) -> st.SearchStrategy[Row]:
-    """Rows for the tree, as dicts. They lean toward thresholds, their neighbours, missing and unseen values.
+    """Rows for a model, as dicts. They lean toward thresholds, their neighbours, missing and unseen values.
 
     All rules get rows, however narrow, unless `rule` picks one: by id, as a `Rule`, or as a region of a diff.
     """
     if isinstance(tree, st.SearchStrategy):
         return tree.flatmap(lambda drawn: rows(drawn, rule=rule, text=text))
-    check_tree(tree)
+    check_model(tree)
     features, unseen = tree.features, as_strategy(text, "text")
     values = functools.cache(lambda feature, condition: _values(feature, condition, unseen))
 
@@ -148,14 +152,24 @@ def rows(
         return st.tuples(*columns.values()).map(lambda drawn: dict(zip(columns, drawn)))
 
     if rule is None:
-        return st.sampled_from([box for _, box in reach(branches(tree), {})]).flatmap(inside)
+        return _boxes(tree).flatmap(inside)
     if isinstance(rule, st.SearchStrategy):
         return rule.flatmap(lambda drawn: rows(tree, rule=drawn, text=text))
-    region = rule if isinstance(rule, Region) else rule_numbered(tree, rule)
+    region = rule if isinstance(rule, Region) else rule_numbered(cast(Tree, tree), rule)  # which checks it
     if not is_reachable(box_of(region)):
         raise TreeRulesError(f"No row can match {region!r}. Pick another rule, or simplify the tree.")
     features = tuple({each.name: each for each in (*features, *region.features)}.values())
     return inside(box_of(region))
+
+
+def _boxes(model: Model) -> st.SearchStrategy[Box]:
+    """A leaf's. In an ensemble, the features that it leaves free follow leaves of other trees."""
+    if isinstance(model, Tree):
+        return st.sampled_from([box for _, box in reach(branches(model), {})])
+    leaf = st.sampled_from(range(len(model.trees))).flatmap(
+        functools.cache(lambda at: _boxes(model.trees[at]))
+    )
+    return st.lists(leaf, min_size=1, max_size=_MOST_LEAVES_IN_A_ROW).map(merge)
 
 
 def _values(feature: Feature, condition: Condition, text: st.SearchStrategy[str]) -> st.SearchStrategy[Any]:

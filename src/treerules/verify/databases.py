@@ -103,9 +103,8 @@ class _Check:
 
     def _scorer(self, database: Database) -> Scorer:
         options: dict[str, Any] = {"label": self.question.label, "alias": self.alias, "columns": self.names}
-        sql = self.sql or to_sql(
-            self.question.model, database.dialect.name, output=self.question.output, **options
-        )
+        model: Any = self.question.model
+        sql = self.sql or to_sql(model, database.dialect.name, output=self.question.output, **options)
         return Scorer(database, sql.strip().rstrip(";"), "t" if self.alias is None else self.alias)
 
     def _features(self, dialect: Dialect, is_present: Callable[[str], bool]) -> list[Feature]:

@@ -6,12 +6,14 @@ So, of many rows in the leaf, two are enough: those that show the least rise and
 """
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
 from treerules.arrays import Array
 from treerules.data.tables import prediction_table
 from treerules.model.ensemble import Ensemble, Term, terms
+from treerules.model.schema import Feature
 from treerules.model.tree import outline
 from treerules.regions.boundaries.columns import Columns
 from treerules.regions.boundaries.scattered import numbers_in
@@ -19,7 +21,7 @@ from treerules.regions.boundaries.values import as_read
 from treerules.regions.boxes import Box, branches, reach
 from treerules.regions.examples import anything
 from treerules.regions.rows import Row
-from treerules.scoring.router import descend, prepare
+from treerules.scoring.router import Rows, descend, prepare
 
 _DESCENTS = 2_000_000  # of one row through one tree, shared among the leaves that are searched
 _FEWEST_ROWS = 500
@@ -40,28 +42,32 @@ def sensitive_rows(model: Ensemble, code: str, columns: Columns) -> Iterator[Row
     suspects = suspects[: _DESCENTS // (_FEWEST_ROWS * len(model.trees))]
     for index, box, score in suspects:
         count = _DESCENTS // (len(suspects) * max(len(model.trees), 20))
-        yield from _most_sensitive(model, terms(model)[index], score, _drawn(box, count, columns), columns)
+        yield from _most_sensitive(model, terms(model)[index], score, _pools(box, columns), count)
 
 
-def _drawn(box: Box, count: int, columns: Columns) -> dict[str, Array]:
-    """Columns of random rows in the box."""
-    generator, drawn = np.random.default_rng(0), {}
+def _pools(box: Box, columns: Columns) -> dict[Feature, list[Any]]:
+    """For each feature, values that lie in the box."""
+    pools = {}
     for name, feature in columns.features.items():
         condition = box.get(name) or anything(feature)
         inside = (value for value in columns.pools.get(name, ()) if condition.holds(as_read(value, feature)))
-        pool = np.array([*inside, *columns.held(condition)], dtype=object)
-        drawn[name] = generator.choice(pool, count) if len(pool) else pool
-    return drawn
+        pools[feature] = [*inside, *columns.held(condition)]
+    return pools
 
 
 def _most_sensitive(
-    model: Ensemble, changed: Term, score: int, drawn: dict[str, Array], columns: Columns
+    model: Ensemble, changed: Term, score: int, pools: dict[Feature, list[Any]], count: int
 ) -> Iterator[Row]:
-    if not drawn or not all(map(len, drawn.values())):
+    if not all(pools.values()):
         return
-    features = list(columns.nearest)
-    table = {name: cells.tolist() for name, cells in drawn.items()}
-    rows = prepare(features, prediction_table(table, features))
+    generator = np.random.default_rng(0)
+    picks = {feature: generator.integers(len(pool), size=count) for feature, pool in pools.items()}
+
+    def column(feature: Feature) -> Array:
+        table = prediction_table({feature.name: pools[feature]}, [feature])
+        return np.asarray(prepare([feature], table).columns[feature.name][picks[feature]])
+
+    rows = Rows(count, {feature.name: column(feature) for feature in pools})
     adding = [term for term in terms(model) if score in term.scores]
     parts = np.array([term.values[descend(term.tree, rows), term.scores.index(score)] for term in adding])
     at = adding.index(changed)
@@ -73,8 +79,8 @@ def _most_sensitive(
         return np.asarray(total.astype(float) / model.divisor * model.scale + model.bias[score])
 
     for direction in (1.0, -1.0):
-        row = _last_to_show(raw, parts[at, 0], direction, parts.shape[1])
-        yield {name: cells[row] for name, cells in table.items()}
+        row = _last_to_show(raw, parts[at, 0], direction, count)
+        yield {feature.name: pool[picks[feature][row]] for feature, pool in pools.items()}
 
 
 def _last_to_show(raw: Callable[[float, Array], Array], value: float, direction: float, count: int) -> int:
