@@ -19,7 +19,7 @@ from hypothesis import strategies as st
 
 import treerules as tr
 from tests.support.shared import ROOT, shared_path, table
-from treerules.files.cells import Workspace
+from treerules.files.raw import Workspace
 
 CLEAN = "town,size,count,kind\nKöln,1.5,3750,a\nRome,,20,b\nOslo,0.25,-7,a\n"
 COLUMNS = {

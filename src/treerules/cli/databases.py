@@ -75,21 +75,21 @@ def table_of(source: Source, ignore: Sequence[str], target: str) -> SqlTable:
 
     Parquet is read in place. Text is converted once, as every level of the tree scans it again.
     """
-    cells, table = source.cells, source.table()
+    raw, table = source.raw, source.table()
     table.position(target, "target column")
     ignored = named_columns(table, ignore, "ignore") - {target}
-    columns = {name: source.typist.conversion(name) for name in source.names if name not in ignored}
+    columns = {name: source.converter.conversion(name) for name in source.names if name not in ignored}
     if len(set(map(DUCKDB.name_key, columns))) < len(columns):
         raise TreeRulesError(
-            f"{cells.name} has columns whose names differ only in letter case, which DuckDB cannot tell "
+            f"{raw.name} has columns whose names differ only in letter case, which DuckDB cannot tell "
             "apart. Rename one, or leave it out with --ignore."
         )
-    if missing := cells.first(f"{columns[target]} IS NULL AND {source.kept}", "NULL"):
+    if missing := raw.first(f"{columns[target]} IS NULL AND {source.kept}", "NULL"):
         raise TreeRulesError(
-            f"The target {target!r} is missing in {cells.place(missing[0])} of {cells.name}. Drop such rows "
+            f"The target {target!r} is missing in {raw.place(missing[0])} of {raw.name}. Drop such rows "
             "or fill them in."
         )
     selected = ", ".join(f"{sql} AS {DUCKDB.quote(name)}" for name, sql in columns.items())
-    kind = "VIEW" if cells.format == "parquet" else "TABLE"
-    cells.workspace.run(f"CREATE {kind} examples AS SELECT {selected} FROM cells WHERE {source.kept}")
-    return SqlTable(cells.workspace.connection, "examples", "duckdb")
+    kind = "VIEW" if raw.format == "parquet" else "TABLE"
+    raw.workspace.run(f"CREATE {kind} examples AS SELECT {selected} FROM cells WHERE {source.kept}")
+    return SqlTable(raw.workspace.connection, "examples", "duckdb")

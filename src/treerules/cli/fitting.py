@@ -86,7 +86,7 @@ def fit(
             source = open_examples(data, reading)
             stack.enter_context(naming_lines(source))
             if out_of_core and "threads" in options:
-                source.cells.workspace.use_threads(options.pop("threads"))
+                source.raw.workspace.use_threads(options.pop("threads"))
             rows = table_of(source, options.pop("ignore", ()), target) if out_of_core else source.table()
         has_text_classes = "class_weight" in of_learner and _holds_text(rows, target)
         learner = learner_from(algorithm, of_learner, has_text_classes=has_text_classes)

@@ -9,9 +9,9 @@ import attrs
 import click
 
 from treerules.errors import TreeRulesError, listing
-from treerules.export.sql.case import OUTPUTS
 from treerules.export.sql.dialects import DIALECTS
 from treerules.files.options import ReadOptions
+from treerules.model.outputs import OUTPUTS
 from treerules.model.scalars import Label
 from treerules.model.tree import Tree
 
@@ -84,7 +84,9 @@ sql_flags = together(
     click.option(
         "--dialect", type=click.Choice(list(DIALECTS)), metavar="NAME", help=", ".join(DIALECTS) + "."
     ),
-    click.option("--returns", type=click.Choice(OUTPUTS), help="What the SQL gives.  [default: prediction]"),
+    click.option(
+        "--returns", type=click.Choice(list(OUTPUTS)), help="What the SQL gives.  [default: prediction]"
+    ),
     click.option("--label", metavar="CLASS", help="The class whose probability the SQL gives."),
     click.option("--alias", metavar="NAME", help="The table's name in your query."),
     click.option("--column", metavar="FEATURE=NAME", multiple=True, help="Its name in SQL. Repeatable."),

@@ -10,10 +10,10 @@ from treerules.cli.output import check_output
 from treerules.cli.scored import write_scored
 from treerules.data.tables import Columns
 from treerules.errors import TreeRulesError
-from treerules.files.loading import as_pattern, format_of
+from treerules.files.formats.loading import as_pattern, format_of
 from treerules.files.options import ReadOptions
 from treerules.files.source import Source, open_rows
-from treerules.scoring.predict import leaf_probabilities, leaf_values
+from treerules.model.outputs import leaf_probabilities, leaf_values
 
 
 @click.command()
@@ -67,13 +67,13 @@ def _answers(tree: tr.Tree, probabilities: bool, rule_id: bool) -> Columns:
 
 def _store_rule_ids(tree: tr.Tree, source: Source) -> None:
     """Creates the table `reached`, with the `rule_id` of each row in order."""
-    path = source.cells.workspace.folder / "rule_ids"
+    path = source.raw.workspace.folder / "rule_ids"
     with path.open("w", encoding="ascii", newline="") as file:
         file.write("rule_id\n")
         for batch in source.batches():
             with naming_lines(batch):
                 file.writelines(np.char.add(tr.rule_id(tree, batch.table()).astype(str), "\n").tolist())
-    source.cells.workspace.run(
+    source.raw.workspace.run(
         """CREATE TABLE reached AS FROM read_csv(?, columns = {rule_id: 'INTEGER'}, header = true,
         auto_detect = false, hive_partitioning = false)""",
         as_pattern(path),

@@ -12,11 +12,11 @@ from treerules.cli.output import text_output
 from treerules.data.tables import Columns
 from treerules.errors import TreeRulesError
 from treerules.export.sql.dialects import DUCKDB
-from treerules.files.cells import Format, Workspace
-from treerules.files.numbers import marks_in
-from treerules.files.shapes import GROUPING
+from treerules.files.raw import Format, Workspace
 from treerules.files.source import Source
-from treerules.files.types import is_text
+from treerules.files.types.converter import is_text
+from treerules.files.types.numbers import marks_in
+from treerules.files.types.shapes import GROUPING
 from treerules.model.files import replacing
 from treerules.regions.wording import counted
 
@@ -31,9 +31,9 @@ def write_scored(source: Source, answers: Columns, path: str | None, form: Forma
     if path is None or form == "csv":
         _write_delimited(source, answers, path, escapes)
         return
-    workspace = source.cells.workspace
-    columns = {name: f"c{position}" for name, position in source.typist.positions.items()}
-    columns |= {name: source.typist.conversion(name) for name in _to_convert(source, form)}
+    workspace = source.raw.workspace
+    columns = {name: f"c{position}" for name, position in source.converter.positions.items()}
+    columns |= {name: source.converter.conversion(name) for name in _to_convert(source, form)}
     columns |= dict(zip(answers, _looked_up(list(answers.values()), workspace)))
     if len(set(map(DUCKDB.name_key, columns))) < len(columns):
         raise TreeRulesError(f"The columns of {path!r} would differ only in letter case. Write CSV instead.")
@@ -51,10 +51,10 @@ def write_scored(source: Source, answers: Columns, path: str | None, form: Forma
 
 def _to_convert(source: Source, form: Format) -> list[str]:
     """Of delimited text, only what the tree takes for numbers, dates or booleans: an id keeps its digits."""
-    if source.cells.format == "csv":
-        features = source.typist.features.values()
+    if source.raw.format == "csv":
+        features = source.converter.features.values()
         return [each.name for each in features if each.name in source.names and not is_text(each)]
-    return list(source.names) if (source.cells.format, form) == ("jsonl", "parquet") else []
+    return list(source.names) if (source.raw.format, form) == ("jsonl", "parquet") else []
 
 
 def _looked_up(answers: Sequence[list[Any]], workspace: Workspace) -> list[str]:
@@ -71,10 +71,10 @@ def _copied(workspace: Workspace, selected: Sequence[str], options: str) -> Path
 
 
 def _write_delimited(source: Source, answers: Columns, path: str | None, escapes: bool) -> None:
-    cells, workspace = source.cells, source.cells.workspace
-    separator = _separator(path, cells.separator)
-    header = [*cells.header, *answers]
-    columns = [cells.spelling(position) for position in range(len(cells.header))]
+    raw, workspace = source.raw, source.raw.workspace
+    separator = _separator(path, raw.separator)
+    header = [*raw.header, *answers]
+    columns = [raw.spelling(position) for position in range(len(raw.header))]
     columns += _looked_up([_spelled(values, source) for values in answers.values()], workspace)
     n_escaped = 0
     if escapes:
@@ -85,12 +85,12 @@ def _write_delimited(source: Source, answers: Columns, path: str | None, escapes
         header, columns = safe, [_escaped(sql) if count else sql for sql, count in zip(columns, found)]
     copy = _copied(workspace, columns, f"FORMAT csv, HEADER false, DELIMITER {DUCKDB.literal(separator)}")
     try:
-        with text_output(path, cells.encoding) as file, copy.open(encoding="utf-8", newline="") as rows:
+        with text_output(path, raw.encoding) as file, copy.open(encoding="utf-8", newline="") as rows:
             csv.writer(file, delimiter=separator, lineterminator="\n").writerow(header)
             shutil.copyfileobj(rows, file)
     except UnicodeEncodeError as error:
         raise TreeRulesError(
-            f"{path!r} takes the encoding of the input, {cells.encoding}, which has no "
+            f"{path!r} takes the encoding of the input, {raw.encoding}, which has no "
             f"{error.object[error.start]!r}. Leave out -o: standard output is UTF-8."
         ) from error
     if n_escaped:
@@ -118,9 +118,9 @@ def _spelled(values: list[Any], source: Source) -> list[str]:
 
 
 def _has_decimal_commas(source: Source) -> bool:
-    if stated := source.typist.options.decimal:
+    if stated := source.converter.options.decimal:
         return stated == ","
-    return source.cells.separator != "," and marks_in(source.typist.surveys()) == {","}
+    return source.raw.separator != "," and marks_in(source.converter.profiles()) == {","}
 
 
 def _is_formula(text: str) -> str:

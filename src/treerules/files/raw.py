@@ -4,7 +4,6 @@ import contextlib
 import shutil
 import tempfile
 import unicodedata
-import warnings
 import weakref
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -13,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from attrs import frozen
 
 from treerules.data.interrupts import interruptible
-from treerules.errors import TreeRulesError, TreeRulesWarning
+from treerules.errors import TreeRulesError
 
 if TYPE_CHECKING:
     import duckdb
@@ -29,10 +28,6 @@ _MEGABYTES_PER_THREAD = 250  # DuckDB can spill its tables, but not each thread'
 def tidy(text: str) -> str:
     """Text without its padding, and with each accent joined to its letter."""
     return unicodedata.normalize("NFC", text.strip(PADDING))
-
-
-def warn(message: str) -> None:
-    warnings.warn(message, TreeRulesWarning, stacklevel=2)
 
 
 class Workspace:
@@ -85,7 +80,7 @@ def _discard(connection: "duckdb.DuckDBPyConnection", folder: Path) -> None:
 
 
 @frozen(eq=False)
-class Cells:
+class RawTable:
     """The table `cells` numbers its rows from 0 in `rowid`, and has the columns `c0`, `c1` and so on."""
 
     workspace: Workspace

@@ -11,9 +11,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from treerules.errors import TreeRulesError
-from treerules.files.cells import Cells, Format, Workspace
-from treerules.files.layout import HEAD_LINES, Layout, Record, find_layout, records
+from treerules.files.formats.layout import HEAD_LINES, Layout, Record, find_layout, records
 from treerules.files.options import ReadOptions
+from treerules.files.raw import Format, RawTable, Workspace
 from treerules.model.files import FilePath
 
 _FORMATS: dict[str, Format] = {
@@ -38,7 +38,7 @@ def format_of(path: FilePath) -> Format:
     return _FORMATS.get(suffix, "csv")
 
 
-def load_cells(path: FilePath, options: ReadOptions) -> Cells:
+def load_raw(path: FilePath, options: ReadOptions) -> RawTable:
     if not isinstance(path, str | os.PathLike):
         raise TreeRulesError(f"Expected the path of a file, not a {type(path).__name__}.")
     load = {"csv": _delimited, "jsonl": _json_lines, "parquet": _parquet}[format_of(path)]
@@ -88,7 +88,7 @@ def _copy(lines: Iterable[str], workspace: Workspace) -> Path:
     return copy
 
 
-def _delimited(path: Path, options: ReadOptions, workspace: Workspace) -> Cells:
+def _delimited(path: Path, options: ReadOptions, workspace: Workspace) -> RawTable:
     with _text_lines(path, options, workspace.name) as (lines, encoding):
         head = list(itertools.islice(lines, HEAD_LINES))
         layout = find_layout(head, workspace.name, options)
@@ -115,7 +115,7 @@ def _delimited(path: Path, options: ReadOptions, workspace: Workspace) -> Cells:
                 return f"line {record.first_line}"
         return f"data row {number + 1}"
 
-    return Cells(workspace, "csv", layout.header, place, layout.separator, encoding)
+    return RawTable(workspace, "csv", layout.header, place, layout.separator, encoding)
 
 
 def _with_blank_lines_emptied(lines: Iterable[str]) -> Iterator[str]:
@@ -164,7 +164,7 @@ def _count_quotes(copy: Path) -> int:
         return sum(line.count(b'"') for line in file)
 
 
-def _json_lines(path: Path, options: ReadOptions, workspace: Workspace) -> Cells:
+def _json_lines(path: Path, options: ReadOptions, workspace: Workspace) -> RawTable:
     with _text_lines(path, options, workspace.name) as (lines, _):
         copy = _copy(lines, workspace)
 
@@ -199,10 +199,10 @@ def _json_lines(path: Path, options: ReadOptions, workspace: Workspace) -> Cells
         ["/" + key.replace("~", "~0").replace("/", "~1") for key in keys],  # JSON Pointers
     )
     workspace.run("DROP TABLE objects")
-    return Cells(workspace, "jsonl", keys, place)
+    return RawTable(workspace, "jsonl", keys, place)
 
 
-def _parquet(path: Path, options: ReadOptions, workspace: Workspace) -> Cells:
+def _parquet(path: Path, options: ReadOptions, workspace: Workspace) -> RawTable:
     if options != ReadOptions():
         raise TreeRulesError(
             f"{workspace.name} is Parquet, which states its own types. Read it without options."
@@ -219,4 +219,4 @@ def _parquet(path: Path, options: ReadOptions, workspace: Workspace) -> Cells:
     workspace.run(
         f"CREATE VIEW cells AS SELECT file_row_number AS rowid, {columns} FROM {source} AS stored({columns})"
     )
-    return Cells(workspace, "parquet", header, lambda number: f"row {number + 1}")
+    return RawTable(workspace, "parquet", header, lambda number: f"row {number + 1}")

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from attrs import frozen
 
 from treerules.errors import TreeRulesError
-from treerules.files.cells import Cells
+from treerules.files.raw import RawTable
 
 GROUPING = " \xa0\u202f\u2019"
 """Marks between thousands that mean nothing else."""
@@ -69,22 +69,22 @@ class Example:
 
 
 @frozen(eq=False)
-class Survey:
+class Profile:
     """The shapes in a column, apart from its missing cells."""
 
-    cells: Cells
+    raw: RawTable
     name: str
     text: str  # SQL for a tidied cell, or NULL where it is empty or listed in `na`
     found: dict[Shape, Example]
 
     @classmethod
-    def of(cls, cells: Cells, name: str, text: str) -> "Survey":
+    def of(cls, raw: RawTable, name: str, text: str) -> "Profile":
         arms = " ".join(f"WHEN {matches('text', [shape])} THEN '{shape.name}'" for shape in Shape)
-        rows = cells.workspace.run(
+        rows = raw.workspace.run(
             f"""SELECT CASE {arms} END AS shape, min(number), arg_min(text, number), count(*)
             FROM (SELECT rowid AS number, {text} AS text FROM cells) GROUP BY shape"""
         )
-        return cls(cells, name, text, {Shape[shape]: Example(*rest) for shape, *rest in rows if shape})
+        return cls(raw, name, text, {Shape[shape]: Example(*rest) for shape, *rest in rows if shape})
 
     @property
     def shapes(self) -> set[Shape]:
@@ -106,14 +106,12 @@ class Survey:
         return min(examples, key=lambda example: example.number, default=None)
 
     def first_where(self, condition: str) -> Example | None:
-        found = self.cells.first(condition, self.text)
+        found = self.raw.first(condition, self.text)
         return None if found is None else Example(*found)
 
     def describe(self, example: Example) -> str:
         shown = example.value if len(example.value) <= 60 else example.value[:60] + "..."
-        return (
-            f"Column {self.name!r} has {shown!r} in {self.cells.place(example.number)} of {self.cells.name}"
-        )
+        return f"Column {self.name!r} has {shown!r} in {self.raw.place(example.number)} of {self.raw.name}"
 
     def error(self, example: Example, problem: str) -> TreeRulesError:
         return TreeRulesError(f"{self.describe(example)}, {problem}")
