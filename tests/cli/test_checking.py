@@ -24,6 +24,7 @@ def test_rules_with_the_figures_of_training_or_of_new_rows(run):
         "support",
         "share",
         "share_shift",
+        "psi",
         "rule",
     ]
 

@@ -1,4 +1,5 @@
 import contextlib
+import re
 import sqlite3
 import statistics
 import sys
@@ -12,7 +13,7 @@ import pytest
 
 import treerules as tr
 from tests.support.engines import on
-from tests.support.shared import table
+from tests.support.shared import shared_path, table
 from treerules.cli.fitting import fit
 
 FIT = "fit penguins.csv --target species -o new.json"
@@ -157,3 +158,35 @@ def test_a_database_server(run, mistake, model, engine):
 def test_a_missing_package_is_named(mistake, monkeypatch):
     monkeypatch.setitem(sys.modules, "sqlalchemy", None)
     assert "pip install sqlalchemy" in mistake(f"fit --url nosuch://x --table t {IN_DATABASE}")
+
+
+@pytest.mark.parametrize("flag", ["", "--out-of-core"])
+def test_rows_without_an_answer_can_be_left_out(run, mistake, flag):
+    line = f"fit penguins.csv --target sex --max-depth 1 --folds 0 -o new.json {flag}"
+    assert "--drop-missing-target" in mistake(line)
+    assert "11" in run(f"{line} --drop-missing-target").err
+    assert sum(tr.load("new.json").root.stats.weights) == 333
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "tested", "least"),
+    [
+        ("auto.csv", "--target mpg", "year", 0.78),
+        ("heart.csv", "--target AHD", "Ca", 0.72),
+        pytest.param("telco.csv", "--target Churn", "Contract", 0.785, marks=pytest.mark.slow),
+        ("german.data", "--target CLASSIFICATION --separator ' '", "STATUS_ACCOUNT", 0.7),
+        ("breast-cancer-wisconsin.data", "--target column_11 --no-header", "column_3", 0.92),
+        ("weather.nominal.arff", "--target play", "outlook", 0),
+    ],
+)
+def test_files_as_they_are_published(run, name, flags, tested, least):
+    out = run(f"fit {shared_path(f'data/raw/{name}')} {flags} -o new.json").out
+    assert 1 < tr.load("new.json").n_leaves <= 40
+    assert re.search(rf"\b{tested}\b", out)
+    assert not re.search(r"\b(column_1|customerID)\b", out)
+    assert float(re.search(r"Score: \w+ ([\d.]+)", out)[1]) >= least
+
+
+def test_the_listing_shortens_a_long_list_of_categories(run):
+    Path("t.csv").write_text("zip,y\n" + "".join(f"z{n % 40},{n % 2}\n" for n in range(400)))
+    assert " more)" in run("fit t.csv --target y --max-depth 1 --folds 0").out

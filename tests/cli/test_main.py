@@ -12,6 +12,7 @@ import treerules as tr
 from tests.support.shared import ROOT
 from treerules.cli.main import treerules
 from treerules.cli.messages import in_flags, without_passwords
+from treerules.errors import Option
 
 FIT = "fit penguins.csv --target species"
 PAGE = ROOT / "docs" / "command-line.md"
@@ -43,13 +44,14 @@ PAGE = ROOT / "docs" / "command-line.md"
         ("fit penguins.csv --target sex --out-of-core", "missing in line 5"),
         ("fit penguins.csv --target specie --out-of-core", "Did you mean 'species'?"),
         ("export model.json", "--to"),
-        ("export model.json --dialect sqlite --label Emperor", "--label cannot be 'Emperor'"),
+        ("export model.json --dialect sqlite --label Emperor", "not 'Emperor'"),
         ("export model.json --to sql", "--dialect"),
         ("export model.json --to sql --dialect oracle", "'postgres'"),
         ("export model.json --to python --dialect sqlite", "--dialect is for --to sql"),
         ("export model.json --to python --max-depth 2", "whole tree"),
         ("export model.json --to png", "-o"),
-        ("export model.json --dialect sqlite --returns probability", "--label 'Adelie'"),
+        ("export model.json --to svg -o tree.png", "not that of --to svg"),
+        ("export model.json --dialect sqlite --returns probability", "label from 'Adelie'"),
         ("export absent.json --to text", "absent.json"),
         ("export penguins.csv --to text", "JSON"),
         ("predict model.json iris.csv", "has no column"),
@@ -88,10 +90,22 @@ def test_the_cure_that_a_message_names_works(run, mistake):
 
 
 def test_only_the_commands_own_flags_are_named():
-    message = "The tree's max_depth is 'a_b' in data. Use ignore=['it, too'], skip=2, task= or rule_id."
-    flags = {"--max-depth", "--a-b", "--data", "--ignore", "--skip", "--task"}
-    assert in_flags(message, flags) == (
-        "The tree's --max-depth is 'a_b' in data. Use --ignore 'it, too', --skip 2, --task or rule_id."
+    parts = [
+        *("max_depth=2 in 'a_b': ", Option("max_depth", bare=True), ", ", Option("ignore", ["it, too", "x"])),
+        *(
+            ", ",
+            Option("skip", 0),
+            ", ",
+            Option("header", False),
+            ", ",
+            Option("ordered", {"size": ["S", "M"]}),
+        ),
+        *(", ", Option("task"), " or ", Option("threads", 2)),
+    ]
+    flags = {"--max-depth", "--a-b", "--ignore", "--skip", "--header", "--no-header", "--ordered", "--task"}
+    assert in_flags(tr.TreeRulesError(*parts), flags) == (
+        "max_depth=2 in 'a_b': --max-depth, --ignore 'it, too' --ignore 'x', --skip 0, --no-header, "
+        "--ordered 'size=S,M', --task or threads=2"
     )
 
 
@@ -144,9 +158,20 @@ def test_a_process_reads_a_pipe_and_writes_utf8_in_any_locale(run):
     assert "then 是" in done.stdout.decode()
 
 
+def test_a_closed_pipe_is_no_difference(run):
+    reader, writer = os.pipe()
+    os.close(reader)
+    line = [sys.executable, "-m", "treerules", "diff", "model.json", "model.json"]
+    done = subprocess.run(line, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, b"")
+
+
 def test_the_manual_lists_every_flag():
     flags = {flag for each in treerules.commands.values() for option in each.params for flag in option.opts}
-    listed = set(re.findall(r"--[a-z-]+", PAGE.read_text("utf-8")))
+    listed = set(
+        re.findall(r"--[a-z-]+", PAGE.read_text("utf-8") + (PAGE.parent / "files.md").read_text("utf-8"))
+    )
     assert {flag for flag in flags if flag.startswith("--")} <= listed
 
 

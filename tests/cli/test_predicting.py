@@ -11,7 +11,7 @@ import pytest
 
 import treerules as tr
 from tests.support.shared import table
-from treerules.files import source
+from treerules.files import opened
 
 
 def rows_of(text, separator=","):
@@ -24,7 +24,7 @@ def save_stump(low, high):
 
 @pytest.mark.parametrize("name", ["penguins.csv", "penguins.parquet"])
 def test_answers_are_the_librarys_in_every_batch(run, model, monkeypatch, name):
-    monkeypatch.setattr(source, "BATCH_ROWS", 100)
+    monkeypatch.setattr(opened, "BATCH_ROWS", 100)
     penguins, _ = table("penguins")
     penguins.to_parquet("penguins.parquet")
     _, out, err = run(f"predict model.json {name} --probabilities --rule-id")
@@ -42,7 +42,7 @@ def test_answers_are_the_librarys_in_every_batch(run, model, monkeypatch, name):
 
 def test_rows_keep_their_order_across_row_groups(run):
     save_stump("a", "b")
-    values = [number * 7 % 11 for number in range(2 * source.BATCH_ROWS + 5)]
+    values = [number * 7 % 11 for number in range(2 * opened.BATCH_ROWS + 5)]
     Path("t.csv").write_text("id,x\n" + "".join(f"{at},{x}\n" for at, x in enumerate(values)))
     run("predict stump.json t.csv -o out.csv")
     expected = [f"{at},{x},{'ab'[x > 5]}" for at, x in enumerate(values)]
@@ -85,7 +85,7 @@ def test_a_failure_leaves_the_old_output(mistake):
 
 
 def test_an_error_in_a_later_batch_names_the_files_row(mistake, monkeypatch):
-    monkeypatch.setattr(source, "BATCH_ROWS", 2)
+    monkeypatch.setattr(opened, "BATCH_ROWS", 2)
     save_stump("a", "b")
     pq.write_table(pa.table({"x": [None, None, None, "lots"]}), "t.parquet")
     assert "'lots' in row 4" in mistake("predict stump.json t.parquet")
@@ -161,3 +161,41 @@ def test_a_header_in_another_case_is_matched_unless_two_could_be_meant(run):
     Path("both.csv").write_text("X,x\n9,1\n")
     assert run("predict stump.json one.csv")[1] == "id,X,prediction\n1,9,b\n"
     assert run("predict stump.json both.csv")[1] == "X,x,prediction\n9,1,a\n"
+
+
+def test_a_line_break_in_a_class_cannot_split_the_header(run):
+    tr.save(tr.fit({"x": [1, 9]}, ["a\r=1+1", "b\n=2"], tr.Cart()), "t.json")
+    Path("t.csv").write_bytes(b'x,note\r\n1,"c\r\nd"\r\n')
+    run("predict t.json t.csv --probabilities -o out.csv")
+    assert rows_of(Path("out.csv").read_bytes().decode()) == [
+        ["x", "note", "prediction", "probability_a\r=1+1", "probability_b\n=2"],
+        ["1", "c\r\nd", "a\r=1+1", "1.0", "0.0"],
+    ]
+
+
+def test_json_lines_hold_only_json(run):
+    save_stump("a", "b")
+    nan, inf = float("nan"), float("inf")
+    pq.write_table(pa.table({"x": [nan, -inf], "list": [[nan], [inf]], "t": ['"NaN', "NaN"]}), "t.parquet")
+    run("predict stump.json t.parquet -o out.jsonl")
+    lines = Path("out.jsonl").read_text().splitlines()
+    assert [json.loads(line, parse_constant=pytest.fail) for line in lines] == [
+        {"x": None, "list": [None], "t": '"NaN', "prediction": "a"},
+        {"x": -inf, "list": [inf], "t": "NaN", "prediction": "a"},
+    ]
+
+
+@pytest.mark.parametrize("start", [10**18, 10**21])
+def test_long_ids_keep_every_digit_in_and_out(run, start):
+    ids = [str(start + 1), str(start + 2)]
+    Path("t.csv").write_text(f"x,y\n{ids[0]},{ids[0]}\n{start * 2 + 1},{ids[1]}\n")
+    tr.save(tr.fit({"x": [start, 2 * start]}, tr.read("t.csv")["y"], tr.Cart()), "t.json")
+    assert [row[-1] for row in rows_of(run("predict t.json t.csv").out)[1:]] == ids
+    run("predict t.json t.csv -o out.parquet")
+    assert list(map(str, pq.read_table("out.parquet").to_pylist()[0].values())) == [ids[0]] * 3
+
+
+def test_what_r_wrote_is_written_back(run):
+    save_stump("a", "b")
+    Path("t.csv").write_text('"","x","t"\n"1",9,NA\n"2",NA,""\n')
+    assert run("predict stump.json t.csv").out == ",x,t,prediction\n1,9,NA,b\n2,NA,,a\n"

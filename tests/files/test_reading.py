@@ -18,8 +18,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import treerules as tr
+from tests.files.helpers import refusal, typed
 from tests.support.shared import ROOT, shared_path, table
-from treerules.files.raw import Workspace
+from treerules.files.workspace import Workspace
 
 CLEAN = "town,size,count,kind\nKöln,1.5,3750,a\nRome,,20,b\nOslo,0.25,-7,a\n"
 COLUMNS = {
@@ -29,34 +30,6 @@ COLUMNS = {
     "kind": ["a", "b", "a"],
 }
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
-
-
-@pytest.fixture
-def saved(tmp_path):
-    def save(content, name="table.csv"):
-        path = tmp_path / name
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
-
-    return save
-
-
-@pytest.fixture
-def column(saved):
-    """Reads cells as one column of a file with two."""
-
-    def read_cells(*cells, **options):
-        return tr.read(saved("x,y\n" + "".join(f'"{cell}",k\n' for cell in cells)), **options)["x"]
-
-    return read_cells
-
-
-def refusal(*parts):
-    return pytest.raises(tr.TreeRulesError, match=".*".join(map(re.escape, parts)))
-
-
-def typed(values):
-    return [(type(value), value) for value in values]
 
 
 SAME_TABLE = {
@@ -97,7 +70,7 @@ def test_ways_to_save_a_table(saved, content):
 
 UNCLEAR = {
     "empty": ("", "has no table"),
-    "no header": ("Köln,1.5,3750,a\nRome,2,20,a\n", "Line 1", "looks like data", "skip=0"),
+    "no header": ("Köln,1.5,3750,a\nRome,2,20,a\n", "Line 1", "looks like data", "header=False", "skip=0"),
     "two headers": ("Place,Measures,,\n" + CLEAN, "not a complete header", "skip=1"),
     "details above": ("Exported,today\nBy,me\n" + CLEAN, "not a complete header", "skip=2"),
     "repeated name": (CLEAN.replace("size", "town "), "'town' more than once"),
@@ -109,7 +82,9 @@ UNCLEAR = {
     "row of totals": (CLEAN + "Total,1.75,3763,\n", "Line 5", "totals"),
     "joined files": ("x,y\nu,a\nx,y\nv,b\n", "Line 3", "repeats the header"),
     "huge row": (CLEAN + "x" * 2_100_000 + ",1,2,a\n", "Line 5", "limit of 2,000,000 bytes"),
-    "percentages": ("x,y\n5%,a\n7%,b\n", "'5%' in line 2", "unit"),
+    "one without its unit": ("x,y\n5%,a\n7%,b\n0.08,b\n", "'0.08' in line 4", "unit '%'"),
+    "spaces": ("x y z\nA1 6 b\nA2 48 c\n", "3 columns", "separator=' '"),
+    "aligned": (" x   y\n 1  20\n10   2\n", "2 columns", "separator=' '"),
     "two separators": ("a;b,c\nd;e,f\n", "separator=','", "separator=';'"),
     "point or thousands": ("x;y\n1.234;a\n", "'1.234' in line 2", "decimal='.'"),
     "comma or thousands": ('x,y\n"1,234",a\n', "'1,234' in line 2", "decimal=','"),
@@ -148,7 +123,7 @@ def test_options_settle_what_is_unclear(saved):
         ({"date_format": "dd/mm/yyyy"}, "such as '%d/%m/%Y'"),
         ({"date_format": "%Q"}, "codes of strptime"),
         ({"text": ["twon"]}, "Did you mean 'town'?"),
-        ({"like": "model.json"}, "Expected a Tree"),
+        ({"like": "model.json"}, "Expected a"),
     ],
 )
 def test_bad_options(saved, options, message):
@@ -157,7 +132,7 @@ def test_bad_options(saved, options, message):
 
 
 def test_unusual_headers(saved):
-    assert tr.read(saved(",x\n0,a\n")) == {"column_1": [0], "x": ["a"]}
+    assert tr.read(saved(",x\n0,a\n")) == {"x": ["a"]}
     assert tr.read(saved("0,1,y\n1,0,a\n")) == {"0": [1], "1": [0], "y": ["a"]}
     assert tr.read(saved('a,A,rowid,"b\n""c"\n1,2,3,4\n')) == {"a": [1], "A": [2], "rowid": [3], 'b\n"c': [4]}
     assert tr.read(saved("r,g,b\ty\nu,v,w\ta\n")) == {"r,g,b": ["u,v,w"], "y": ["a"]}
@@ -182,8 +157,8 @@ def test_paths(saved, tmp_path):
         tr.read(tmp_path)
     with refusal("Cannot read", "ended before"):
         tr.read(saved(gzip.compress(CLEAN.encode())[:-12], "cut.csv.gz"))
-    with refusal(".xlsx file", "Use CSV"):
-        tr.read(saved("", "book.xlsx"))
+    with refusal(".xls file", "Use CSV"):
+        tr.read(saved("", "book.xls"))
 
 
 def test_no_temporary_file_stays(saved, tmp_path, monkeypatch):
@@ -236,8 +211,6 @@ def test_a_stray_word_is_named_with_its_line(saved, column):
         column(*["unknown"] * 9, "1", "2")
     with refusal("'1_000'"):
         column("1_000", "2")
-    with refusal("'$1.5' in line 2", "unit"):
-        column(*(f"${number}.5" for number in range(1, 13)))
     assert column("1", "2", "oops", "-999", na=["oops", -999]) == [1, 2, None, None]
     assert column("1", " 2", "3+", "", text=["x"]) == ["1", " 2", "3+", None]
     assert column("NA", "EU", na="NA") == [None, "EU"]

@@ -17,16 +17,17 @@ from treerules.cli.rule_list import rule_list
 from treerules.data.tables import Table
 from treerules.database.tables import SqlTable
 from treerules.errors import TreeRulesError
+from treerules.files.like import like_features, like_model
+from treerules.files.opened import OpenFile, open_examples, open_rows
 from treerules.files.options import ReadOptions
-from treerules.files.source import Source, open_examples, open_rows, with_target
 from treerules.verify.check import verify as verify_exports
 
 DIFFERENT = 1
 
 
-def _table(source: Source, stack: contextlib.ExitStack) -> Table:
-    stack.enter_context(naming_lines(source))
-    return source.table()
+def _table(file: OpenFile, stack: contextlib.ExitStack) -> Table:
+    stack.enter_context(naming_lines(file))
+    return file.table()
 
 
 @click.command()
@@ -45,9 +46,7 @@ def rules(
         raise TreeRulesError("--target and --weights name columns of a file. Give it with --data.")
     tree = tr.load(model)
     with contextlib.ExitStack() as stack:
-        rows = (
-            None if data is None else _table(open_examples(data, reading, with_target(tree, target)), stack)
-        )
+        rows = None if data is None else _table(open_examples(data, reading, like_model(tree, target)), stack)
         write_text(rule_list(tree, rule_table(tree, rows, target=target, weights=weights)))
 
 
@@ -79,7 +78,7 @@ def verify(
         connection = None if url is None else stack.enter_context(connected(url))
         rows: Table | SqlTable | None = None
         if data is not None:
-            rows = _table(open_rows(data, reading, tree.features), stack)
+            rows = _table(open_rows(data, reading, like_features(tree.features)), stack)
         elif table or query:
             rows = table_in(connection, table, query)
         report = verify_exports(tree, connection, data=rows, **options)
@@ -111,7 +110,13 @@ def diff(
     """Show exactly where two models disagree. Exits 1 if they do."""
     a, b = tr.load(old), tr.load(new)
     with contextlib.ExitStack() as stack:
-        rows = None if data is None else _table(open_rows(data, reading, a.features + b.features), stack)
+        rows = (
+            None
+            if data is None
+            else _table(
+                open_rows(data, reading, like_features(a.features) | like_features(b.features)), stack
+            )
+        )
         found = comparison.diff(a, b, data=rows, on=on, tolerance=tolerance)
     write_text(str(found))
     return DIFFERENT if found else 0

@@ -12,7 +12,7 @@ from treerules.data.dataset import named_columns
 from treerules.database.tables import SqlTable
 from treerules.errors import TreeRulesError
 from treerules.export.sql.dialects import DUCKDB
-from treerules.files.source import Source
+from treerules.files.opened import OpenFile
 
 URL_HELP = "A SQLAlchemy URL, or a DuckDB or SQLite file."
 _EMBEDDED = re.compile(r"(?P<engine>sqlite|duckdb)://(/(?P<path>.*))?")
@@ -70,26 +70,27 @@ def table_in(connection: Any, name: str | None, query: str | None) -> SqlTable:
     return SqlTable(connection, parts, query=query)
 
 
-def table_of(source: Source, ignore: Sequence[str], target: str) -> SqlTable:
-    """A file's examples, for as long as `source` is kept.
+def table_of(file: OpenFile, ignore: Sequence[str], target: str, *, drops_missing: bool) -> SqlTable:
+    """A file's examples, for as long as `file` is kept.
 
     Parquet is read in place. Text is converted once, as every level of the tree scans it again.
     """
-    raw, table = source.raw, source.table()
+    raw, table = file.raw, file.table()
     table.position(target, "target column")
-    ignored = named_columns(table, ignore, "ignore") - {target}
-    columns = {name: source.converter.conversion(name) for name in source.names if name not in ignored}
+    ignored = {*named_columns(table, ignore, "ignore"), *file.index} - {target}
+    columns = {name: file.converter.conversion(name) for name in file.names if name not in ignored}
     if len(set(map(DUCKDB.name_key, columns))) < len(columns):
         raise TreeRulesError(
             f"{raw.name} has columns whose names differ only in letter case, which DuckDB cannot tell "
             "apart. Rename one, or leave it out with --ignore."
         )
-    if missing := raw.first(f"{columns[target]} IS NULL AND {source.kept}", "NULL"):
+    # The audit of a database would find this too, but knows no lines.
+    if not drops_missing and (missing := raw.first(f"{columns[target]} IS NULL AND {file.kept}")):
         raise TreeRulesError(
-            f"The target {target!r} is missing in {raw.place(missing[0])} of {raw.name}. Drop such rows "
-            "or fill them in."
+            f"The target {target!r} is missing in {raw.where(missing[0])}. Fill it in, or leave such rows "
+            "out with --drop-missing-target."
         )
     selected = ", ".join(f"{sql} AS {DUCKDB.quote(name)}" for name, sql in columns.items())
-    kind = "VIEW" if raw.format == "parquet" else "TABLE"
-    raw.workspace.run(f"CREATE {kind} examples AS SELECT {selected} FROM cells WHERE {source.kept}")
+    kind = "VIEW" if raw.syntax == "parquet" else "TABLE"
+    raw.workspace.run(f"CREATE {kind} examples AS SELECT {selected} FROM cells WHERE {file.kept}")
     return SqlTable(raw.workspace.connection, "examples", "duckdb")

@@ -29,6 +29,8 @@ def export(model: str, form: str | None, output: str | None, max_depth: int | No
     form = form or _FORMS.get(Path(output or "").suffix.lower()) or ("sql" if sql["dialect"] else None)
     if form is None:
         raise TreeRulesError(f"Say what to write with --to: {', '.join(_FORMS.values())}.")
+    if _FORMS.get(Path(output or "").suffix.lower(), form) not in (form, "text"):
+        raise TreeRulesError(f"The ending of {output!r} is not that of --to {form}. Change one of them.")
     if form != "sql" and given(**sql):
         raise TreeRulesError(f"--{min(given(**sql))} is for --to sql. Leave it out.")
     if form == "sql" and sql["dialect"] is None:

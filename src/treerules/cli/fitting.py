@@ -19,9 +19,9 @@ from treerules.cli.rule_list import rule_list
 from treerules.data.tables import Table
 from treerules.database.tables import SqlTable, table_column
 from treerules.errors import TreeRulesError
+from treerules.files.opened import open_examples
 from treerules.files.options import ReadOptions
-from treerules.files.source import open_examples
-from treerules.learn.learners import Learner
+from treerules.learn.plan import Learner
 from treerules.learn.validation import cross_validate
 from treerules.regions.wording import counted, show_text
 from treerules.scoring.metrics import METRICS, metric_name
@@ -39,6 +39,7 @@ _METRICS = [metric for metrics in METRICS.values() for metric in metrics]
 @click.option("--categorical", metavar="COLUMN", multiple=True, help="Its numbers are codes. Repeatable.")
 @click.option("--ordered", metavar="COLUMN=A,B,C", multiple=True, help="Levels from low to high. Repeatable.")
 @click.option("--weights", metavar="COLUMN", help="Each row's weight.")
+@click.option("--drop-missing-target", is_flag=True, default=None, help="Leave out rows with no answer.")
 @learner_flags
 @click.option("--folds", type=int, metavar="N", help=f"For the score; 0 skips it.  [default: {_FOLDS}]")
 @click.option("--metric", type=click.Choice(_METRICS), metavar="NAME", help=", ".join(_METRICS) + ".")
@@ -66,9 +67,9 @@ def fit(
 ) -> None:
     """Learn a tree, and print its rules and its score.
 
-    DATA is a CSV, TSV, Parquet or JSON Lines file. With no learner flag, the tree is a small one, pruned
-    by cross-validation. With any, the others have scikit-learn's defaults, which do not prune: add
-    --ccp-alpha cv.
+    DATA is a CSV, TSV, Parquet, JSON Lines, xlsx or ARFF file. With no learner flag, the tree is a small
+    one, pruned by cross-validation. With any, the others have scikit-learn's defaults, which do not prune:
+    add --ccp-alpha cv.
     """
     _check_source(data, url, table, query, reading)
     if folds and (url or out_of_core):
@@ -83,11 +84,17 @@ def fit(
         if data is None:
             rows = table_in(stack.enter_context(connected(url or "")), table, query)
         else:
-            source = open_examples(data, reading)
-            stack.enter_context(naming_lines(source))
+            levelled = {*flags["categorical"], *(flag.partition("=")[0] for flag in ordered)}
+            file = open_examples(data, reading, categorical=levelled, progress=flags["progress"])
+            stack.enter_context(naming_lines(file))
             if out_of_core and "threads" in options:
-                source.raw.workspace.use_threads(options.pop("threads"))
-            rows = table_of(source, options.pop("ignore", ()), target) if out_of_core else source.table()
+                file.raw.workspace.use_threads(options.pop("threads"))
+            drops_missing = bool(flags["drop_missing_target"])
+            rows = (
+                table_of(file, options.pop("ignore", ()), target, drops_missing=drops_missing)
+                if out_of_core
+                else file.table()
+            )
         has_text_classes = "class_weight" in of_learner and _holds_text(rows, target)
         learner = learner_from(algorithm, of_learner, has_text_classes=has_text_classes)
         options["ordered"] = dict(_orders(ordered, rows))

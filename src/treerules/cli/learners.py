@@ -6,11 +6,12 @@ from typing import Any
 import attrs
 import click
 
-from treerules.cli.options import as_labels, as_pair, as_scalar, flag_for, together
+from treerules.cli.messages import flag_for
+from treerules.cli.options import as_labels, as_pair, as_scalar, together
 from treerules.errors import TreeRulesError
-from treerules.learn.learners import C45, Cart, Id3, Learner
+from treerules.learn.learners import ALGORITHMS
+from treerules.learn.plan import Learner
 
-ALGORITHMS: dict[str, type[Learner]] = {"cart": Cart, "id3": Id3, "c45": C45}
 OPTIONS = {name for learner in ALGORITHMS.values() for name in attrs.fields_dict(learner)}
 
 # Values are left as text for the learners to check.
@@ -28,6 +29,13 @@ learner_flags = together(
     click.option("--class-weight", metavar="CLASS=X|balanced", multiple=True, help="Repeat for each class."),
     click.option("--ccp-alpha", metavar="X|cv", help="How hard to prune; cv picks it by cross-validation."),
     click.option("--max-bins", metavar="N|auto|none", help="Bin numeric columns; none is exact."),
+    click.option(
+        "--level-penalty",
+        metavar="[X]",
+        is_flag=False,
+        flag_value="true",
+        help="Keep columns with many levels from winning by chance.",
+    ),
     click.option("--confidence", metavar="X", help="For c45: lower prunes more."),
     click.option("--prune/--no-prune", default=None, help="For c45."),
 )

@@ -7,6 +7,7 @@ import sys
 import traceback
 import warnings
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import click
 
@@ -42,13 +43,13 @@ def _stopping_tidily() -> Iterator[None]:
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     command = treerules.commands.get(arguments[0], treerules) if arguments else treerules
-    flags = {flag for parameter in command.params for flag in parameter.opts}
+    flags = {flag for parameter in command.params for flag in parameter.opts + parameter.secondary_opts}
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
-    def report(level: str, message: object) -> None:
-        line = " ".join(map(str.strip, in_flags(str(message), flags).splitlines()))
+    def report(level: str, message: Any) -> None:
+        line = " ".join(map(str.strip, in_flags(message, flags).splitlines()))
         click.echo(f"{level}: {without_passwords(line, arguments)}", err=True)
 
     with warnings.catch_warnings(), _stopping_tidily():

@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 import click
 
-from treerules.errors import TreeRulesError, listing
+from treerules.errors import TreeRulesError
 from treerules.export.sql.dialects import DIALECTS
 from treerules.files.options import ReadOptions
 from treerules.model.outputs import OUTPUTS
@@ -26,10 +26,6 @@ def together(*options: Decorator) -> Decorator:
 def given(**values: Any) -> dict[str, Any]:
     """The flags that were typed, so that the library's defaults hold for the others."""
     return {name: value for name, value in values.items() if value is not None and value != ()}
-
-
-def flag_for(name: str) -> str:
-    return "--" + name.replace("_", "-")
 
 
 def as_scalar(text: str) -> Label:
@@ -64,6 +60,10 @@ _read_flags = together(
     click.option("--skip", type=int, metavar="N", help="The number of lines above the header."),
     click.option("--date-format", metavar="FORMAT", help="Such as %d/%m/%Y."),
     click.option("--text", metavar="COLUMN", multiple=True, help="Keep a column as written. Repeatable."),
+    click.option(
+        "--header/--no-header", default=True, help="Without one, columns are column_1, column_2, ..."
+    ),
+    click.option("--sheet", metavar="NAME", help="A workbook's sheet.  [default: the first]"),
 )
 
 
@@ -97,16 +97,8 @@ def sql_options(
     tree: Tree, returns: str | None, label: str | None, column: Sequence[str], **others: Any
 ) -> dict[str, Any]:
     """The flags as arguments of `to_sql` and `verify`."""
-    if label is None and returns == "probability" and tree.classes:
-        raise TreeRulesError(f"--returns probability needs a class, as in --label {tree.classes[0]!r}.")
-    if label is not None and tree.classes and as_class(label, tree) not in tree.classes:
-        raise TreeRulesError(f"--label cannot be {label!r}. Choose from {listing(tree.classes, 20)}.")
-    if not tree.classes and (label is not None or returns == "probability"):
-        raise TreeRulesError("A regression tree has no probabilities. Leave out --label and --returns.")
-    if label is not None and returns not in (None, "probability"):
-        raise TreeRulesError(f"--label is for probabilities, not for --returns {returns}. Leave one out.")
     return given(
-        output=returns if label is None else "probability",
+        output=returns or (None if label is None else "probability"),
         label=None if label is None else as_class(label, tree),
         columns=dict(as_pair(text, "--column", "Age=age_years") for text in column) or None,
         **others,

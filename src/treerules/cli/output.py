@@ -8,8 +8,13 @@ import sys
 from collections.abc import Iterator
 from typing import IO
 
+import click
+
 from treerules.errors import TreeRulesError
 from treerules.model.files import replacing
+from treerules.regions.wording import counted
+
+CLOSED_PIPE = 141  # as if ended by SIGPIPE
 
 
 def check_output(path: str | None, *inputs: str | None) -> None:
@@ -30,14 +35,30 @@ def check_output(path: str | None, *inputs: str | None) -> None:
 
 @contextlib.contextmanager
 def text_output(path: str | None, encoding: str = "utf-8") -> Iterator[IO[str]]:
-    if path is None:
-        yield sys.stdout
-        sys.stdout.flush()
+    if path is None or path == "/dev/stdout":  # replacing it would empty the file that the shell appends to
+        try:
+            yield sys.stdout
+            sys.stdout.flush()
+        except BrokenPipeError:  # click would exit with 1, which passes for a difference
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for Python's last flush
+            raise click.exceptions.Exit(CLOSED_PIPE) from None
         return
     with replacing(path) as draft, draft.open("wb") as file:
         sink = gzip.GzipFile(path, "wb", fileobj=file) if path.lower().endswith(".gz") else file
         with io.TextIOWrapper(sink, encoding, newline="") as text:
             yield text
+
+
+def note(text: str) -> None:
+    click.echo(f"note: {text}", err=True)
+
+
+def note_escapes(n_cells: int) -> None:
+    if n_cells:
+        note(
+            f"Put ' before {counted(n_cells, 'cell')} that a spreadsheet would run as a formula. --raw turns "
+            "this off."
+        )
 
 
 def write_text(text: str, path: str | None = None) -> None:

@@ -1,19 +1,26 @@
 """`treerules predict`. DuckDB holds the rows, and only a batch of them is ever in Python."""
 
+from collections.abc import Iterator, Sequence
+
 import click
-import numpy as np
 
 import treerules as tr
+from treerules.arrays import Array
 from treerules.cli.messages import naming_lines
 from treerules.cli.options import read_flags
-from treerules.cli.output import check_output
-from treerules.cli.scored import write_scored
-from treerules.data.tables import Columns
+from treerules.cli.output import check_output, note_escapes, text_output
 from treerules.errors import TreeRulesError
-from treerules.files.formats.loading import as_pattern, format_of
+from treerules.files.formats.loading import format_of
+from treerules.files.like import like_features
+from treerules.files.opened import OpenFile, open_rows
 from treerules.files.options import ReadOptions
-from treerules.files.source import Source, open_rows
-from treerules.model.outputs import leaf_probabilities, leaf_values
+from treerules.files.writing import Added, add_columns, write_delimited, write_json_lines, write_parquet
+from treerules.model.ensemble import Model
+from treerules.model.files import replacing
+from treerules.model.outputs import OUTPUTS, Output, outputs_of
+from treerules.scoring.predict import answers
+
+_FLAGS = {"probability": "--probabilities", "rule_id": "--rule-id", "raw_score": "--raw-score"}
 
 
 @click.command()
@@ -24,6 +31,7 @@ from treerules.model.outputs import leaf_probabilities, leaf_values
 )
 @click.option("--probabilities", is_flag=True, help="Add a column probability_CLASS for each class.")
 @click.option("--rule-id", is_flag=True, help="Add the number of each row's rule.")
+@click.option("--raw-score", is_flag=True, help="Add an ensemble's sum before its link.")
 @click.option("--prefix", default="", metavar="TEXT", help="Put this before the names of the new columns.")
 @click.option("--raw", is_flag=True, help="Do not escape text that a spreadsheet would run as a formula.")
 @read_flags
@@ -33,48 +41,69 @@ def predict(
     output: str | None,
     probabilities: bool,
     rule_id: bool,
+    raw_score: bool,
     prefix: str,
     raw: bool,
     reading: ReadOptions,
 ) -> None:
     """Write the rows of a file with the model's prediction for each."""
     check_output(output, model, data)
-    form = "csv" if output is None else format_of(output)
-    tree = tr.load(model)
-    answers = {prefix + name: values for name, values in _answers(tree, probabilities, rule_id).items()}
-    source = open_rows(data, reading, tree.features)
-    for name in answers:
-        if name.lower() in map(str.lower, source.names):
-            raise TreeRulesError(
-                f"{data!r} already has a column {name!r}. Rename the new ones with --prefix."
-            )
-    _store_rule_ids(tree, source)
-    write_scored(source, answers, output, form, escapes=not raw)
+    if not (syntax := format_of(output or "").written_as):
+        raise TreeRulesError(f"Writing {output!r} is not supported. Use CSV, TSV, Parquet or JSON Lines.")
+    loaded = tr.load(model)
+    wanted = {"prediction": True, "probability": probabilities, "rule_id": rule_id, "raw_score": raw_score}
+    outputs = [_output(loaded, name) for name, is_wanted in wanted.items() if is_wanted]
+    file = open_rows(data, reading, like_features(loaded.features))
+    taken = set(map(str.lower, file.names))
+    names = [prefix + name for each in outputs for name in _column_names(loaded, each)]
+    for name in (name for name in names if name.lower() in taken):
+        raise TreeRulesError(f"{data!r} already has a column {name!r}. Rename the new ones with --prefix.")
+    added = add_columns(file, names, (list(_columns(loaded, each, outputs)) for each in file.batches()))
+    if syntax == "csv":
+        _write_delimited(file, added, output, escapes=not raw)
+    elif syntax == "jsonl":
+        with text_output(output) as lines:
+            write_json_lines(file, added, lines)
+    else:
+        with replacing(output or "") as draft:
+            write_parquet(file, added, draft)
 
 
-def _answers(tree: tr.Tree, probabilities: bool, rule_id: bool) -> Columns:
-    """The new columns, with a row for each rule."""
-    answers = {"prediction": leaf_values(tree).tolist()}
-    if probabilities:
-        if not tree.classes:
-            raise TreeRulesError("A regression tree has no probabilities. Leave out --probabilities.")
-        names = (f"probability_{label}" for label in tree.classes)
-        answers.update(zip(names, leaf_probabilities(tree).T.tolist()))
-    if rule_id:
-        answers["rule_id"] = list(range(1, tree.n_leaves + 1))
-    return answers
+def _output(model: Model, name: str) -> Output:
+    if OUTPUTS[name] not in outputs_of(model):
+        what = f"A {model.task} {type(model).__name__.lower()}"
+        raise TreeRulesError(f"{what} has no {name.replace('_', ' ')}. Leave out {_FLAGS[name]}.")
+    return OUTPUTS[name]
 
 
-def _store_rule_ids(tree: tr.Tree, source: Source) -> None:
-    """Creates the table `reached`, with the `rule_id` of each row in order."""
-    path = source.raw.workspace.folder / "rule_ids"
-    with path.open("w", encoding="ascii", newline="") as file:
-        file.write("rule_id\n")
-        for batch in source.batches():
-            with naming_lines(batch):
-                file.writelines(np.char.add(tr.rule_id(tree, batch.table()).astype(str), "\n").tolist())
-    source.raw.workspace.run(
-        """CREATE TABLE reached AS FROM read_csv(?, columns = {rule_id: 'INTEGER'}, header = true,
-        auto_detect = false, hive_partitioning = false)""",
-        as_pattern(path),
+def _column_names(model: Model, output: Output) -> list[str]:
+    return [f"{output.name}_{label}" for label in output.classes(model)] or [output.name]
+
+
+def _columns(model: Model, batch: OpenFile, outputs: Sequence[Output]) -> Iterator[Array]:
+    table = batch.table()
+    for output in outputs:
+        with naming_lines(batch):
+            found = answers(model, table, output)
+        yield from found.T if found.ndim == 2 else [found]
+
+
+def _write_delimited(file: OpenFile, added: Added, path: str | None, *, escapes: bool) -> None:
+    name, separator, encoding = (
+        (path or "").lower().removesuffix(".gz"),
+        file.raw.separator,
+        file.raw.encoding,
     )
+    if name.endswith(".tsv"):
+        separator = "\t"
+    elif name.endswith(".csv") and separator == "\t":
+        separator = ","
+    try:
+        with text_output(path, encoding) as lines:
+            n_escaped = write_delimited(file, added, lines, separator, escapes=escapes)
+    except UnicodeEncodeError as error:
+        raise TreeRulesError(
+            f"{path!r} takes the encoding of the input, {encoding}, which has no "
+            f"{error.object[error.start]!r}. Leave out -o: standard output is UTF-8."
+        ) from error
+    note_escapes(n_escaped)

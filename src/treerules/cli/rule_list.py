@@ -5,7 +5,7 @@ from typing import Any
 from treerules.analysis.rules import rules
 from treerules.data.tables import Columns
 from treerules.model.tree import Tree
-from treerules.regions.wording import premise, show_amount, show_answer, show_share
+from treerules.regions.wording import MOST_CATEGORIES, premise, show_amount, show_answer, show_share
 
 
 def rule_list(tree: Tree, table: Columns) -> str:
@@ -14,7 +14,8 @@ def rule_list(tree: Tree, table: Columns) -> str:
     columns = [[name, *(_figure(name, value) for value in table[name])] for name in names]
     aligned = [[cell.rjust(width) for cell in column] for column, width in zip(columns, map(_width, columns))]
     texts = [
-        f"{premise(rule.conditions)} {show_answer(rule.prediction, is_class=bool(tree.classes))}"
+        f"{premise(rule.conditions, MOST_CATEGORIES)} "
+        f"{show_answer(rule.prediction, is_class=bool(tree.classes))}"
         for rule in rules(tree)
     ]
     return "\n".join(map("  ".join, zip(*aligned, ["rule", *texts])))

@@ -1,11 +1,12 @@
-"""What a user can say about a file."""
+"""What a user can say about a file, and what a model needs of its columns."""
 
 import io
 from collections.abc import Iterable
+from typing import Literal
 
 from attrs import field, frozen
 
-from treerules.errors import TreeRulesError, check_choice, check_whole
+from treerules.errors import Option, TreeRulesError, check_choice, check_whole
 from treerules.model.scalars import as_name, as_tuple
 
 
@@ -27,6 +28,8 @@ class ReadOptions:
     skip: int | None = None
     date_format: str | None = None
     text: tuple[str, ...] = field(default=(), converter=_as_texts)
+    header: bool = True
+    sheet: str | int | None = None
 
     def __attrs_post_init__(self) -> None:
         try:
@@ -38,7 +41,10 @@ class ReadOptions:
         if self.separator is not None and (
             not isinstance(self.separator, str) or len(self.separator) != 1 or self.separator in '"\r\n\0'
         ):
-            raise TreeRulesError(f"separator must be one character, such as ';', not {self.separator!r}.")
+            raise TreeRulesError(
+                Option("separator", bare=True),
+                f" must be one character, such as ';', not {self.separator!r}.",
+            )
         if self.decimal is not None:
             check_choice("decimal", self.decimal, (".", ","))
         if self.skip is not None:
@@ -47,5 +53,24 @@ class ReadOptions:
             isinstance(self.date_format, str) and "%" in self.date_format
         ):
             raise TreeRulesError(
-                f"date_format must be a pattern such as '%d/%m/%Y', not {self.date_format!r}."
+                Option("date_format", bare=True),
+                f" must be a pattern such as '%d/%m/%Y', not {self.date_format!r}.",
             )
+        if not isinstance(self.header, bool):
+            raise TreeRulesError(
+                f"header must be True or False, not {self.header!r}. For lines above it, give ",
+                Option("skip"),
+                ".",
+            )
+        if self.sheet is not None and not isinstance(self.sheet, str):
+            check_whole("sheet", self.sheet, 0)
+
+
+@frozen
+class Expected:
+    """How a column must be read, whatever its cells look like."""
+
+    value_type: Literal["number", "text", "boolean", "date", "timestamp"]
+    levels: tuple[str, ...] = ()  # the known spellings of text
+    position: int | None = None  # in a file with no header that holds just the features
+    had_missing: bool = False

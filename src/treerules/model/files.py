@@ -14,15 +14,15 @@ FilePath = str | os.PathLike[str]
 @contextlib.contextmanager
 def replacing(path: FilePath) -> Iterator[Path]:
     """Yields a path to write to, which takes the place of `path` if the block ends without an error."""
-    final = Path(path).expanduser().resolve()
+    final = Path(os.path.realpath(os.path.expanduser(path)))
     draft = final.parent / f".{os.urandom(8).hex()}.tmp"
     try:
-        if final.exists() and not final.is_file():
+        if os.path.lexists(final) and not final.is_file():  # a link that is left here is a loop
             raise TreeRulesError(f"Cannot write {os.fspath(path)!r}: it is not a regular file. Name a file.")
         draft.touch()
         try:
             if final.exists():
-                shutil.copymode(final, draft)
+                _copy_owner_and_mode(final, draft)
             yield draft
             with draft.open("rb+") as written:
                 os.fsync(written.fileno())
@@ -34,3 +34,12 @@ def replacing(path: FilePath) -> Iterator[Path]:
             f"Cannot write {os.fspath(path)!r}: {error.strerror}. Check that its folder exists, is writable "
             "and has room."
         ) from error
+
+
+def _copy_owner_and_mode(source: Path, copy: Path) -> None:
+    """As far as this user may: only root can give a file away, but anyone can give it to their own group."""
+    status = source.stat()
+    for owner in (-1, status.st_uid) if hasattr(os, "chown") else ():
+        with contextlib.suppress(OSError):
+            os.chown(copy, owner, status.st_gid)
+    shutil.copymode(source, copy)

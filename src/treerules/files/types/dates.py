@@ -1,7 +1,8 @@
 """Dates and timestamps, in the one spelling that reads a whole column."""
 
-from treerules.errors import TreeRulesError
-from treerules.files.types.shapes import DATES, Profile, Shape, matches
+from treerules.errors import Option, TreeRulesError
+from treerules.files.types.profile import Profile
+from treerules.files.types.shapes import DATES, Shape, matches
 
 _ISO = r"\d{4}-\d\d-\d\d([ T][\d:.]+Z?)?"  # the usual spelling, which is ten times quicker to read
 _TIMES = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p", ", %H:%M", ", %H:%M:%S")
@@ -14,6 +15,14 @@ _UNMISTAKABLE = (
 )
 
 
+OUTSIDE_CALENDAR = "which in UTC is outside the years 1 to 9999."
+
+
+def is_outside_calendar(moment: str) -> str:
+    """SQL for whether Python's `datetime` cannot hold it."""
+    return f"{moment} NOT BETWEEN TIMESTAMP '0001-01-01' AND TIMESTAMP '9999-12-31 23:59:59.999999'"
+
+
 def in_stated_format(profile: Profile, date_format: str) -> str:
     """SQL for the cells that `date_format` reads, alone or before a time of day, and NULL for the others."""
     patterns = [date_format + time for time in (_TIMES if "%M" not in date_format else [""])]
@@ -22,7 +31,8 @@ def in_stated_format(profile: Profile, date_format: str) -> str:
         profile.raw.workspace.run(f"SELECT try_strptime('', {formats})")
     except TreeRulesError as error:
         raise TreeRulesError(
-            f"date_format cannot be {date_format!r}. Use the codes of strptime, as in '%d/%m/%Y'."
+            Option("date_format", bare=True),
+            f" cannot be {date_format!r}. Use the codes of strptime, as in '%d/%m/%Y'.",
         ) from error
     return f"try_strptime({profile.value}, {formats})::TIMESTAMP"
 
@@ -36,19 +46,32 @@ def as_dates(profile: Profile, date_format: str | None) -> str:
     elif short := profile.first([Shape.SHORT_DATE]):
         raise profile.error(
             short,
-            "a date that does not say which part is the year. Read it with its format, such as "
-            f"date_format='%d/%m/%y', or with text={[profile.name]}.",
+            "a date that does not say which part is the year. Read it with its format, such as ",
+            *(Option("date_format", "%d/%m/%y"), ", or with ", Option("text", [profile.name]), "."),
         )
     else:
         moment = _in_the_order_that_fits(profile)
-    if unread := profile.first_where(f"{profile.value} IS NOT NULL AND {moment} IS NULL"):
+    [(n_read, n_outside, has_times)] = profile.raw.workspace.run(
+        f"""SELECT count(moment), count(*) FILTER ({is_outside_calendar("moment")}),
+        bool_or(isfinite(moment) AND try_cast(moment AS TIME) <> TIME '00:00')
+        FROM (SELECT {moment} AS moment FROM cells)"""
+    )
+    if n_read < profile.count(profile.shapes) and (
+        unread := profile.first_where(f"{profile.value} IS NOT NULL AND {moment} IS NULL")
+    ):
         raise profile.error(
             unread,
-            "which is not a date in a known spelling. Correct it, or read the file with its format, such as "
-            f"date_format='%d/%m/%Y', with na={[unread.value]} if it means missing, or with "
-            f"text={[profile.name]} for categories.",
+            "which is not a date in a known spelling. Correct it, or read the file with its format, such as ",
+            *(Option("date_format", "%d/%m/%Y"), ", with ", Option("na", [unread.value])),
+            *(" if it means missing, or with ", Option("text", [profile.name]), " for categories."),
         )
-    has_times = profile.raw.count(f"{moment}::TIME <> TIME '00:00'")
+    if n_outside and (outside := profile.first_where(is_outside_calendar(moment))):
+        raise profile.error(
+            outside,
+            f"{OUTSIDE_CALENDAR} Correct it, or read the file with ",
+            Option("na", [outside.value]),
+            " if it means missing.",
+        )
     return moment if has_times else f"{moment}::DATE"
 
 
@@ -73,7 +96,12 @@ def _in_the_order_that_fits(profile: Profile) -> str:
         mark = next(character for character in unclear.value if character in "/.-")
         raise profile.error(
             unclear,
-            "where either the day or the month could come first. Read it with "
-            f"date_format='%d{mark}%m{mark}%Y' or date_format='%m{mark}%d{mark}%Y'.",
+            "where either the day or the month could come first. Read it with ",
+            *(
+                Option("date_format", f"%d{mark}%m{mark}%Y"),
+                " or ",
+                Option("date_format", f"%m{mark}%d{mark}%Y"),
+                ".",
+            ),
         )
     return day_first if days >= months else month_first

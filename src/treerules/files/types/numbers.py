@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable
 
-from treerules.files.types.shapes import GROUPING, NUMBERS, Profile, Shape
+from treerules.errors import Option
+from treerules.files.types.profile import Example, Profile
+from treerules.files.types.shapes import GROUPING, NUMBERS, Shape, matches
 
 _NEEDS = {".": Shape.POINT, ",": Shape.COMMA}
 _UNCLEAR = (Shape.POINT_OR_THOUSANDS, Shape.COMMA_OR_THOUSANDS)
+_WHOLE = {Shape.WHOLE, Shape.CODE, Shape.LONG}
 _OTHER = {".": ",", ",": "."}
 
 
@@ -17,12 +20,29 @@ def as_numbers(profile: Profile, decimal: str | None, whole_file: Iterable[Profi
             wrong, f"which is not a number if the decimal mark is {mark!r}. Write all its numbers one way."
         )
     grouped_only = Shape.COMMA_OR_THOUSANDS if mark == "." else Shape.POINT_OR_THOUSANDS
-    sql_type = "BIGINT" if profile.shapes <= {Shape.WHOLE, Shape.CODE, grouped_only} else "DOUBLE"
+    is_whole = profile.shapes <= {*_WHOLE, grouped_only} and not first_too_long(profile)
+    sql_type = "BIGINT" if is_whole else "DOUBLE"
+    if profile.is_plain and mark == ".":
+        return f"{profile.value}::{sql_type}"
     # translate drops the characters that have no counterpart.
     plain = f"translate({profile.value}, '{mark}\u2212{_OTHER[mark]}{GROUPING}', '.-')"
     if mark == ",":
         return f"{plain}::{sql_type}"
     return f"coalesce(try_cast({profile.value} AS {sql_type}), {plain}::{sql_type})"  # the first is quicker
+
+
+def first_too_long(profile: Profile, unless: str = "false") -> Example | None:
+    """A whole number that is beyond 64 bits."""
+    if Shape.LONG not in profile.found:
+        return None
+    is_long = matches(profile.text, [Shape.LONG])
+    return profile.first_where(f"{is_long} AND try_cast({profile.text} AS BIGINT) IS NULL AND NOT {unless}")
+
+
+def are_long_ids(profile: Profile) -> bool:
+    """Whole numbers whose digits only text can keep. A round one, such as 10**30, is an amount."""
+    is_round = f"length(rtrim({profile.text}, '0')) <= 15"
+    return profile.shapes <= _WHOLE and first_too_long(profile, unless=is_round) is not None
 
 
 def marks_in(profiles: Iterable[Profile]) -> set[str]:
@@ -35,16 +55,16 @@ def _decimal_mark(profile: Profile, whole_file: Iterable[Profile]) -> str:
     """The column's own, or else that of the other columns."""
     if marks_in([profile]):
         return max(_NEEDS, key=lambda mark: profile.count([_NEEDS[mark]]))
-    unclear = profile.first(_UNCLEAR)
-    if unclear is None:
+    has_comma = Shape.COMMA_OR_THOUSANDS in profile.found
+    if not profile.count(_UNCLEAR) or (profile.raw.has_typed_numbers and not has_comma):
         return "."
     marks = marks_in(whole_file)
     if len(marks) == 1:
         return marks.pop()
-    if not marks and profile.raw.separator == "," and Shape.COMMA_OR_THOUSANDS not in profile.found:
+    if not marks and profile.raw.separator == "," and not has_comma:
         return "."
     raise profile.error(
-        unclear,
-        "where the mark could stand before decimals or between thousands. Read it with decimal='.' or "
-        "decimal=','.",
+        profile.example(_UNCLEAR),
+        "where the mark could stand before decimals or between thousands. Read it with ",
+        *(Option("decimal", "."), " or ", Option("decimal", ","), "."),
     )

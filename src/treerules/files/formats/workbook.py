@@ -1,0 +1,98 @@
+"""A sheet of an Excel workbook."""
+
+import datetime as dt
+import itertools
+import warnings
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from attrs import evolve
+
+from treerules.errors import Option, TreeRulesError, listing, suggestion, warn
+from treerules.files.formats.delimited import as_lines, load_text
+from treerules.files.formats.layout import find_layout
+from treerules.files.formats.text import HEAD_LINES, Text
+from treerules.files.options import ReadOptions
+from treerules.files.raw import RawTable
+from treerules.files.workspace import Workspace
+
+Rows = list[tuple[Any, ...]]
+
+
+def load_workbook(
+    path: Path, options: ReadOptions, expected: Collection[str], workspace: Workspace
+) -> RawTable:
+    rows = _sheet_in(path, options.sheet, workspace.name)[options.skip :]
+    filled = {position for row in rows for position, cell in enumerate(row) if cell is not None}
+    columns = range(min(filled, default=0), max(filled, default=0) + 1)
+    # An empty row is a blank line, which is a row only in a table of one column.
+    cells = [
+        [_as_written(row, at, options.decimal) for at in columns] if _is_filled(row) else [] for row in rows
+    ]
+    while cells and not cells[-1]:
+        cells.pop()
+    lines = as_lines(cells)
+    text = Text(
+        list(itertools.islice(lines, HEAD_LINES)),
+        iter(lambda: "".join(itertools.islice(lines, 10_000)), ""),
+        "utf-8",
+    )
+    layout = find_layout(text.head, workspace.name, evolve(options, separator=","), expected)
+    numbered = enumerate(cells[layout.head_above_rows :], layout.lines_above_rows + 1)
+    numbers = [number for number, row in numbered if row or len(columns) == 1]
+    raw = load_text(text, evolve(layout, quotes_all_text=False), workspace)
+    return evolve(raw, place=lambda row: f"row {numbers[row]}", has_typed_numbers=True)
+
+
+def _is_filled(row: tuple[Any, ...]) -> bool:
+    return any(cell is not None for cell in row)
+
+
+def _as_written(row: tuple[Any, ...], position: int, decimal: str | None) -> Any:
+    cell = row[position] if position < len(row) else None
+    if decimal == "," and isinstance(cell, float):  # as the numbers that the sheet holds as text
+        return repr(cell).replace(".", ",")
+    return cell.date() if isinstance(cell, dt.datetime) and cell.time() == dt.time() else cell
+
+
+def _sheet_in(path: Path, sheet: str | int | None, name: str) -> Rows:
+    try:
+        import openpyxl
+    except ImportError as error:
+        raise TreeRulesError(f"Reading {name} needs openpyxl: pip install 'treerules[xlsx]'.") from error
+    with path.open("rb") as file:
+        try:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", module="openpyxl")  # about styles and charts
+                book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+                chosen = _chosen(book.worksheets, sheet, name)
+                return list(chosen.iter_rows(values_only=True))
+        except (TreeRulesError, Warning, MemoryError):
+            raise
+        except Exception as error:  # whatever its ZIP and XML parsers raise
+            raise TreeRulesError(
+                f"{name} is not a readable workbook ({error}). Save it again as xlsx, without a password."
+            ) from error
+
+
+def _chosen(sheets: list[Any], sheet: str | int | None, name: str) -> Any:
+    titles = [each.title for each in sheets]
+    for each in sheets:
+        each.reset_dimensions()  # some programs state a smaller size than the sheet has
+    if sheet in titles:
+        return sheets[titles.index(sheet)]
+    if isinstance(sheet, int) and sheet < len(sheets):
+        return sheets[sheet]
+    if sheet is not None:
+        raise TreeRulesError(f"{name} has no sheet {sheet!r}. {suggestion(sheet, titles)}")
+    visible = (each for each in sheets if each.sheet_state == "visible")
+    first, *others = [each for each in visible if any(map(_is_filled, each.values))] or sheets[:1]
+    if others:
+        warn(
+            f"Read the sheet {first.title!r} of {name}, and not {listing(each.title for each in others)}. "
+            "Name the one that you mean, as in ",
+            Option("sheet", first.title),
+            ".",
+        )
+    return first

@@ -1,0 +1,132 @@
+"""Writes a file's own rows, as it spells them, with new columns beside them."""
+
+import csv
+import io
+import re
+import shutil
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from treerules.arrays import Array
+from treerules.errors import TreeRulesError
+from treerules.files.formulas import count_formulas, escaped, escaped_texts
+from treerules.files.opened import OpenFile
+from treerules.files.raw import Syntax
+from treerules.files.types.numbers import first_too_long, marks_in
+from treerules.files.workspace import Workspace, identifier, literal
+
+_ROWS = "cells POSITIONAL JOIN added"
+_NUMBERS = ("DOUBLE", "FLOAT", "BIGINT", "INTEGER")
+_NOT_JSON = re.compile(r'"(?:[^"\\]|\\.)*+"|-?NaN|-?Infinity')
+_AS_JSON = {"NaN": "null", "-NaN": "null", "Infinity": "1e999", "-Infinity": "-1e999"}
+
+Added = Mapping[str, str]
+"""The names of new columns, with their SQL types. The table `added` has them as `a0`, `a1` and so on."""
+
+
+def add_columns(file: OpenFile, names: Sequence[str], batches: Iterable[Sequence[Array]]) -> Added:
+    """Stores new columns, which come in batches of rows."""
+    workspace = file.raw.workspace
+    for number, batch in enumerate(batches):
+        arrays = {f"a{at}": _storable(values) for at, values in enumerate(batch)}
+        typed = ", ".join(
+            f"{key}::VARCHAR AS {key}" if each.dtype == object else key for key, each in arrays.items()
+        )
+        with workspace.reporting():
+            workspace.connection.register("batch", arrays)
+        workspace.run(
+            f"{'INSERT INTO added' if number else 'CREATE TABLE added AS'} SELECT {typed} FROM batch"
+        )
+    return {name: sql_type for name, (_, sql_type, *_) in zip(names, workspace.run("DESCRIBE added"))}
+
+
+def _storable(values: Array) -> Array:
+    """Whole numbers beyond 64 bits keep their digits as text."""
+    is_huge = values.dtype == object and len(values) and not isinstance(values[0], str)
+    return values.astype(str).astype(object) if is_huge else np.ascontiguousarray(values)
+
+
+def write_parquet(file: OpenFile, added: Added, path: Path) -> None:
+    shutil.copyfile(_typed_copy(file, added, "parquet"), path)
+
+
+def write_json_lines(file: OpenFile, added: Added, output: IO[str]) -> None:
+    """JSON has no NaN or infinity, though DuckDB writes them."""
+    with _typed_copy(file, added, "jsonl").open(encoding="utf-8", newline="\n") as lines:
+        for line in lines:
+            is_json = "NaN" not in line and "Infinity" not in line
+            output.write(
+                line if is_json else _NOT_JSON.sub(lambda found: _AS_JSON.get(found[0], found[0]), line)
+            )
+
+
+def _typed_copy(file: OpenFile, added: Added, syntax: Syntax) -> Path:
+    raw, converter = file.raw, file.converter
+    as_held = (lambda position: f"c{position}") if raw.syntax != "csv" else raw.spelling
+    columns = {name: as_held(position) for name, position in converter.positions.items()}
+    columns |= {name: converter.conversion(name) for name in _to_convert(file, syntax)}
+    columns |= {name: f"a{at}" for at, name in enumerate(added)}
+    if len({name.encode().lower() for name in columns}) < len(columns):
+        raise TreeRulesError("The output's columns would differ only in letter case. Write CSV instead.")
+    selected = [f"{sql} AS {identifier(name)}" for name, sql in columns.items()]
+    return _copied(raw.workspace, selected, f"FORMAT {'json' if syntax == 'jsonl' else syntax}")
+
+
+def _to_convert(file: OpenFile, syntax: Syntax) -> list[str]:
+    """Of delimited text, only what is expected to be numbers, dates or booleans: an id keeps its digits."""
+    converter = file.converter
+    if file.raw.syntax == "csv":
+        names = [name for name, each in converter.expected.items() if each.value_type != "text"]
+    else:
+        names = list(file.names) if (file.raw.syntax, syntax) == ("jsonl", "parquet") else []
+    return [
+        name for name in names if name in converter.positions and not first_too_long(converter.profile(name))
+    ]
+
+
+def _copied(workspace: Workspace, selected: Sequence[str], options: str) -> Path:
+    copy = workspace.folder / "written"
+    with workspace.showing_progress("Writing"):
+        workspace.run(f"COPY (SELECT {', '.join(selected)} FROM {_ROWS}) TO ? ({options})", str(copy))
+    return copy
+
+
+def write_delimited(file: OpenFile, added: Added, output: IO[str], separator: str, *, escapes: bool) -> int:
+    """Returns the number of cells that were escaped, as a spreadsheet would run them."""
+    raw, workspace = file.raw, file.raw.workspace
+    header = [*raw.header, *added]
+    columns = [raw.verbatim(position) for position in range(len(raw.header))]
+    for at, sql_type in enumerate(added.values()):
+        has_commas = sql_type == "DOUBLE" and _has_decimal_commas(file)
+        columns.append(f"replace(a{at}::VARCHAR, '.', ',')" if has_commas else f"a{at}::VARCHAR")
+    n_escaped = 0
+    if escapes:
+        types = [*(raw.stored_types or ["VARCHAR"] * len(raw.header)), *added.values()]
+        texts = [sql for sql, sql_type in zip(columns, types) if sql_type not in _NUMBERS]
+        counts, safe = (
+            dict(zip(texts, count_formulas(workspace, texts, _ROWS))),
+            escaped_texts(workspace, header),
+        )
+        n_escaped = sum(counts.values()) + sum(old != new for old, new in zip(header, safe))
+        header, columns = safe, [escaped(sql) if counts.get(sql) else sql for sql in columns]
+    copy = _copied(workspace, columns, f"FORMAT csv, HEADER false, DELIMITER {literal(separator)}")
+    with copy.open(encoding="utf-8", newline="") as rows:
+        output.write(csv_line(header, separator))
+        shutil.copyfileobj(rows, output)
+    return n_escaped
+
+
+def csv_line(cells: Iterable[object], separator: str = ",") -> str:
+    """Python quotes only those line breaks that its own line end has, so that is CR LF at first."""
+    line = io.StringIO()
+    csv.writer(line, delimiter=separator).writerow(cells)
+    return line.getvalue().removesuffix("\r\n") + "\n"
+
+
+def _has_decimal_commas(file: OpenFile) -> bool:
+    if stated := file.converter.options.decimal:
+        return stated == ","
+    return file.raw.separator != "," and marks_in(file.converter.profiles()) == {","}
