@@ -2,46 +2,59 @@
 
 import contextlib
 import re
-from collections.abc import Collection, Iterator, Sequence
+import warnings
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
 from urllib.parse import unquote
 
-from treerules.errors import TreeRulesError
-from treerules.files.source import Source
+from treerules.errors import Option, Part, Row, TreeRulesError, TreeRulesWarning, parts_of
+from treerules.files.opened import OpenFile
 
-_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-_USERS_TEXT = rf"(?<!\w)(?:{_QUOTED})"
-_OPTION = re.compile(rf"{_USERS_TEXT}|(?<![\w-])(?P<name>[a-z_]+)(?P<set>=(?:\[(?P<item>{_QUOTED})\])?)?")
-_ROW = re.compile(rf"{_USERS_TEXT}|\b(?:in|of) row (?P<row>\d+)")
 _PASSWORD = re.compile(r":/+[^:/]*:(.+)@|(?:password|passwd|pwd)(?:=|%3D)([^&;\s]+)", re.IGNORECASE)
+_OTHER_NAMES = {"output": "returns", "columns": "column"}
 
 
-def in_flags(message: str, flags: Collection[str]) -> str:
+def flag_for(name: str) -> str:
+    return "--" + _OTHER_NAMES.get(name, name).replace("_", "-")
+
+
+def in_flags(message: BaseException, flags: Collection[str]) -> str:
     """Turns `na=['-']` into `--na '-'`, and `max_depth` into `--max-depth`, if the command has that flag."""
 
-    def as_flag(match: re.Match[str]) -> str:
-        name = match["name"] or ""
-        flag = "--" + name.replace("_", "-")
-        if flag not in flags or not (match["set"] or "_" in name):
-            return match[0]
-        if match["item"]:
-            return f"{flag} {match['item']}"
-        has_value = match["set"] and re.match(r"""['"\w]""", message[match.end() :])
-        return f"{flag} " if has_value else flag
+    def as_flag(part: Part) -> Part:
+        if not isinstance(part, Option) or (flag := flag_for(part.name)) not in flags:
+            return part
+        if part.value is None or part.value is True:
+            return flag
+        if part.value is False and (negated := f"--no-{flag[2:]}") in flags:
+            return negated
+        return " ".join(f"{flag} {value!r}" for value in _as_typed(part.value)) or flag
 
-    return _OPTION.sub(as_flag, message)
+    return "".join(map(str, parts_of(message, as_flag)))
+
+
+def _as_typed(value: object) -> list[object]:
+    """One for each time that the flag is repeated."""
+    if isinstance(value, Mapping):
+        return [f"{key}={','.join(map(str, _as_typed(item)))}" for key, item in value.items()]
+    return list(value) if isinstance(value, list | tuple) else ["tab" if value == "\t" else value]
 
 
 @contextlib.contextmanager
-def naming_lines(source: Source) -> Iterator[None]:
+def naming_lines(file: OpenFile) -> Iterator[None]:
     """The library counts a table's rows from 0, which is no help in finding them in a file."""
 
-    def as_line(match: re.Match[str]) -> str:
-        return match[0] if match["row"] is None else f"{match[0][:2]} {source.place(int(match['row']))}"
+    def with_lines(message: Any) -> list[Part]:
+        return parts_of(message, lambda part: file.place(part.number) if isinstance(part, Row) else part)
 
+    show = warnings.showwarning
+    warnings.showwarning = lambda message, *rest: show(TreeRulesWarning(*with_lines(message)), *rest)
     try:
         yield
     except TreeRulesError as error:
-        raise TreeRulesError(_ROW.sub(as_line, str(error))) from error
+        raise TreeRulesError(*with_lines(error)) from error
+    finally:
+        warnings.showwarning = show
 
 
 def without_passwords(message: str, arguments: Sequence[str]) -> str:
