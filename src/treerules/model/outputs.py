@@ -89,7 +89,7 @@ PROBABILITY = Output(
 RULE_ID = Output(
     "rule_id",
     "rule_id",
-    lambda tree: np.arange(tree.n_leaves) + 1,
+    once_per_tree(lambda tree: np.arange(tree.n_leaves) + 1),
     lambda model, raw: NotImplemented,
     check_tree,
     is_amount=lambda model: False,

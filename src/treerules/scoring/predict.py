@@ -14,9 +14,10 @@ from treerules.model.nodes import Split
 from treerules.model.outputs import PREDICTION, PROBABILITY, RAW_SCORE, RULE_ID, Output
 from treerules.model.outputs import leaf_probabilities as leaf_probabilities
 from treerules.model.outputs import leaf_values as leaf_values
-from treerules.model.tree import Tree, check_model, outline
-from treerules.scoring.router import route
-from treerules.scoring.sums import raw_scores
+from treerules.model.tree import Tree, check_model, outline, tested_features
+from treerules.scoring.router import descend, prepare
+from treerules.scoring.sums import raw_scores, walked_scores
+from treerules.scoring.walk import FEW_ROWS, plain_rows, read_directly, walk
 
 
 @frozen(eq=False)
@@ -33,9 +34,10 @@ def by_leaf(tree: Tree, leaves: Array) -> Grouped:
 
 
 def grouped(model: Model, table: Table) -> Grouped:
+    rows = prepare(tested_features(model), table)
     if isinstance(model, Tree):
-        return by_leaf(model, route(model, table))
-    raw = raw_scores(model, table)
+        return by_leaf(model, descend(model, rows))
+    raw = raw_scores(model, rows)
     return Grouped(np.arange(len(raw)), len(raw), lambda output: output.of_scores(model, raw))
 
 
@@ -43,8 +45,13 @@ def answers(model: Model, data: Any, output: Output) -> Array:
     """Any output, for each row."""
     check_model(model)
     output.check(model)
-    groups = grouped(model, prediction_table(data, model.features))
-    return np.asarray(groups.answers(output).take(groups.of_row, axis=0))
+    few = read_directly(model, data)
+    if few is None:
+        rows = prepare(tested_features(model), prediction_table(data, model.features))
+        few = plain_rows(rows) if 0 < rows.count <= FEW_ROWS else None
+    if isinstance(model, Ensemble):
+        return output.of_scores(model, walked_scores(model, few) if few else raw_scores(model, rows))
+    return output.of_leaves(model).take([walk(model, row) for row in few] if few else descend(model, rows), 0)
 
 
 def predict(tree: Model, data: Any) -> Array:

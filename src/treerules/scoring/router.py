@@ -44,7 +44,7 @@ class _Routes:
 def _routes(tree: Tree) -> _Routes:
     plan, features = outline(tree), tested_features(tree)
     columns = {feature.name: column for column, feature in enumerate(features)}
-    codes = {each.name: {level: code for code, level in enumerate(each.levels)} for each in features}
+    codes = {each.name: each.codes for each in features}
     moments = _moments(tree)
     leaf_of = {position: leaf for leaf, position in enumerate(plan.leaves)}
     stride = max((len(feature.levels) for feature in features), default=0) + 1
@@ -92,6 +92,10 @@ class Rows:
 
     count: int
     columns: dict[str, Array]  # numbers or positions in levels, with NaN for missing; or datetime64
+
+    def part(self, start: int, stop: int) -> "Rows":
+        columns = {name: values[start:stop] for name, values in self.columns.items()}
+        return Rows(min(stop, self.count) - start, columns)
 
 
 def prepare(features: Iterable[Feature], table: Table) -> Rows:

@@ -1,21 +1,104 @@
 """An ensemble's raw scores: its trees' leaves, added in order and in its precision."""
 
+import itertools
+from collections.abc import Iterator, Sequence
+
 import numpy as np
+from attrs import frozen
+from toolz import groupby, partition_all
 
 from treerules.arrays import Array
-from treerules.data.tables import Table
-from treerules.model.ensemble import Ensemble, terms
-from treerules.model.tree import tested_features
-from treerules.scoring.router import descend, prepare
+from treerules.model.ensemble import Ensemble, Term, terms
+from treerules.model.tree import once_per_model
+from treerules.scoring.masks import Bins, Masks, bins_of, masks_of
+from treerules.scoring.router import Rows, descend
+from treerules.scoring.walk import PlainRow, walk
+
+_MOST_MASKED_LEAVES = 256  # a larger tree is quicker to descend
+_TREES_PER_STAGE = 128  # the tables grow with the square of this
+_BLOCK_ROWS = 2**14
 
 
-def raw_scores(model: Ensemble, table: Table) -> Array:
+@frozen(eq=False)
+class _Stage:
+    """Consecutive trees that add to the same scores: small ones with their masks, or large ones without."""
+
+    scores: slice
+    trees: Sequence[Term]
+    masks: Masks | None
+    values: Sequence[Array]  # for each word the value of each bit, or else for each tree that of each leaf
+
+    def addends(self, rows: Rows, binned: dict[str, Array]) -> Iterator[Array]:
+        if self.masks is None:
+            positions = (descend(term.tree, rows) for term in self.trees)
+        else:
+            positions = (bits for bits in self.masks.bits(binned, rows.count))
+        return (values.take(found, axis=0) for values, found in zip(self.values, positions))
+
+
+def _is_small(term: Term) -> bool:
+    return len(term.values) <= _MOST_MASKED_LEAVES
+
+
+def _stage(model: Ensemble, part: Sequence[Term], bins: dict[str, Bins]) -> _Stage:
+    scores = slice(part[0].scores[0], part[0].scores[-1] + 1)
+    if not _is_small(part[0]):
+        return _Stage(scores, part, None, [term.values.astype(model.precision) for term in part])
+    masks = masks_of([term.tree for term in part], bins)
+    width = 8 * masks.word.itemsize
+    # A word without the row's leaf adds -0.0, which leaves any sum as it is.
+    values = np.full((len(masks.all_leaves), width + 1, len(part[0].scores)), -0.0, model.precision)
+    for term, words in zip(part, masks.words):
+        word, bit = np.divmod(np.arange(len(term.values)), width)
+        values[words.start + word, bit] = term.values
+    return _Stage(scores, part, masks, list(values))
+
+
+@once_per_model
+def _stages(model: Ensemble) -> tuple[dict[str, Bins], list[_Stage]]:
+    bins = bins_of(model.features, (term.tree for term in terms(model) if _is_small(term)))
+    return bins, [
+        _stage(model, part, bins)
+        for same_scores in groupby(lambda term: term.scores, terms(model)).values()
+        for _, run in itertools.groupby(same_scores, _is_small)
+        for part in partition_all(_TREES_PER_STAGE, run)
+    ]
+
+
+def raw_scores(model: Ensemble, rows: Rows) -> Array:
     """Rows by scores."""
-    rows = prepare(tested_features(model), table)
+    bins, stages = _stages(model)
     sums = np.tile(np.array(model.start, model.precision), (rows.count, 1))
-    for term in terms(model):
-        first = term.scores[0]
-        values = term.values.astype(model.precision)
-        sums[:, first : first + len(term.scores)] += values.take(descend(term.tree, rows), axis=0)
-    raw = sums.astype(np.float64) / model.divisor * model.scale
-    return np.asarray(np.where(model.bias, raw + model.bias, raw))  # adding 0 would lose the sign of -0.0
+    for start in range(0, rows.count, _BLOCK_ROWS):
+        block = rows.part(start, start + _BLOCK_ROWS)
+        binned = {name: each.of(block.columns[name]) for name, each in bins.items()}
+        for stage in stages:
+            into = sums[start : start + _BLOCK_ROWS, stage.scores]
+            total = into.copy()  # contiguous
+            for addend in stage.addends(block, binned):
+                total += addend
+            into[:] = total
+    return _finished(model, sums)
+
+
+@once_per_model
+def _all_leaves(model: Ensemble) -> tuple[Array, Array]:
+    """The start and then every leaf, by scores; and where each term's leaves begin."""
+    begins = np.cumsum([1, *(len(term.values) for term in terms(model))])
+    values = np.full((begins[-1], model.n_scores), -0.0, model.precision)
+    values[0] = model.start
+    for term, begin in zip(terms(model), begins):
+        values[begin : begin + len(term.values), term.scores] = term.values
+    return values, np.append(0, begins[:-1])
+
+
+def walked_scores(model: Ensemble, rows: Sequence[PlainRow]) -> Array:
+    """`raw_scores` for a few rows."""
+    values, begins = _all_leaves(model)
+    reached = [[0, *(walk(tree, row) for tree in model.trees)] for row in rows]
+    return _finished(model, values.take(begins + reached, 0).cumsum(1)[:, -1])  # `sum` would add in pairs
+
+
+def _finished(model: Ensemble, sums: Array) -> Array:
+    raw: Array = sums.astype(np.float64) / model.divisor * model.scale
+    return raw + [each or -0.0 for each in model.bias]  # adding 0.0 would lose the sign of -0.0

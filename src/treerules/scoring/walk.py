@@ -1,0 +1,123 @@
+"""Follows a few rows down a tree in plain Python, which takes less time than setting up arrays."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from treerules.model.ensemble import Model
+from treerules.model.nodes import Groups, Split, missing_branch
+from treerules.model.scalars import LARGEST_WHOLE
+from treerules.model.schema import ZERO, Feature
+from treerules.model.traversal import fold_up
+from treerules.model.tree import Tree, once_per_model, once_per_tree, outline, tested_features
+from treerules.scoring.router import Rows
+
+FEW_ROWS = 8
+PlainRow = Mapping[str, Any]
+"""For each tested feature a number, a level's position, a datetime64, or None for a missing value."""
+
+
+@once_per_tree
+def _steps(tree: Tree) -> Any:
+    """The root. A leaf is its rule id less one, and a split is (feature, at, low, high, missing).
+
+    For categories, `at` is None, `low` maps the listed ones to their children, and `high` takes the others.
+    """
+    plan, features = outline(tree), {each.name: each for each in tree.features}
+    leaf_at = {position: leaf for leaf, position in enumerate(plan.leaves)}
+
+    def step(position: int, children: list[Any]) -> Any:
+        node = plan.nodes[position]
+        if not isinstance(node, Split):
+            return leaf_at[position]
+        test, feature = node.test, features[node.test.feature]
+        missing = children[missing_branch(test)]
+        if isinstance(test, Groups):
+            pairs = ((each, child) for group, child in zip(test.groups, children) for each in group)
+            listed = {feature.codes[each]: child for each, child in pairs if each is not None}
+            return test.feature, None, listed, children[test.default], missing
+        if test.is_unbounded:
+            return test.feature, None, {}, children[0], missing
+        at: Any = test.at
+        return test.feature, at if feature.kind == "numeric" else np.datetime64(at), *children, missing
+
+    return fold_up(tree, step)[0]
+
+
+def walk(tree: Tree, row: PlainRow) -> int:
+    """The rule id of the row's leaf, less one."""
+    step = _steps(tree)
+    while type(step) is tuple:
+        name, at, low, high, missing = step
+        value = row[name]
+        step = (
+            missing if value is None else low.get(value, high) if at is None else low if value <= at else high
+        )
+    return int(step)
+
+
+def plain_rows(rows: Rows) -> list[PlainRow]:
+    columns = {
+        name: list(values) if values.dtype.kind == "M" else values.astype(np.float64).tolist()
+        for name, values in rows.columns.items()
+    }
+    return [
+        {name: values[row] if values[row] == values[row] else None for name, values in columns.items()}
+        for row in range(rows.count)
+    ]
+
+
+def read_directly(model: Model, data: Any) -> list[PlainRow] | None:
+    """A few dicts or rows of numbers, if their values need no converting. None leaves them to `prepare`."""
+    if type(data) is np.ndarray and data.ndim == 2 and len(data) <= FEW_ROWS and data.dtype.kind in "fi":
+        data = data.tolist()
+    if type(data) is not list or not 0 < len(data) <= FEW_ROWS or len(set(map(type, data))) > 1:
+        return None
+    names, numbers, others = _inputs(model)
+    rows: list[PlainRow] = []
+    for given in data:
+        if type(given) is list and len(given) == len(names):
+            given = dict(zip(names, given))
+        elif type(given) is not dict:
+            return None
+        row = {}
+        for name in numbers:
+            value = given.get(name, _UNFIT)
+            row[name] = value = value if type(value) is float and value == value else _number(value)
+            if value is _UNFIT:
+                return None
+        for feature in others:
+            row[feature.name] = value = _other(feature, given.get(feature.name, _UNFIT))
+            if value is _UNFIT:
+                return None
+        rows.append(row)
+    return rows
+
+
+_UNFIT = object()
+
+
+@once_per_model
+def _inputs(model: Model) -> tuple[list[str], list[str], list[Feature]]:
+    """The names of all features, those of the tested plain numbers, and the other tested features."""
+    tested = tested_features(model)
+    others = [each for each in tested if each.kind != "numeric" or each.zero_as_missing]
+    numbers = [each.name for each in tested if each.kind == "numeric" and not each.zero_as_missing]
+    return [each.name for each in model.features], numbers, others
+
+
+def _number(value: Any) -> Any:
+    if type(value) is float:
+        return None if math.isnan(value) else value
+    return value if value is None or (type(value) is int and abs(value) <= LARGEST_WHOLE) else _UNFIT
+
+
+def _other(feature: Feature, value: Any) -> Any:
+    if feature.zero_as_missing:
+        value = _number(value)
+        return None if isinstance(value, float | int) and abs(value) <= ZERO else value
+    if feature.levels and type(value) is type(feature.levels[0]):
+        return feature.codes.get(value, _UNFIT)  # an unseen value may earn a warning
+    return None if value is None else _UNFIT
