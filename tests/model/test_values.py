@@ -11,6 +11,7 @@ from hypothesis import given
 
 import treerules as tr
 from treerules import ClassStats, Feature, Groups, Leaf, Split, Target, Threshold, Tree, ValueStats
+from treerules.model.schema import look_alike
 from treerules.testing import trees
 
 A, B = Leaf("a"), Leaf("b")
@@ -119,5 +120,5 @@ def test_nothing_overflows_at_depth_1499(tmp_path):
 
 def test_a_feature_finds_the_level_that_unseen_text_resembles():
     feature = Feature("x", "categorical", ["yes", "Zürich", "No", "NO", "m"])
-    found = map(feature.look_alike, ["YES", " yes. ", "Zu\u0308rich\u200b", "NO", "maybe", "M"])
+    found = map(look_alike, [feature] * 6, ["YES", " yes. ", "Zu\u0308rich\u200b", "NO", "maybe", "M"])
     assert list(found) == ["yes", "yes", "Zürich", None, None, None]

@@ -22,11 +22,6 @@ def heaviest(weights: Array) -> Array:
     return np.asarray((weights >= weights.max(-1, keepdims=True) * (1 - TOLERANCE)).argmax(-1))
 
 
-def class_impurity(weights: Array, criterion: str) -> Array:
-    """Gini impurity, or entropy in bits, of the class weights along the last axis."""
-    return CRITERIA[criterion].impurity(weights)
-
-
 @once_per_tree
 def class_weights(tree: Tree) -> Array:
     """Nodes by classes, after `class_weight`. A node without statistics has zeros."""

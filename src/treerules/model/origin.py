@@ -33,6 +33,7 @@ class Origin:
     weights: str | None = _text()
     exposure: str | None = _text()
     out_of_bag_score: float | None = field(default=None, converter=optional(as_finite))
+    agreement: float | None = field(default=None, converter=optional(as_finite))  # on held-out rows
     notes: str | None = _text()
 
     def __repr__(self) -> str:
@@ -48,6 +49,7 @@ class Origin:
             self.exposure == UNNAMED and "with exposure",
             self.exposure not in (None, UNNAMED) and f"with exposure {self.exposure!r}",
             self.out_of_bag_score is not None and f"out-of-bag score {self.out_of_bag_score:.3f}",
+            self.agreement is not None and f"agreement with its teacher {self.agreement:.3f}",
         ]
         facts = ", ".join(phrase for phrase in phrases if phrase)
         return ". ".join(filter(None, (facts, self.notes))) or "unknown"

@@ -1,7 +1,7 @@
 """What a tree reads and what it answers."""
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Literal, get_args
 
 from attrs import field, frozen
@@ -35,11 +35,6 @@ SUITABLE_CONTENTS: dict[ValueType, tuple[Content, ...]] = {
 """What a column may hold for each type of feature. All but the first need converting."""
 _TYPE_OF_LEVEL: dict[type, ValueType] = {str: "text", bool: "boolean", int: "number", float: "number"}
 
-TASK_OF_CRITERION: dict[str, Task] = {
-    "gini": "classification",
-    "entropy": "classification",
-    "squared_error": "regression",
-}
 MOST_WHOLE_CLASSES = 20
 """Whole numbers count as classes up to this many distinct ones."""
 ZERO = 1.0000000180025095e-35
@@ -94,17 +89,12 @@ class Feature:
         return self.kind in ("categorical", "ordered")
 
     @functools.cached_property
-    def codes(self) -> dict[Label, int]:
-        """The position of each level."""
+    def _codes(self) -> dict[Label, int]:
         return {level: code for code, level in enumerate(self.levels)}
 
     @functools.cached_property
     def _spellings(self) -> dict[str, str]:
         return {folded(level): level for level in self.levels[::-1] if isinstance(level, str)}
-
-    def look_alike(self, text: str) -> str | None:
-        """For text that is no level, a level that differs from it only as `folded` allows."""
-        return None if text in self.codes or len(text) < 2 else self._spellings.get(folded(text))
 
     @property
     def value_type(self) -> ValueType:
@@ -112,6 +102,16 @@ class Feature:
         if self.kind == "categorical" or self.kind == "ordered":
             return _TYPE_OF_LEVEL[type(self.levels[0])] if self.levels else "text"
         return "number" if self.kind == "numeric" else self.kind
+
+
+def codes_of(feature: Feature) -> Mapping[Label, int]:
+    """The position of each level."""
+    return feature._codes
+
+
+def look_alike(feature: Feature, text: str) -> str | None:
+    """For text that is no level, a level that differs from it only as `folded` allows."""
+    return None if text in feature._codes or len(text) < 2 else feature._spellings.get(folded(text))
 
 
 @frozen

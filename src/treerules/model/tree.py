@@ -105,9 +105,14 @@ class Tree(TreeModel):
         return f"<Tree: {self.task} of {self.target.name!r}, {leaves}, depth {self.depth}>"
 
     def __str__(self) -> str:
-        from treerules.export.text import to_text  # the one import that points upwards
+        from treerules.export.text import to_text  # exports import the model, so this cannot stand above
 
         return to_text(self)
+
+    def _repr_html_(self) -> str:
+        from treerules.export.text import tree_html
+
+        return tree_html(self)
 
 
 @functools.singledispatch

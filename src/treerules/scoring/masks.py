@@ -15,7 +15,7 @@ from attrs import frozen
 
 from treerules.arrays import Array
 from treerules.model.nodes import Groups, Split, Test, Threshold, missing_branch
-from treerules.model.schema import Feature
+from treerules.model.schema import Feature, codes_of
 from treerules.model.tree import Tree, leaves_below, outline
 
 _BLOCK_BYTES = 2**17  # keeps the words of a block of rows in the processor's cache
@@ -53,7 +53,7 @@ class Bins:
             ends = np.unique([*map(self.last_to_pass, tests), self.count - 2])
             return np.asarray(ends.searchsorted(np.arange(self.count)))
         listed = np.zeros(self.count, bool)
-        listed[[-1, *(self.feature.codes[level] for test in tests for level in test.categories)]] = True
+        listed[[-1, *(codes_of(self.feature)[level] for test in tests for level in test.categories)]] = True
         return np.asarray(listed.cumsum() * listed)
 
     def branches(self, test: Test, coarse: Array) -> Array:
@@ -61,7 +61,9 @@ class Bins:
         branches = np.full(coarse[-1] + 1, test.default if isinstance(test, Groups) else 1)
         if isinstance(test, Groups):
             for branch, group in enumerate(test.groups):
-                branches[coarse[[self.feature.codes[each] for each in group if each is not None]]] = branch
+                branches[coarse[[codes_of(self.feature)[each] for each in group if each is not None]]] = (
+                    branch
+                )
         else:
             branches[: coarse[self.last_to_pass(test)] + 1] = 0
         branches[-1] = missing_branch(test)

@@ -1,132 +1,217 @@
-"""How good a tree is on a table."""
+"""How good a model is on a table."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from treerules.arrays import Array
 from treerules.data.tables import Columns
-from treerules.errors import TreeRulesError, check_choice
-from treerules.model.outputs import leaf_probabilities, leaf_values
+from treerules.errors import Option, TreeRulesError, check_choice, listing, warn
+from treerules.model.criteria import poisson_deviance
+from treerules.model.ensemble import Model
+from treerules.model.impurity import check_classes
+from treerules.model.outputs import PREDICTION, PROBABILITY
+from treerules.model.scalars import Label
 from treerules.model.schema import Task
-from treerules.model.tree import Tree, check_tree, leaves
-from treerules.scoring.tally import ClassTally, Tally, ValueTally, tally
+from treerules.model.tree import check_model
+from treerules.scoring.tally import ClassTally, ValueTally, is_poisson, tally
 
 _SMALLEST_PROBABILITY = float(np.finfo(np.float64).eps)
 
 
-def _confusion(tree: Tree, found: ClassTally) -> Array:
+def class_position(model: Model, label: Label | None) -> int:
+    """The class of interest. Of 0 and 1, or False and True, it goes without saying."""
+    if label is None and set(model.classes) == {0, 1}:
+        label = 1
+    if label not in model.classes:
+        found = "" if label is None else f", not {label!r}"
+        raise TreeRulesError(
+            "Name the class of interest with ", Option("label"), f": one of {listing(model.classes)}{found}."
+        )
+    return model.classes.index(label)
+
+
+def _confusion(model: Model, found: ClassTally) -> Array:
     """Actual by predicted label."""
+    position = {label: at for at, label in enumerate(model.classes)}
     matrix = np.zeros((len(found.labels), len(found.labels)))
-    np.add.at(matrix, [tree.classes.index(leaf.value) for leaf in leaves(tree)], found.weights)
+    np.add.at(matrix, [position[each] for each in found.answers(model, PREDICTION).tolist()], found.weights)
     return matrix.T
 
 
-def _probabilities(tree: Tree, found: ClassTally) -> Array:
-    return np.pad(leaf_probabilities(tree), ((0, 0), (0, len(found.labels) - len(tree.classes))))
+def _probabilities(model: Model, found: ClassTally) -> Array:
+    return np.pad(found.answers(model, PROBABILITY), ((0, 0), (0, len(found.labels) - len(model.classes))))
 
 
-def _accuracy(tree: Tree, found: ClassTally) -> float:
-    matrix = _confusion(tree, found)
+def ranking(shares: Array, found: ClassTally, column: int) -> tuple[Array, Array, Array]:
+    """A class's distinct probabilities, highest first, with the weight of its rows and of all at each."""
+    has_rows = found.weight > 0
+    distinct, rank = np.unique(-shares[has_rows, column], return_inverse=True)
+    hits = np.bincount(rank, found.weights[has_rows, column])
+    return -distinct, hits, np.bincount(rank, found.weight[has_rows])
+
+
+def _accuracy(model: Model, found: ClassTally, label: Label | None = None) -> float:
+    matrix = _confusion(model, found)
     right = np.trace(matrix)
     np.fill_diagonal(matrix, 0)
     return float(right / (right + matrix.sum()))
 
 
-def _balanced_accuracy(tree: Tree, found: ClassTally) -> float:
-    matrix = _confusion(tree, found)
+def _balanced_accuracy(model: Model, found: ClassTally, label: Label | None = None) -> float:
+    matrix = _confusion(model, found)
     actual = matrix.sum(1)
     return float(np.mean(matrix.diagonal()[actual > 0] / actual[actual > 0]))
 
 
-def _auc(tree: Tree, found: ClassTally) -> float:
-    """Each class that occurs against the rest, averaged."""
-    present = np.flatnonzero(found.weights.sum(0))
-    if len(present) < 2:
+def _auc(model: Model, found: ClassTally, label: Label | None = None) -> float:
+    """`label` against the rest, or else the mean of that for each class that occurs."""
+    present = np.flatnonzero(found.weights.sum(0)).tolist()
+    chosen = present[len(found.labels) == 2 :] if label is None else [class_position(model, label)]
+    if len(present) < 2 or chosen[0] not in present:
+        among = "" if label is None else f", {label!r} among them"
         raise TreeRulesError(
-            "AUC needs rows of at least two classes. Use more rows, fewer folds or another metric."
+            f"AUC needs rows of at least two classes{among}. Use more rows, fewer folds or another metric."
         )
-    probabilities = _probabilities(tree, found)
-    areas = []
-    for label in present[1:] if len(found.labels) == 2 else present:
-        rank = np.unique(probabilities[:, label], return_inverse=True)[1]
-        hits = np.bincount(rank, found.weights[:, label])
-        others = np.bincount(rank, found.weight - found.weights[:, label])
-        areas.append(hits @ (others.cumsum() - others / 2) / (hits.sum() * others.sum()))
+    shares, areas = _probabilities(model, found), []
+    for column in chosen:
+        _, hits, rows = ranking(shares, found, column)
+        others = rows - hits
+        areas.append(others @ (hits.cumsum() - hits / 2) / (hits.sum() * others.sum()))
     return float(np.mean(areas))
 
 
-def _log_loss(tree: Tree, found: ClassTally) -> float:
-    clipped = _probabilities(tree, found).clip(_SMALLEST_PROBABILITY, 1 - _SMALLEST_PROBABILITY)
+def _log_loss(model: Model, found: ClassTally, label: Label | None = None) -> float:
+    clipped = _probabilities(model, found).clip(_SMALLEST_PROBABILITY, 1 - _SMALLEST_PROBABILITY)
     return float(-(found.weights * np.log(clipped)).sum() / found.weight.sum())
+
+
+def _share(part: float, whole: float, absence: str) -> float:
+    if not whole:
+        warn(f"No row {absence} the class of interest, so the score is undefined and counts as 0.")
+    return float(part / whole) if whole else 0.0
+
+
+def _precision(model: Model, found: ClassTally, label: Label | None = None) -> float:
+    matrix, at = _confusion(model, found), class_position(model, label)
+    return _share(matrix[at, at], matrix[:, at].sum(), "is predicted to be of")
+
+
+def _recall(model: Model, found: ClassTally, label: Label | None = None) -> float:
+    matrix, at = _confusion(model, found), class_position(model, label)
+    return _share(matrix[at, at], matrix[at].sum(), "is of")
+
+
+def _f1(model: Model, found: ClassTally, label: Label | None = None) -> float:
+    matrix, at = _confusion(model, found), class_position(model, label)
+    return _share(2 * matrix[at, at], matrix[at].sum() + matrix[:, at].sum(), "is, or is predicted to be, of")
+
+
+def _average_precision(model: Model, found: ClassTally, label: Label | None = None) -> float:
+    """The sum over cutoffs of the precision times the recall gained."""
+    _, hits, rows = ranking(found.answers(model, PROBABILITY), found, class_position(model, label))
+    return _share(hits @ (hits.cumsum() / rows.cumsum()), hits.sum(), "is of")
 
 
 def _squared_error(found: ValueTally, around: Array | float) -> float:
     return float((found.squared_error + found.weight * (found.mean - around) ** 2).sum())
 
 
-def _r2(tree: Tree, found: ValueTally) -> float:
-    residual = _squared_error(found, leaf_values(tree))
+def _r2(model: Model, found: ValueTally, label: Label | None = None) -> float:
+    residual = _squared_error(found, found.answers(model, PREDICTION))
     origin = found.mean[found.weight.argmax()]
     spread = _squared_error(found, origin + np.average(found.mean - origin, weights=found.weight))
     return 1 - residual / spread if spread else float(residual == 0)
 
 
-def _rmse(tree: Tree, found: ValueTally) -> float:
-    return math.sqrt(_squared_error(found, leaf_values(tree)) / found.weight.sum())
+def _rmse(model: Model, found: ValueTally, label: Label | None = None) -> float:
+    return math.sqrt(_squared_error(found, found.answers(model, PREDICTION)) / found.weight.sum())
 
 
-def _mae(tree: Tree, found: ValueTally) -> float:
+def _mae(model: Model, found: ValueTally, label: Label | None = None) -> float:
     return float(found.absolute_error.sum() / found.weight.sum())
 
 
-Metric = Callable[[Tree, Any], float]
-METRICS: dict[Task, dict[str, Metric]] = {  # each task's default comes first
+def _poisson_deviance(model: Model, found: ValueTally, label: Label | None = None) -> float:
+    """sum_i w_i d(y_i, m) = sum_i w_i d(y_i, mean) + W d(mean, m), for a group that is predicted as m."""
+    has_rows = found.weight > 0
+    predicted = found.answers(model, PREDICTION)[has_rows]
+    within = found.deviance if is_poisson(model) else found.poisson_deviance
+    if within is None or predicted.min() < 0:
+        raise TreeRulesError(
+            "Poisson deviance needs targets and predictions of at least 0 and, in a database, a Poisson "
+            "tree. Use another metric."
+        )
+    between = found.weight[has_rows] @ poisson_deviance(found.mean[has_rows], predicted)
+    return float((within.sum() + between) / found.weight.sum())
+
+
+Metric = Callable[..., float]
+"""A function of a model, its tally and, optionally, the class of interest."""
+
+METRICS: dict[Task, Mapping[str, Metric]] = {  # each task's default comes first
     "classification": {
         "accuracy": _accuracy,
         "balanced_accuracy": _balanced_accuracy,
         "auc": _auc,
         "log_loss": _log_loss,
+        "precision": _precision,
+        "recall": _recall,
+        "f1": _f1,
+        "average_precision": _average_precision,
     },
-    "regression": {"r2": _r2, "rmse": _rmse, "mae": _mae},
+    "regression": {"r2": _r2, "rmse": _rmse, "mae": _mae, "poisson_deviance": _poisson_deviance},
 }
 
 
-def metric_name(task: Task, metric: str | None) -> str:
-    """The metric that was asked for, or the task's default."""
+def metric_name(task: Task, metric: str | None, model: Model | None = None) -> str:
+    """The metric that was asked for, or else the default: the deviance for a Poisson tree, or the task's."""
     if metric is None:
-        return next(iter(METRICS[task]))
+        return "poisson_deviance" if is_poisson(model) else next(iter(METRICS[task]))
     check_choice(f"The metric for {task}", metric, METRICS[task])
     return metric
 
 
-def _labelled_tally(tree: Tree, data: Any, target: Any, weights: Any) -> Tally:
-    return tally(data, tree, tree.target.name if target is None else target, weights)
+def class_tally(model: Model, data: Any, target: Any, weights: Any) -> ClassTally:
+    found = tally(data, model, model.target.name if target is None else target, weights)
+    assert isinstance(found, ClassTally)
+    return found
 
 
 def score(
-    tree: Tree, data: Any, target: Any = None, *, metric: str | None = None, weights: Any = None
+    tree: Model,
+    data: Any,
+    target: Any = None,
+    *,
+    metric: str | None = None,
+    weights: Any = None,
+    label: Label | None = None,
+    exposure: Any = None,
 ) -> float:
-    """The tree's accuracy or R² on the table, or another `metric`.
+    """The model's accuracy or R² on the table, a Poisson tree's mean deviance, or another `metric`.
 
-    Classes: "accuracy", "balanced_accuracy", "auc", "log_loss". Regression: "r2", "rmse", "mae".
-    `target` defaults to the column that the tree was trained on.
+    Classes: "accuracy", "balanced_accuracy", "auc", "log_loss" and, for the class `label`, "precision",
+    "recall", "f1", "average_precision". Regression: "r2", "rmse", "mae", "poisson_deviance". `target`
+    defaults to the column that the model was trained on, and so does a Poisson tree's `exposure`.
     """
-    check_tree(tree)
-    measure = METRICS[tree.task][metric_name(tree.task, metric)]
-    return measure(tree, _labelled_tally(tree, data, target, weights))
+    check_model(model := tree)
+    measure = METRICS[model.task][metric_name(model.task, metric, model)]
+    if label is not None:
+        check_classes(model)
+        class_position(model, label)
+    target = model.target.name if target is None else target
+    return measure(model, tally(data, model, target, weights, exposure), label)
 
 
-def confusion(tree: Tree, data: Any, target: Any = None, *, weights: Any = None) -> Columns:
-    """A row for each `actual` label, and a column `predicted <label>` of counts for each of the tree's."""
-    check_tree(tree)
-    if tree.task == "regression":
+def confusion(tree: Model, data: Any, target: Any = None, *, weights: Any = None) -> Columns:
+    """A row for each `actual` label, and a column `predicted <label>` of counts for each of the model's."""
+    check_model(model := tree)
+    if model.task == "regression":
         raise TreeRulesError("A confusion table needs classes. For regression, use score(metric='rmse').")
-    found = _labelled_tally(tree, data, target, weights)
-    assert isinstance(found, ClassTally)
-    matrix = _confusion(tree, found)
+    found = class_tally(model, data, target, weights)
+    matrix = _confusion(model, found)
     counts = (matrix.astype(np.int64) if weights is None else matrix).T.tolist()
-    predicted = {f"predicted {label}": column for label, column in zip(tree.classes, counts)}
+    predicted = {f"predicted {label}": column for label, column in zip(model.classes, counts)}
     return {"actual": list(found.labels), **predicted}

@@ -1,12 +1,15 @@
 """A model's answers for the rows of a table."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
 from treerules.arrays import Array
+from treerules.data.columns import Column
+from treerules.data.features import warn_about_look_alikes
 from treerules.data.tables import Table, prediction_table
 from treerules.model.ensemble import Ensemble, Model
 from treerules.model.impurity import decreases, impurities
@@ -14,6 +17,7 @@ from treerules.model.nodes import Split
 from treerules.model.outputs import PREDICTION, PROBABILITY, RAW_SCORE, RULE_ID, Output
 from treerules.model.outputs import leaf_probabilities as leaf_probabilities
 from treerules.model.outputs import leaf_values as leaf_values
+from treerules.model.schema import Feature
 from treerules.model.tree import Tree, check_model, outline, tested_features
 from treerules.scoring.router import descend, prepare
 from treerules.scoring.sums import raw_scores, walked_scores
@@ -41,13 +45,34 @@ def grouped(model: Model, table: Table) -> Grouped:
     return Grouped(np.arange(len(raw)), len(raw), lambda output: output.of_scores(model, raw))
 
 
-def answers(model: Model, data: Any, output: Output) -> Array:
-    """Any output, for each row."""
+def users_table(data: Any, features: Sequence[Feature]) -> Table:
+    """`prediction_table`, which warns of look-alike text as it is read. A file's reader does so itself."""
+    table = prediction_table(data, features)
+    if isinstance(data, Table | list | str | os.PathLike):
+        return table
+    unread = {each.name: each for each in features if each.levels}
+
+    def read(position: int) -> Column:
+        column = table.column(table.names[position])
+        if feature := unread.pop(column.name, None):
+            warn_about_look_alikes(feature, column)
+        return column
+
+    return evolve(table, read=read) if unread else table
+
+
+def answers(
+    model: Model,
+    data: Any,
+    output: Output,
+    read: Callable[[Any, Sequence[Feature]], Table] = prediction_table,
+) -> Array:
+    """Any output, for each row. By default it takes look-alike text to be meant, as it is in probes."""
     check_model(model)
     output.check(model)
     few = read_directly(model, data)
     if few is None:
-        rows = prepare(tested_features(model), prediction_table(data, model.features))
+        rows = prepare(tested_features(model), read(data, model.features))
         few = plain_rows(rows) if 0 < rows.count <= FEW_ROWS else None
     if isinstance(model, Ensemble):
         return output.of_scores(model, walked_scores(model, few) if few else raw_scores(model, rows))
@@ -56,12 +81,12 @@ def answers(model: Model, data: Any, output: Output) -> Array:
 
 def predict(tree: Model, data: Any) -> Array:
     """The answer of a tree or an ensemble for each row."""
-    return answers(tree, data, PREDICTION)
+    return answers(tree, data, PREDICTION, users_table)
 
 
 def predict_proba(tree: Model, data: Any) -> Array:
     """Each row's class probabilities, with columns in the order of `tree.classes`."""
-    return answers(tree, data, PROBABILITY)
+    return answers(tree, data, PROBABILITY, users_table)
 
 
 def raw_score(model: Model, data: Any) -> Array:
@@ -69,12 +94,12 @@ def raw_score(model: Model, data: Any) -> Array:
 
     That of a tree or a forest is its value, or its probabilities.
     """
-    return answers(model, data, RAW_SCORE)
+    return answers(model, data, RAW_SCORE, users_table)
 
 
 def rule_id(tree: Tree, data: Any) -> Array:
     """The number of each row's leaf, counted from 1, left to right."""
-    return answers(tree, data, RULE_ID)
+    return answers(tree, data, RULE_ID, users_table)
 
 
 def importances(tree: Model) -> dict[str, float]:

@@ -12,7 +12,7 @@ from treerules.arrays import Array
 from treerules.data.features import values_for
 from treerules.data.tables import Table
 from treerules.model.nodes import Groups, Split, Threshold, missing_branch
-from treerules.model.schema import ZERO, Feature
+from treerules.model.schema import Feature, codes_of
 from treerules.model.tree import Tree, once_per_tree, outline, tested_features
 
 _BLOCK_VALUES = 2**17  # keeps a block of rows in the processor's cache
@@ -44,7 +44,7 @@ class _Routes:
 def _routes(tree: Tree) -> _Routes:
     plan, features = outline(tree), tested_features(tree)
     columns = {feature.name: column for column, feature in enumerate(features)}
-    codes = {each.name: each.codes for each in features}
+    codes = {each.name: codes_of(each) for each in features}
     moments = _moments(tree)
     leaf_of = {position: leaf for leaf, position in enumerate(plan.leaves)}
     stride = max((len(feature.levels) for feature in features), default=0) + 1
@@ -93,16 +93,14 @@ class Rows:
     count: int
     columns: dict[str, Array]  # numbers or positions in levels, with NaN for missing; or datetime64
 
-    def part(self, start: int, stop: int) -> "Rows":
-        columns = {name: values[start:stop] for name, values in self.columns.items()}
-        return Rows(min(stop, self.count) - start, columns)
+    def take(self, rows: Array | slice) -> "Rows":
+        count = len(range(self.count)[rows]) if isinstance(rows, slice) else len(rows)
+        return Rows(count, {name: values[rows] for name, values in self.columns.items()})
 
 
 def prepare(features: Iterable[Feature], table: Table) -> Rows:
     def read(feature: Feature) -> Array:
         values = values_for(feature, table.column(feature.name))
-        if feature.zero_as_missing:
-            return np.where(np.abs(values.astype(np.float64)) <= ZERO, np.nan, values)
         return np.where(values < 0, np.nan, values) if feature.has_levels else values
 
     return Rows(table.n_rows, {feature.name: read(feature) for feature in features})

@@ -70,7 +70,7 @@ def raw_scores(model: Ensemble, rows: Rows) -> Array:
     bins, stages = _stages(model)
     sums = np.tile(np.array(model.start, model.precision), (rows.count, 1))
     for start in range(0, rows.count, _BLOCK_ROWS):
-        block = rows.part(start, start + _BLOCK_ROWS)
+        block = rows.take(slice(start, start + _BLOCK_ROWS))
         binned = {name: each.of(block.columns[name]) for name, each in bins.items()}
         for stage in stages:
             into = sums[start : start + _BLOCK_ROWS, stage.scores]
@@ -96,7 +96,7 @@ def walked_scores(model: Ensemble, rows: Sequence[PlainRow]) -> Array:
     """`raw_scores` for a few rows."""
     values, begins = _all_leaves(model)
     reached = [[0, *(walk(tree, row) for tree in model.trees)] for row in rows]
-    return _finished(model, values.take(begins + reached, 0).cumsum(1)[:, -1])  # `sum` would add in pairs
+    return _finished(model, values[begins + np.array(reached)].cumsum(1)[:, -1])  # `sum` would add in pairs
 
 
 def _finished(model: Ensemble, sums: Array) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from treerules.model.ensemble import Model
 from treerules.model.nodes import Groups, Split, missing_branch
 from treerules.model.scalars import LARGEST_WHOLE
-from treerules.model.schema import ZERO, Feature
+from treerules.model.schema import ZERO, Feature, codes_of
 from treerules.model.traversal import fold_up
 from treerules.model.tree import Tree, once_per_model, once_per_tree, outline, tested_features
 from treerules.scoring.router import Rows
@@ -36,7 +36,7 @@ def _steps(tree: Tree) -> Any:
         missing = children[missing_branch(test)]
         if isinstance(test, Groups):
             pairs = ((each, child) for group, child in zip(test.groups, children) for each in group)
-            listed = {feature.codes[each]: child for each, child in pairs if each is not None}
+            listed = {codes_of(feature)[each]: child for each, child in pairs if each is not None}
             return test.feature, None, listed, children[test.default], missing
         if test.is_unbounded:
             return test.feature, None, {}, children[0], missing
@@ -119,5 +119,5 @@ def _other(feature: Feature, value: Any) -> Any:
         value = _number(value)
         return None if isinstance(value, float | int) and abs(value) <= ZERO else value
     if feature.levels and type(value) is type(feature.levels[0]):
-        return feature.codes.get(value, _UNFIT)  # an unseen value may earn a warning
+        return codes_of(feature).get(value, _UNFIT)  # an unseen value may earn a warning
     return None if value is None else _UNFIT
