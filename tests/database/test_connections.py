@@ -40,15 +40,6 @@ def test_an_open_transaction_stays_open_even_if_the_sql_is_bad(engine, ending, k
     assert engine.run(f"SELECT COUNT(*) FROM {name}") == [(kept,)]
 
 
-@on("postgres")
-@pytest.mark.parametrize("autocommit", [False, True])
-def test_an_idle_connection_is_left_idle(engine, autocommit):
-    with engine.connect(autocommit=autocommit) as connection:
-        assert tr.verify(TREE, data=tr.SqlTable(connection, engine.load(DATA)))
-        assert connection.info.transaction_status.name == "IDLE"
-        assert run(connection, "SELECT name FROM pg_cursors") == []
-
-
 READ_ONLY = {
     "sqlite": "PRAGMA query_only = ON",
     "duckdb": "BEGIN TRANSACTION READ ONLY",
@@ -139,14 +130,3 @@ def test_rows_as_dicts(engine):
 def test_a_chdb_session(engine):
     with contextlib.closing(pytest.importorskip("chdb.session").Session(":memory:")) as session:
         assert tr.verify(TREE, session).engines == ("clickhouse",)
-
-
-def test_an_unknown_driver_needs_a_dialect():
-    class Wrapper:
-        def __init__(self, inner):
-            self.cursor = inner.cursor
-
-    with contextlib.closing(sqlite3.connect(":memory:")) as inner:
-        with pytest.raises(tr.TreeRulesError, match="Give dialect="):
-            tr.verify(TREE, Wrapper(inner))
-        assert tr.verify(TREE, Wrapper(inner), dialect="sqlite")

@@ -32,8 +32,10 @@ def test_dialect_and_columns_are_inferred(engine):
 def test_moments_are_read_as_microseconds(engine):
     table = tr.SqlTable(engine.connection, engine.load(DATA))
     database = database_for(table)
-    listed = ", ".join(map(database.dialect.as_microseconds.format, "dt"))
-    batches = list(database.batches(f"SELECT {listed} FROM {from_item(table)} ORDER BY w", 1))
+    listed = ", ".join(map(database.dialect.as_microseconds.format, map(engine.quote, "dt")))
+    batches = list(
+        database.batches(f"SELECT {listed} FROM {from_item(table)} ORDER BY {engine.quote('w')}", 1)
+    )
     day = -3652 * 86_400_000_000
     assert batches == [[(day, day + 11_045_000_006)], [(None, None)]]
 
@@ -41,7 +43,8 @@ def test_moments_are_read_as_microseconds(engine):
 def test_a_query_may_end_as_people_type_it(engine):
     name = engine.load(DATA)
     for ending in ("", ";\n", " -- the first"):
-        assert count(tr.SqlTable(engine.connection, query=f"SELECT * FROM {name} WHERE w = 1{ending}")) == 1
+        query = f"SELECT * FROM {name} WHERE {engine.quote('w')} = 1{ending}"
+        assert count(tr.SqlTable(engine.connection, query=query)) == 1
 
 
 @on("sqlite")
@@ -71,7 +74,7 @@ def test_sqlite_columns_of_mixed_values_suit_no_feature(engine):
 
 
 @on("sqlite")
-def test_types_of_other_drivers_come_from_values(engine):
+def test_types_come_from_the_engine_whatever_the_dialect(engine):
     table = tr.SqlTable(engine.connection, engine.load({"x": [None, 1.5], "c": ["a", "b"]}), "ansi")
     assert [each.content for each in table_columns(table)] == ["numbers", "text"]
 

@@ -11,6 +11,7 @@ import json
 import math
 import os
 import re
+import socket
 import sqlite3
 import urllib.parse
 import uuid
@@ -61,6 +62,7 @@ class Engine:
 
     mark = '"'
     placeholder = "?"
+    prefix = "table"  # in the case that the engine gives to names without quotes
     storage = ""  # what follows the columns in CREATE TABLE
     has_nan = has_infinity = True
     url = None  # for SQLAlchemy
@@ -74,6 +76,9 @@ class Engine:
         cursor = self.connection.cursor()
         cursor.execute(sql)
         return [tuple(row) for row in cursor.fetchall()] if cursor.description else []
+
+    def create_view(self, sql):
+        self.run(sql)
 
     @contextlib.contextmanager
     def configured(self, *statements):
@@ -99,13 +104,13 @@ class Engine:
         """Makes a table and gives its name. `kinds` gives keys of KINDS where values cannot tell."""
         columns = as_columns(data)
         kinds = {name: (kinds or {}).get(name) or _kind_of(values) for name, values in columns.items()}
-        table = f"table_{next(_numbers)}"
+        table = f"{self.prefix}_{next(_numbers)}"
         self._load(table, columns, kinds)
         return table
 
     def declare(self, sql_type, texts):
         """Makes a table of the row number `n_` and a column `x` of this type, filled from text."""
-        table = f"table_{next(_numbers)}"
+        table = f"{self.prefix}_{next(_numbers)}"
         cells = ("NULL" if text is None else f"'{text}'" for text in texts)
         self._declare(table, sql_type, ", ".join(f"({at}, {cell})" for at, cell in enumerate(cells)))
         return table
@@ -285,6 +290,8 @@ class Spark(Engine):
         _setting("TREERULES_SPARK")
         self.folder = folder
         os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self.port = free.getsockname()[1]
         settings = {
             "spark.driver.host": "127.0.0.1",
             "spark.driver.bindAddress": "127.0.0.1",
@@ -298,6 +305,9 @@ class Spark(Engine):
             "spark.sql.shuffle.partitions": "1",
             "spark.sql.session.timeZone": ZONE,
             "spark.sql.warehouse.dir": str(folder / "warehouse"),
+            "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
+            "spark.connect.grpc.binding.address": "127.0.0.1",
+            "spark.connect.grpc.binding.port": str(self.port),
         }
         builder = package("pyspark.sql").SparkSession.builder
         self.connection = builder.master("local[1]").config(map=settings).getOrCreate()
@@ -305,6 +315,19 @@ class Spark(Engine):
 
     def run(self, sql):
         return [tuple(row) for row in self.connection.sql(sql).collect()]
+
+    @contextlib.contextmanager
+    def connect_client(self):
+        """A session of Spark Connect, on this same server."""
+        session = package("pyspark.sql.connect.session").SparkSession(f"sc://127.0.0.1:{self.port}")
+        try:
+            yield session
+        finally:
+            session.client.close()
+
+    def create_view(self, sql):
+        """The tables here are temporary, and a lasting view may not depend on those."""
+        self.run(sql.replace("CREATE VIEW", "CREATE TEMP VIEW", 1))
 
     def _load(self, table, columns, kinds):
         types = dict(zip(KINDS, ("DOUBLE", "BIGINT", "STRING", "BOOLEAN", "DATE", "TIMESTAMP_NTZ")))
@@ -372,6 +395,7 @@ class H2(Engine):
     name = "ansi"
     has_nan = has_infinity = False
     types = ("DOUBLE PRECISION", "BIGINT", "VARCHAR(20000)", "BOOLEAN", "DATE", "TIMESTAMP(6)")
+    prefix = "TABLE"
     jdbc = "jdbc:h2:mem:test"
 
     def __init__(self, folder):

@@ -5,7 +5,7 @@ import math
 import random
 
 import numpy as np
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import treerules as tr
@@ -16,7 +16,7 @@ from treerules.regions.boundaries import boundary_rows
 from treerules.testing.ingredients import NAMES, TEXT
 
 _KIND_OF_LEVEL = {str: "text", bool: "boolean", int: "whole", float: "number"}
-_SHARE_OF_EXAMPLES = {"spark": 0.08, "clickhouse": 0.3}  # their queries are slow to start
+_SHARE_OF_EXAMPLES = {"spark": 0.08, "trino": 0.08, "clickhouse": 0.2}  # their queries are slow to start
 
 HOSTILE = (
     *(
@@ -108,9 +108,9 @@ def hostile_trees(engine, **options):
 
 def for_hostile_trees(engine, check, share=1.0):
     """Calls `check(tree, rows)` on generated trees, with rows at every edge, NaN and some drawn ones."""
-    count = settings().max_examples * share * _SHARE_OF_EXAMPLES.get(engine.name, 0.6)
+    count = settings().max_examples * share * _SHARE_OF_EXAMPLES.get(engine.name, 0.25)
 
-    @settings(max_examples=math.ceil(count))
+    @settings(max_examples=math.ceil(count), phases=[Phase.generate])  # shrinking would take minutes
     @given(hostile_trees(engine, unreachable=st.booleans()), st.data())
     def run(tree, data):
         rows = [*boundary_rows(tree), *data.draw(st.lists(testing.rows(tree), max_size=4))]

@@ -99,6 +99,19 @@ class _SparkCursor:
         return list(self._rows)
 
 
+def _adbc_product(connection: Any) -> str:
+    """Asking PostgreSQL for its name would open a transaction."""
+    return "postgres" if transactions.adbc_status(connection) else connection.adbc_get_info()["vendor_name"]
+
+
+def _adbc_cursor(connection: Any, streams: bool) -> AbstractContextManager[Any]:
+    """On SQLite, the first batch of rows fixes the type of each column."""
+    cursor = connection.cursor()
+    if _adbc_product(connection) == "SQLite":
+        cursor.adbc_statement.set_options(**{"adbc.sqlite.query.batch_rows": "1000000"})
+    return contextlib.closing(cursor)
+
+
 def _adbc_rows(rows: Sequence[Any], description: Sequence[Described]) -> list[Row]:
     """PostgreSQL's NUMERIC has no Arrow type, and comes as text."""
     numerics = [getattr(column[1], "type_name", None) == "numeric" for column in description]
@@ -160,7 +173,8 @@ DRIVERS = (
     _of("sqlserver", "pymssql", "mssql_python"),
     Driver(
         modules=("adbc_driver_manager",),
-        product=lambda connection: connection.adbc_get_info()["vendor_name"],
+        product=_adbc_product,
+        cursor=_adbc_cursor,
         guard=transactions.in_adbc,
         rows=_adbc_rows,
         type_name=_arrow_type_name,

@@ -6,6 +6,8 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from treerules.data.interrupts import interruptible
+from treerules.errors import TreeRulesError
+from treerules.export.sql.literals import postgres_text
 
 Guard = Callable[[Any, str], AbstractContextManager[Any]]
 """From a driver's connection and a query, to the context in which the query runs."""
@@ -38,12 +40,32 @@ def in_pg8000(connection: Any, query: str) -> AbstractContextManager[Any]:
     return _rolled_back(connection, query, not connection._in_transaction, connection.autocommit)
 
 
-def in_adbc(connection: Any, query: str) -> AbstractContextManager[Any]:
+def adbc_status(connection: Any) -> str | None:
+    """Of the transaction, if the engine is PostgreSQL."""
     try:
-        status = connection.adbc_connection.get_option("adbc.postgresql.transaction_status")
-    except connection.Error:  # another engine
-        return unguarded(connection, query)
-    return _rolled_back(connection, query, status == "idle", connection._autocommit)
+        return str(connection.adbc_connection.get_option("adbc.postgresql.transaction_status"))
+    except connection.Error:
+        return None
+
+
+@contextlib.contextmanager
+def in_adbc(connection: Any, query: str) -> Iterator[None]:
+    """After an error this driver will not return to a savepoint. So the query is planned in a block."""
+    if (status := adbc_status(connection)) is None:
+        yield
+        return
+    with _rolled_back(connection, query, status == "idle", connection._autocommit):
+        if status != "idle":
+            block = (
+                f"BEGIN EXECUTE {postgres_text('EXPLAIN ' + query)};"
+                " EXCEPTION WHEN OTHERS THEN PERFORM set_config('treerules.error', SQLERRM, true); END"
+            )
+            with connection.cursor() as cursor:
+                cursor.execute(f"DO {postgres_text(block)}")
+                cursor.execute("SELECT current_setting('treerules.error', true)")
+                if error := cursor.fetchall()[0][0]:
+                    raise TreeRulesError(error)
+        yield
 
 
 @contextlib.contextmanager
@@ -55,15 +77,21 @@ def _rolled_back(connection: Any, query: str, is_idle: bool, autocommits: bool) 
             for statement in statements:
                 cursor.execute(statement)
 
-    run(*["BEGIN"] * autocommits if is_idle else ["SAVEPOINT treerules"])
-    try:
-        if len(query) >= _LONG_QUERY:
-            run("SELECT set_config(name, 'off', true) FROM pg_settings WHERE name = 'jit'")
-        yield
-    finally:
+    def restore() -> None:
         if not is_idle:
             run("ROLLBACK TO treerules", "RELEASE treerules")
         elif autocommits:
             run("ROLLBACK")
         else:
             connection.rollback()
+
+    run(*["BEGIN"] * autocommits if is_idle else ["SAVEPOINT treerules"])
+    try:
+        if len(query) >= _LONG_QUERY:
+            run("SELECT set_config(name, 'off', true) FROM pg_settings WHERE name = 'jit'")
+        yield
+    except BaseException:
+        with contextlib.suppress(Exception):  # the first error says more
+            restore()
+        raise
+    restore()

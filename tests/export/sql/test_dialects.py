@@ -74,15 +74,24 @@ def test_a_chain_of_depth_500_does_not_nest(dialect):
     assert nesting(parsed("SELECT " + tr.to_sql(chain("x", range(500)), dialect), dialect)) == 1
 
 
+@pytest.mark.slow
 def test_sqlserver_stays_within_ten_levels_of_case():
     assert nesting(parsed("SELECT " + tr.to_sql(balanced(11), "sqlserver"), "sqlserver")) == 10
 
 
 @documented
-@pytest.mark.parametrize("cut", [0.1, dt.date(2024, 2, 29), dt.datetime(2024, 2, 29, 1, 2, 3, 4)])
+@pytest.mark.parametrize("cut", [0.1 + 0.2, 1 / 3, -1e22 / 7, 2.0**-1022, math.nextafter(1, 0), 2.0**53 + 2])
 def test_thresholds_keep_every_digit(dialect, cut):
     statement = parsed("SELECT " + tr.to_sql(stump(tr.Threshold("x", cut, 1)), dialect), dialect)
-    assert any(literal.name.startswith(str(cut)) for literal in statement.find_all(exp.Literal))
+    bound = statement.find(exp.LTE).expression
+    assert float(bound.find(exp.Literal).name) * (-1 if bound.find(exp.Neg) else 1) == cut
+
+
+@documented
+@pytest.mark.parametrize("cut", [dt.date(2024, 2, 29), dt.datetime(2024, 2, 29, 1, 2, 3, 4)])
+def test_moments_keep_every_digit(dialect, cut):
+    statement = parsed("SELECT " + tr.to_sql(stump(tr.Threshold("x", cut, 1)), dialect), dialect)
+    assert type(cut).fromisoformat(statement.find(exp.LTE).expression.find(exp.Literal).name) == cut
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)

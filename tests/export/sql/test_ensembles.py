@@ -133,7 +133,7 @@ def test_a_view_can_give_one_class_alone(engine):
     model, data = SMALL["softmax"], {"x": [3.0, 4.0]}
     options = {"keep": "n_", "outputs": {"probability": "risk"}, "label": "bb", "view": "risks"}
     sql = tr.to_select(model, engine.name, loaded(engine, model, data), **options)
-    engine.run(sql.replace("CREATE", "CREATE TEMP", 1) if engine.name == "spark" else sql)
+    engine.create_view(sql)
     found = select(engine, engine.quote("risks"), engine.quote("risk"))
     assert found == [pytest.approx(tr.predict_proba(model, data)[:, 1].tolist(), abs=1e-12)]
 

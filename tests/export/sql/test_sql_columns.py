@@ -34,6 +34,8 @@ def around(values):
     mysql=["FLOAT"],
     clickhouse=["Nullable(Float32)"],
     spark=["FLOAT"],
+    trino=["REAL"],
+    h2=["REAL"],
 )
 def test_float4_is_widened_and_the_threshold_is_not_narrowed(engine, sql_type):
     texts = ["0.1", "0.7", "0.123456789", "16777217", "-3.3"]
@@ -50,6 +52,8 @@ def test_float4_is_widened_and_the_threshold_is_not_narrowed(engine, sql_type):
     mysql=["DECIMAL(30,20)"],
     clickhouse=["Nullable(Decimal(30,20))"],
     spark=["DECIMAL(30,20)"],
+    trino=["DECIMAL(30,20)"],
+    ansi=["DECIMAL(30,20)"],
 )
 def test_decimals_compare_as_the_nearest_double(engine, sql_type):
     texts = [
@@ -65,6 +69,14 @@ def test_decimals_compare_as_the_nearest_double(engine, sql_type):
     assert_reads(engine, sql_type, texts, chain("x", around(map(float, values))), values)
 
 
+def test_decimals_of_18_digits_compare_as_the_nearest_double(engine):
+    """Engines keep these in 64 bits, and some divide by the scale after rounding."""
+    texts = [f"{number**9 % 10**8}.{number**23 % 10**10:010}" for number in range(101, 131)]
+    values = list(map(Decimal, texts))
+    sql_type = "Nullable(Decimal(18,10))" if engine.name == "clickhouse" else "DECIMAL(18,10)"
+    assert_reads(engine, sql_type, texts, chain("x", around(map(float, values))), values)
+
+
 @on_each(
     "sql_type",
     sqlite=["BIGINT"],
@@ -73,6 +85,8 @@ def test_decimals_compare_as_the_nearest_double(engine, sql_type):
     mysql=["BIGINT"],
     clickhouse=["Nullable(Int64)"],
     spark=["BIGINT"],
+    trino=["BIGINT"],
+    ansi=["BIGINT"],
 )
 def test_big_integers_compare_as_the_nearest_double(engine, sql_type):
     values = [0, 1, 2**53 - 1, 2**53, 2**53 + 1, 2**53 + 2, 2**53 + 3, -(2**53) - 1, 2**63 - 1, 1 - 2**63]
@@ -89,6 +103,8 @@ def test_big_integers_compare_as_the_nearest_double(engine, sql_type):
     ],
     clickhouse=["LowCardinality(Nullable(String))", "Nullable(Enum('a', 'A', 'á', 'a ', 'b', 'B'))"],
     spark=["STRING COLLATE UTF8_LCASE", "STRING COLLATE UNICODE_CI_AI_RTRIM"],
+    trino=["VARCHAR(3)"],
+    ansi=["VARCHAR(3)"],
 )
 def test_text_is_exact_under_any_collation_or_enum(engine, sql_type):
     texts = ["a", "A", "á", "a ", "b", "B"]
@@ -102,9 +118,22 @@ def test_text_is_exact_under_any_collation_or_enum(engine, sql_type):
     assert_reads(engine, sql_type, texts, tree, texts)
 
 
-@on_each("sql_type", postgres=["CHAR(3)"], mysql=["CHAR(3)"], clickhouse=["Nullable(FixedString(3))"])
+@on_each(
+    "sql_type",
+    postgres=["CHAR(3)"],
+    mysql=["CHAR(3)"],
+    clickhouse=["Nullable(FixedString(3))"],
+    trino=["CHAR(3)"],
+)
 def test_fixed_width_text_is_read_without_its_padding(engine, sql_type):
     assert_reads(engine, sql_type, ["a", "abc", "A"], spelling_tree("x", ["a", "abc"]), ["a", "abc", "A"])
+
+
+@on_each("sql_type", ansi=["CHAR(3)"])
+def test_standard_sql_keeps_the_padding_and_verify_shows_it(engine, sql_type):
+    table = tr.SqlTable(engine.connection, engine.declare(sql_type, ["a"]))
+    assert tr.verify(spelling_tree("x", ["a  "]), data=table)
+    assert not tr.verify(spelling_tree("x", ["a"]), data=table)
 
 
 NUMBER_FROM_BOOLEAN = (tr.Threshold("x", 0.5, 1), [False, True, None])
@@ -112,7 +141,15 @@ BOOLEAN_FROM_NUMBER = (tr.Groups("x", [[False], [True]], 1), [0, 1, None])
 BOTH = [NUMBER_FROM_BOOLEAN, BOOLEAN_FROM_NUMBER]
 
 
-@on_each("test,values", sqlite=BOTH, duckdb=BOTH, mysql=BOTH, clickhouse=BOTH, spark=[NUMBER_FROM_BOOLEAN])
+@on_each(
+    "test,values",
+    sqlite=BOTH,
+    duckdb=BOTH,
+    mysql=BOTH,
+    clickhouse=BOTH,
+    trino=BOTH,
+    spark=[NUMBER_FROM_BOOLEAN],
+)
 def test_booleans_and_numbers_stand_for_each_other(engine, test, values):
     table = engine.load({"n_": [0, 1, 2], "x": values})
     assert select(engine, table, tr.to_sql(stump(test), engine.name)) == [[0, 1, 1]]

@@ -5,10 +5,11 @@ import datetime as dt
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import treerules as tr
-from tests.support.engines import on_each
+from tests.support.engines import on, on_each
 from tests.support.generated import module_of
 from tests.support.sql import answers, chain, select
 
@@ -49,11 +50,18 @@ def test_columns_without_a_zone(engine, values):
     postgres=["TIMESTAMPTZ"],
     clickhouse=["Nullable(DateTime64(6, 'America/New_York'))"],
     spark=["TIMESTAMP"],
+    trino=["TIMESTAMP(6) WITH TIME ZONE"],
 )
 def test_columns_with_a_zone_count_in_utc(engine, sql_type):
     zone = dt.timezone(dt.timedelta(hours=-5))
     values = [moment.replace(tzinfo=dt.UTC).astimezone(zone) for moment in NEAR_MOMENTS]
-    assert_reads(engine, engine.declare(sql_type, [value.isoformat() for value in values]), values)
+    assert_reads(
+        engine,
+        engine.declare(
+            sql_type, [value.isoformat(" " if engine.name == "trino" else "T") for value in values]
+        ),
+        values,
+    )
 
 
 @on_each("sql_type", mysql=["TIMESTAMP(6) NULL"])
@@ -65,10 +73,32 @@ def test_mysql_timestamps_count_in_utc_if_the_session_does(engine, sql_type):
         assert_reads(engine, table, values)
 
 
-@on_each("sql_type", sqlite=["TEXT"], duckdb=["TIMESTAMP_NS"], clickhouse=["Nullable(DateTime64(9, 'UTC'))"])
+@on_each(
+    "sql_type",
+    sqlite=["TEXT"],
+    duckdb=["TIMESTAMP_NS"],
+    clickhouse=["Nullable(DateTime64(9, 'UTC'))"],
+    trino=["TIMESTAMP(9)"],
+)
 def test_nanoseconds_are_dropped(engine, sql_type):
     texts = [moment.isoformat(" ", "microseconds") + end for moment in NEAR_MOMENTS for end in ("001", "999")]
     assert_reads(engine, engine.declare(sql_type, texts), pd.Series(texts, dtype="datetime64[ns]"))
+
+
+@on("duckdb")
+def test_zoned_nanoseconds_in_parquet(engine, tmp_path):
+    values = pd.Series(NEAR_MOMENTS, dtype="datetime64[ns]").dt.tz_localize("UTC") + pd.Timedelta(999, "ns")
+    pq.write_table(pa.table({"n_": range(len(values)), "x": values}), tmp_path / "zoned.parquet")
+    engine.run(f"CREATE VIEW zoned AS FROM '{tmp_path / 'zoned.parquet'}'")
+    assert_reads(engine, "zoned", values)
+
+
+@on_each("sql_type", ansi=["TIMESTAMP(6) WITH TIME ZONE"])
+def test_standard_sql_follows_the_sessions_zone_and_verify_shows_it(engine, sql_type):
+    table = tr.SqlTable(engine.connection, engine.declare(sql_type, ["2024-02-29 17:30:00.000001-05:00"]))
+    report = tr.verify(chain("x", [dt.datetime(2024, 2, 29, 23)]), data=table)
+    found = [each.row["x"] for each in report.mismatches if each.source == "data"]
+    assert found == [dt.datetime(2024, 2, 29, 22, 30, 0, 1)]
 
 
 @on_each("sql_type", sqlite=["TEXT"])

@@ -1,4 +1,4 @@
-"""The same trees on all six engines, against the model's own answers."""
+"""The same trees on every engine, against the model's own answers."""
 
 import functools
 import math
@@ -33,7 +33,11 @@ def fitted(name, learner):
         return tr.fit(frame, target, learner), frame
 
 
-@pytest.mark.parametrize("name", shared.TABLES)
+QUICK = ("penguins", "titanic", "boston")
+TABLES = [pytest.param(name, marks=[pytest.mark.slow] * (name not in QUICK)) for name in shared.TABLES]
+
+
+@pytest.mark.parametrize("name", TABLES)
 def test_unpruned_trees_of_real_tables(engine, name):
     tree, frame = fitted(name, tr.Cart())
     with warnings.catch_warnings(record=True) as caught:
@@ -45,7 +49,7 @@ def test_unpruned_trees_of_real_tables(engine, name):
 
 
 @on("sqlite", "duckdb")
-@pytest.mark.parametrize("name", shared.TABLES)
+@pytest.mark.parametrize("name", TABLES)
 def test_default_trees_of_real_tables(engine, name):
     tree, frame = fitted(name, None)
     assert_exact(engine, [tree], frame)
@@ -102,12 +106,18 @@ def test_look_alikes_are_told_apart(engine):
     assert found == [*words, *["other"] * 5]
 
 
+def test_a_category_of_many_lines(engine):
+    poem = "a\n" * 1500
+    assert answers(engine, spelling_tree("c", [poem]), {"c": [poem, poem[:-1]]}) == [poem, "other"]
+
+
 def test_every_threshold_is_read_to_the_last_bit(engine):
     draw = random.Random(0)
     patterns = (struct.unpack("d", draw.randbytes(8))[0] for _ in range(100))
     ordinary = (round(draw.uniform(0, 100), draw.randrange(1, 17)) for _ in range(100))
     # Some versions of SQLite misread the first two.
     awkward = [13.549817, 59.37134, 0.1 + 0.2, 0.0, 5e-324, sys.float_info.min, 2.0**53, 2.0**63, 1e22, 1e23]
+    awkward.append(2.82879384806159e17)  # which Java 17 prints as a larger decimal
     extremes = [-math.inf, -sys.float_info.max, sys.float_info.max]
     cuts = sorted({*filter(math.isfinite, patterns), *ordinary, *awkward, *extremes})
     values = [math.nextafter(cut, toward) for cut in cuts for toward in (-math.inf, cut, math.inf)]
@@ -133,12 +143,21 @@ def test_a_chain_of_depth_500(engine, default):
     assert found == [*range(501), 500 * default]
 
 
+@pytest.mark.slow
 @on("sqlite", "duckdb", "postgres", "mysql")
 def test_a_learned_chain_of_depth_1499(engine):
     data = {"x": list(range(1500)), "y": [x % 2 for x in range(1500)]}
     assert answers(engine, tr.fit(data, "y", tr.Cart()), data) == data["y"]
 
 
+@pytest.mark.slow
+@on("trino")
+def test_a_tree_too_large_for_one_java_method(engine):
+    data = {"x": [*range(0, 2**10, 7), None]}
+    assert answers(engine, balanced(10), data) == tr.predict(balanced(10), data).tolist()
+
+
+@pytest.mark.slow
 @on("sqlite")
 def test_a_tree_that_would_overflow_sqlites_parser(engine):
     tree = balanced(14)

@@ -11,7 +11,6 @@ from treerules.export.sql.embedding import escaped
 from treerules.export.sql.predicates import Writer, all_of, feature_columns
 from treerules.export.sql.scores import Arithmetic, addends
 from treerules.model.ensemble import Ensemble, Model
-from treerules.model.outputs import OUTPUTS as OUTPUTS
 from treerules.model.outputs import Output, choose_output, leaf_outputs
 from treerules.model.scalars import Label
 from treerules.model.tree import Tree, tested_features
@@ -46,10 +45,15 @@ def to_sql(
     return escaped(sql, escape)
 
 
-def expression(tree: Tree, answers: Sequence[Any], writer: Writer, margin: str = "") -> str:
+def expression(
+    tree: Tree, answers: Sequence[Any], writer: Writer, margin: str = "", notes: Sequence[str] = ()
+) -> str:
     """The CASE that gives each row its leaf's answer. `margin` indents all lines but the first."""
     spelled = {answer: writer.dialect.result(answer) for answer in set(answers)}
-    sql = case_of(tree, writer, margin).filled([spelled[answer] for answer in answers])
+    literals = [spelled[answer] for answer in answers]
+    for leaf, note in enumerate(notes):
+        literals[leaf] += f" /* {note} */" if note else ""
+    sql = case_of(tree, writer, margin).filled(literals)
     return writer.dialect.double_result.format(sql) if isinstance(answers[0], float) else sql
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from attrs import evolve, frozen
 
-from treerules.errors import TreeRulesError
+from treerules.errors import Option, TreeRulesError
 from treerules.export.sql import literals
 from treerules.export.sql.sums import Sums
 
@@ -125,8 +125,9 @@ class Dialect:
                 raise TreeRulesError(f"A name must be text, not {part!r}.")
             if not re.fullmatch(self.name_pattern, part):
                 raise TreeRulesError(
-                    f"{self.name} cannot have a column or table named {part!r}. Give it another name; "
-                    "columns= maps a feature to its column."
+                    f"{self.name} cannot have a column or table named {part!r}. Give it another name; ",
+                    Option("columns"),
+                    " maps a feature to its column.",
                 )
         return self.quote(*parts)
 

@@ -309,7 +309,12 @@ TRINO = Dialect(
     # An expression becomes one Java method, of at most 64 KiB, and so does each lambda.
     subroutine="transform(ARRAY[0], treerules_unused -> {0})[1]",
     text_limit=TextLimit(1_000_000, "raise query.max-length"),
-    sums=Sums(float32=sums.added_as("REAL"), most_terms=(200, 200), stage_terms=50),
+    sums=Sums(
+        float32=sums.added_as("REAL"),
+        enclosed="CAST({0} AS DOUBLE)",  # in parentheses, its parser looks ahead to their end
+        most_terms=(200, 200),
+        stage_terms=50,
+    ),
     types=Types(timestamp="TIMESTAMP(12)"),
     timestamp_cell="TIMESTAMP '{full} UTC'",
 )

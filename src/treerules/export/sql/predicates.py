@@ -7,7 +7,7 @@ from typing import Any
 
 from attrs import evolve, field, frozen
 
-from treerules.errors import TreeRulesError, suggestion
+from treerules.errors import Option, Part, TreeRulesError, suggestion
 from treerules.export.sql.dialect import Dialect
 from treerules.model.schema import ZERO, Feature
 from treerules.regions.conditions import Condition, Levels, Ranges, Span
@@ -20,15 +20,18 @@ def feature_columns(features: Iterable[Feature], columns: Mapping[str, str] | No
         raise TreeRulesError(f"columns must map feature names to column names, not be {columns!r}.")
     for name in columns or ():
         if name not in names:
-            raise TreeRulesError(f"columns names {name!r}, which is not a feature. {suggestion(name, names)}")
+            raise TreeRulesError(
+                Option("columns", bare=True),
+                f" names {name!r}, which is not a feature. {suggestion(name, names)}",
+            )
     return names | dict(columns or {})
 
 
-def check_apart(names: Iterable[str], dialect: Dialect, cure: str) -> None:
+def check_apart(names: Iterable[str], dialect: Dialect, *cure: Part) -> None:
     seen: dict[object, str] = {}
     for name in names:
         if (twin := seen.setdefault(dialect.name_key(name), name)) != name:
-            raise TreeRulesError(f"{dialect.name} takes {twin!r} and {name!r} for one column. {cure}")
+            raise TreeRulesError(f"{dialect.name} takes {twin!r} and {name!r} for one column. ", *cure)
 
 
 @frozen
@@ -80,8 +83,8 @@ class Writer:
         paths = {name: (*table, name if names is None else names[name]) for name in by_name}
         for path in paths.values():
             dialect.identifier(*path)
-        cure = "Give the table distinct names, and map the features to them with columns=."
-        check_apart((path[-1] for path in paths.values()), dialect, cure)
+        cure = ("Give the table distinct names, and map the features to them with ", Option("columns"), ".")
+        check_apart((path[-1] for path in paths.values()), dialect, *cure)
         if any(feature.zero_as_missing for feature in by_name.values()):  # reading those takes a CASE
             dialect = evolve(dialect, nesting=dialect.nesting - 1)
         return cls(dialect, by_name, paths)

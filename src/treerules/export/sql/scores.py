@@ -59,13 +59,13 @@ class Arithmetic:
         if self.dialect.subroutine and sum(map(len, cases)) > SUBROUTINE_SIZE:
             cases = list(map(self.dialect.subroutine.format, cases))
         fold = self.dialect.sums.float32 if self.model.precision == "float32" else sums.added
-        return f"({fold(start, cases)})"
+        return self._enclosed(fold(start, cases))
 
     def raw_score(self, total: str, score: int) -> str:
         model = self.model
         steps = (("/", model.divisor, 1), ("*", model.scale, 1), ("+", model.bias[score], 0))
         tail = "".join(f" {sign} {self._constant(by)}" for sign, by, neutral in steps if by != neutral)
-        return f"({total}{tail})" if tail else total
+        return self._enclosed(total + tail) if tail else total
 
     def scores_behind(self, output: Output, column: int | None) -> Sequence[int]:
         """Those that an output depends on."""
@@ -80,10 +80,12 @@ class Arithmetic:
             return raw[column or 0]
         if not output.is_amount(model):
             return self._label(raw)
-        divided = "{0}" if model.temperature == 1 else f"({{0}} / {self._constant(model.temperature)})"
-        scaled = {score: divided.format(sql) for score, sql in raw.items()}
+        by = self._constant(model.temperature)
+        scaled = {
+            at: sql if model.temperature == 1 else self._enclosed(f"{sql} / {by}") for at, sql in raw.items()
+        }
         if output is PROBABILITY and model.n_scores < len(model.classes):
-            return self._share([scaled[0] if column == 0 else f"-({scaled[0]})"])
+            return self._share([scaled[0] if column == 0 else f"- {scaled[0]}"])
         return _LINKS[model.link](self, scaled, column or 0)
 
     def _label(self, raw: dict[int, str]) -> str:
@@ -112,7 +114,7 @@ class Arithmetic:
         way, one = self.dialect.sums, self._constant(1.0)
         low, high = self._constant(-_SAFE_EXPONENT), self._constant(_SAFE_EXPONENT)
         powers = (f"EXP({way.least([way.greatest([each, low]), high])})" for each in exponents)
-        return f"({one} / ({' + '.join([one, *powers])}))"
+        return self._enclosed(f"{one} / {self._enclosed(' + '.join([one, *powers]))}")
 
     def _exp(self, z: str) -> str:
         if _reach(self.model) < _SAFE_EXPONENT:
@@ -122,20 +124,23 @@ class Arithmetic:
         power = f"EXP({self.dialect.sums.greatest([z, self._constant(-_SAFE_EXPONENT)])})"
         return f"CASE WHEN {overflows} THEN {self._constant(top)} ELSE {power} END"
 
+    def _enclosed(self, sql: str) -> str:
+        return self.dialect.sums.enclosed.format(sql)
+
     def _constant(self, value: float) -> str:
         return constant(value, self.dialect)
 
 
 def _rivals(z: dict[int, str], own: int) -> Iterator[str]:
-    return (f"{sql} - ({z[own]})" for score, sql in z.items() if score != own)
+    return (f"{sql} - {z[own]}" for score, sql in z.items() if score != own)
 
 
 _LINKS: dict[str, Callable[[Arithmetic, dict[int, str], int], str]] = {
     "identity": lambda steps, z, own: z[own],
-    "sigmoid": lambda steps, z, own: steps._share([f"-({z[own]})"]),
+    "sigmoid": lambda steps, z, own: steps._share([f"- {z[own]}"]),
     "softmax": lambda steps, z, own: steps._share(list(_rivals(z, own))),
     "exp": lambda steps, z, own: steps._exp(z[own]),
-    "signed_square": lambda steps, z, own: f"({z[own]} * ABS({z[own]}))",
+    "signed_square": lambda steps, z, own: steps._enclosed(f"{z[own]} * ABS({z[own]})"),
 }
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from attrs import frozen
 
 from treerules.errors import Option, TreeRulesError, check_choice
+from treerules.export.code.provenance import header, leaf_notes
 from treerules.export.rendering import render
 from treerules.export.sql.case import check_size, expression, spelling_of
 from treerules.export.sql.dialect import Dialect
@@ -22,6 +23,9 @@ from treerules.model.tree import check_model, tested_features
 Name = str | Sequence[str]
 """One identifier, or the parts of a qualified name."""
 Outputs = str | Sequence[str] | Mapping[str, str]
+
+_MOST_NOTED = 1000
+"""Nobody reads a tree with more leaves, and notes would bring it closer to an engine's limit on text."""
 
 
 @frozen
@@ -80,10 +84,12 @@ def to_select(
         stages, passed = plan.stages, plan.kept
         values = [steps.output(each.output, each.column, plan.raw) for each in results]
     else:
-        stages = []
+        stages, notes = [], leaf_notes(tree) if 1 < tree.n_leaves <= _MOST_NOTED else []
         values = [
-            expression(tree, leaf_outputs(tree, each.output.name, each.label), writer, "  ")
-            for each in results
+            expression(
+                tree, leaf_outputs(tree, each.output.name, each.label), writer, "  ", () if at else notes
+            )
+            for at, each in enumerate(results)
         ]
     items = [f"{value} AS {spelling.identifier(name)}" for value, name in zip(passed, kept)] + [
         f"{value} AS {spelling.identifier(name)}{'' if name == each.usual_name else f' {each.mark}'}"
@@ -91,7 +97,7 @@ def to_select(
     ]
     sql = render(
         "select.jinja",
-        comments=[spelling.sums.hint] if stages and spelling.sums.hint else [],
+        comments=_comments(tree, columns, spelling),
         view=None if view is None else spelling.quote(*name_parts(view, spelling)),
         stages=stages,
         fence=spelling.sums.fence,
@@ -101,6 +107,12 @@ def to_select(
     ).removesuffix("\n")
     check_size(sql, spelling, tree)
     return escaped(sql, escape)
+
+
+def _comments(model: Model, columns: Mapping[str, str] | None, dialect: Dialect) -> list[str]:
+    hints = [dialect.sums.hint] if isinstance(model, Ensemble) and dialect.sums.hint else []
+    # Spark replaces ${...} with a variable even in a comment.
+    return [line.replace("${", "$ {") for line in (*header(model, columns), *hints)]
 
 
 def name_parts(name: Name, dialect: Dialect) -> tuple[str, ...]:

@@ -75,6 +75,7 @@ class Sums:
 
     float32: Fold
     constant: str = "{0}"  # makes a literal a double, if its spelling does not
+    enclosed: str = "({0})"  # a long expression, as one operand
     greatest: Callable[[Sequence[str]], str] = lambda values: f"GREATEST({', '.join(values)})"
     least: Callable[[Sequence[str]], str] = lambda values: f"LEAST({', '.join(values)})"
     most_terms: tuple[int | None, int | None] = (None, None)  # in one sum of float64, and of float32

@@ -45,9 +45,7 @@ def query_of(
 
     def over(source: str, extra: Mapping[str, str]) -> str:
         # The new line ends a comment that closes the expression.
-        return (
-            f"SELECT {_listed(extra)}({text}\n) AS treerules_answer FROM {source} AS {dialect.quote(alias)}"
-        )
+        return f"SELECT {_listed(extra)}{text}\n AS treerules_answer FROM {source} AS {dialect.quote(alias)}"
 
     return Query(over, alias, {0: question})
 

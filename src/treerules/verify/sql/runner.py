@@ -10,7 +10,7 @@ from treerules.data.tables import Table
 from treerules.database.columns import SqlColumn
 from treerules.database.connections import Database, database_of
 from treerules.database.tables import SqlTable, database_for, table_column, table_columns
-from treerules.errors import Option, TreeRulesError
+from treerules.errors import Option, TreeRulesError, parts_of
 from treerules.export.sql.case import to_sql
 from treerules.export.sql.dialect import Dialect
 from treerules.export.sql.dialects import dialect_named
@@ -42,7 +42,7 @@ def run_sql(
             Option("sql", bare=True), f" must be the text of an expression or of a SELECT, not {sql!r}."
         )
     if isinstance(connection, SqlTable):
-        raise TreeRulesError("A SqlTable is data, not a connection. Give it as data=.")
+        raise TreeRulesError("A SqlTable is data, not a connection. Give it as ", Option("data"), ".")
     check = _Check(question, sql, alias, feature_columns(question.model.features, columns))
     if isinstance(data, SqlTable):
         yield from check.on_table(data, _database_of_table(data, connection, dialect))
@@ -56,7 +56,11 @@ def _database_of_table(table: SqlTable, connection: Any, dialect: str | None) ->
     """The table is read, and so probed, through its own connection."""
     other = dialect if connection is None else database_of(connection, dialect or table.dialect).dialect.name
     if other not in (None, table.dialect):
-        raise TreeRulesError(f"The SqlTable is on {table.dialect}, not {other!r}. Leave out dialect.")
+        raise TreeRulesError(
+            f"The SqlTable is on {table.dialect}, not {other!r}. Leave out ",
+            Option("dialect", bare=True),
+            ".",
+        )
     return database_for(table)
 
 
@@ -75,11 +79,10 @@ class _Check:
                 try:
                     yield from self.on_database(table, database_of(connection))
                 except TreeRulesError as error:
-                    if dialect is None and self.sql is not None:
-                        error.args = (
-                            f"{error}\nIf the SQL is for one engine, give dialect= or a connection.",
-                        )
-                    raise
+                    if dialect is not None or self.sql is None:
+                        raise
+                    cure = ("\nIf the SQL is for one engine, give ", Option("dialect"), " or a connection.")
+                    raise TreeRulesError(*parts_of(error), *cure) from error
 
     def on_database(self, table: Table | None, database: Database) -> Iterator[Run]:
         dialect = database.dialect

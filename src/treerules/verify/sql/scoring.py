@@ -42,7 +42,7 @@ class Scorer:
     def table(self, table: SqlTable, columns: Mapping[Feature, SqlColumn]) -> Iterator[Run]:
         extra, read = self._reader(columns, "data", is_numbered=False)
         for found in self.database.batches(self.query.over(source_of(table), extra), BATCH):
-            yield from read(found)
+            yield read(found)
 
     def rows(
         self, source: str, rows: Iterable[Row], slots: Sequence[Slot], like: SqlTable | None
@@ -71,30 +71,31 @@ class Scorer:
                     cells[0][at] = slot.cast("NULL")
             written = dialect.subquery.format(query=opening + dialect.rows(cells), names=", ".join(names))
             found = self.database.rows(self.query.over(written, extra))
-            yield from read(found)
+            if found:
+                yield read(found)
             answered = {int(row[len(slots)]) for row in found}
             if lost := {int(each[0]): row for row, each in batch if int(each[0]) not in answered}:
                 yield Run(dialect.name, source, list(lost.values()), [_NoRow()] * len(lost), list(lost))
 
     def _reader(
         self, columns: Mapping[Feature, SqlColumn], source: str, *, is_numbered: bool
-    ) -> tuple[dict[str, str], Callable[[Found], Iterator[Run]]]:
+    ) -> tuple[dict[str, str], Callable[[Found], Run]]:
         dialect = self.database.dialect
         ways = [_reading(feature, column, dialect) for feature, column in columns.items()]
         paths = [dialect.identifier(self.query.alias, column.name) for column in columns.values()]
         items = [pattern.format(path) for (pattern, _), path in zip(ways, paths)] + [_POSITION] * is_numbered
         readers = [(feature.name, convert) for feature, (_, convert) in zip(columns, ways)]
 
-        def read(found: Found) -> Iterator[Run]:
+        def read(found: Found) -> Run:
             rows = [
                 {name: None if cell is None else convert(cell) for (name, convert), cell in zip(readers, row)}
                 for row in found
             ]
             positions = [int(row[len(readers)]) for row in found] if is_numbered else None
-            for at, question in self.query.questions.items():
-                yield Run(
-                    dialect.name, source, rows, [row[len(items) + at] for row in found], positions, question
-                )
+            (question, answers), *others = (
+                (each, [row[len(items) + at] for row in found]) for at, each in self.query.questions.items()
+            )
+            return Run(dialect.name, source, rows, answers, positions, question, others)
 
         return {f"treerules_{at}": item for at, item in enumerate(items)}, read
 
