@@ -43,14 +43,15 @@ class Boosting:
     def __call__(self, draft: Draft) -> Ensemble:
         if not self.trees:
             raise refusal(str(draft.origin.learner), "it has no trees. Train it for at least one round.")
-        target = Target(draft.target.name, "regression")
+        n_scores = len(self.options["start"])
+        names = [f"raw score of {label}" for label in draft.target.classes] if n_scores > 1 else ["raw score"]
         members = [
-            (Tree(root, draft.features, target), first + offset)
+            (Tree(root, draft.features, Target(names[score], "regression")), score)
             for tree, shape, first in zip(self.trees, draft.shapes, self.adds_to)
-            for offset, root in enumerate(_roots(tree, shape))
+            for score, root in enumerate(_roots(tree, shape), first)
         ]
         cutoff = None
-        if len(draft.target.classes) == 2 and len(self.options["start"]) == 1:
+        if len(draft.target.classes) == 2 and n_scores == 1:
             cutoff = _cutoff(draft.target.classes[1], _is_second(self.rule, draft.threshold))
         elif draft.threshold:
             raise refusal(

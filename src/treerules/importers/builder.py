@@ -1,6 +1,6 @@
 """The one builder: from a source's node arrays to trees on the raw features."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from attrs import field, frozen
@@ -57,13 +57,11 @@ Shape = Sequence[Place]
 """In preorder. What no row can reach is left out."""
 
 
-def shapes_of(trees: Sequence[NodeArrays], inputs: Inputs, features: Sequence[Feature]) -> list[Shape]:
+def shapes_of(trees: Sequence[NodeArrays], inputs: Inputs, features: Sequence[Feature]) -> Iterator[Shape]:
     comparisons = [tree.comparisons() for tree in trees]
     routes = routes_of(inputs, features, {each: None for found in comparisons for each in found.values()})
-    return [
-        _shape(tree, {node: routes[each] for node, each in found.items()})
-        for tree, found in zip(trees, comparisons)
-    ]
+    for tree, found in zip(trees, comparisons):
+        yield _shape(tree, {node: routes[each] for node, each in found.items()})
 
 
 def _shape(tree: NodeArrays, routes: Mapping[int, Route]) -> Shape:

@@ -12,6 +12,7 @@ from attrs import frozen
 from toolz import groupby
 
 from treerules.arrays import Array
+from treerules.data.tables import as_table
 from treerules.errors import TreeRulesError
 from treerules.importers.comparisons import unseen_category
 from treerules.importers.inputs import Coding, Inputs, features_of
@@ -20,7 +21,7 @@ from treerules.model.outputs import OUTPUTS
 from treerules.model.schema import Feature
 from treerules.regions.boundaries import Nearest, boundary_rows
 from treerules.regions.rows import Row
-from treerules.scoring.predict import answers
+from treerules.scoring.predict import grouped
 
 _MOST_ROWS = 3000
 _HUGE = 1e30  # near the end of float32, past which most sources raise
@@ -47,9 +48,9 @@ def check_against(
             expected = {name: np.asarray(answer(columns.table(rows))) for name, answer in theirs.items()}
         except Exception as error:
             raise _failure(model, f"the source raised {error!r} on the rows that check the import") from error
-        plain = {each.name: columns.values(each.name, rows) for each in model.features}
+        groups = grouped(model, as_table({name: columns.values(name, rows) for name in columns.features}, ()))
         for name in expected:
-            ours = answers(model, plain, OUTPUTS[name])
+            ours = groups.answers(OUTPUTS[name])[groups.of_row]
             for row in np.flatnonzero(~_agreeing(model, name, ours, expected, classes))[:1]:
                 found = f"{expected[name][row]}, and that of the import {ours[row]}"
                 raise _failure(model, f"on the row {rows[row]}, its {name.replace('_', ' ')} is {found}")

@@ -1,8 +1,11 @@
 """Which way a source's split sends each value of a raw feature, and the tests that say so."""
 
+import functools
 import math
 from bisect import bisect_left, bisect_right
-from typing import Any, NamedTuple
+from typing import Any
+
+from attrs import field, frozen
 
 from treerules.model.nodes import Groups, Test, Threshold
 from treerules.model.scalars import Label
@@ -13,13 +16,17 @@ Branch = tuple[bool, Any, float]
 Division = tuple[list[Test], list[Branch]]
 """A chain: each test parts one branch from all that follow. Of values that all go one way, there is none."""
 
+_threshold = functools.lru_cache(maxsize=2**14)(Threshold)
 
-class Cases(NamedTuple):
+
+@frozen(eq=False)
+class Cases:
     """Sets of cases are bits: one for each level, then a missing value, then an unseen category."""
 
     name: str
     levels: tuple[Label, ...]
     left: int
+    _tests: dict[int, Groups] = field(factory=dict, init=False)  # a forest repeats a few, many times
 
     def divide(self, reaching: int | None) -> Division:
         unseen = 2 << len(self.levels)
@@ -29,13 +36,14 @@ class Cases(NamedTuple):
             return [], [(bool(left), reaching, 1.0)]
         # Listed are only the cases that reach the node and part from the unseen category.
         default = 0 if self.left & unseen else 1
-        bits = reversed(f"{left if default else right:b}")
-        listed = [case for case, bit in zip((*self.levels, None), bits) if bit == "1"]
-        test = Groups(self.name, (listed, ()) if default else ((), listed), default)
-        return [test], [(True, left, 1.0), (False, right, 1.0)]
+        if (parting := left if default else right) not in self._tests:
+            listed = [case for case, bit in zip((*self.levels, None), reversed(f"{parting:b}")) if bit == "1"]
+            self._tests[parting] = Groups(self.name, (listed, ()) if default else ((), listed), default)
+        return [self._tests[parting]], [(True, left, 1.0), (False, right, 1.0)]
 
 
-class Intervals(NamedTuple):
+@frozen(eq=False)
+class Intervals:
     """The side changes just above each of the `cuts`. A region is `(low, high]`, and if missing is in it."""
 
     name: str
@@ -57,7 +65,7 @@ class Intervals(NamedTuple):
             return [], [(side, reaching, 1.0)]
         at = cuts[0] if cuts else high
         below, above = (low, at, missing and not default), (at, high, missing and bool(default))
-        test = Threshold(self.name, at if cuts else math.inf, default)
+        test = _threshold(self.name, at if cuts else math.inf, default)
         return [test], [(side, below, 1.0), (not side, above, 1.0)]
 
     def _chain(self, ends: list[float], first_side: bool, missing: bool) -> Division:
@@ -68,7 +76,7 @@ class Intervals(NamedTuple):
             pieces = [piece for piece, found in enumerate(sides) if found == side]
             holders[side] = [piece for piece in pieces if ends[piece + 1] > self.floor] or pieces
         home = holders[self.missing_goes_left][0]
-        return [Threshold(self.name, at, int(piece != home)) for piece, at in enumerate(ends[1:-1])], [
+        return [_threshold(self.name, at, int(piece != home)) for piece, at in enumerate(ends[1:-1])], [
             (side, (low, high, missing and piece == home), (piece in holders[side]) / len(holders[side]))
             for piece, (side, low, high) in enumerate(zip(sides, ends, ends[1:]))
         ]

@@ -1,6 +1,6 @@
 """What a loader reads from a model of another library, and the way from there to a model of ours."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -32,7 +32,7 @@ class DecisionThreshold:
 class Draft:
     """A source's trees on the raw features, still without values in their leaves."""
 
-    shapes: Sequence[Shape]
+    shapes: Iterable[Shape]  # made one at a time, to save memory
     features: tuple[Feature, ...]
     target: Target
     origin: Origin

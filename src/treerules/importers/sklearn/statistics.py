@@ -1,5 +1,6 @@
 """What scikit-learn's arrays say about each node's training rows."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,8 @@ def class_stats(model: Any) -> tuple[list[ClassStats] | list[None], list[float] 
     factors = _class_weight(model, weights)
     if factors is not None:
         weights = weights / np.where(factors > 0, factors, 1)
-    return list(map(ClassStats, _without_noise(weights).tolist())), None if factors is None else list(factors)
+    rows = map(tuple, _without_noise(weights).tolist())  # the many small nodes of a deep tree are alike
+    return list(map(functools.cache(ClassStats), rows)), None if factors is None else list(factors)
 
 
 def _is_clipped(model: Any) -> bool:

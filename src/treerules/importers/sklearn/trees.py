@@ -1,5 +1,6 @@
 """Loads scikit-learn's single trees and its forests, which keep the same arrays."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -89,7 +90,7 @@ def load_tree(model: Any, inverse: Callable[[Array], Array] | None = None) -> So
     """`inverse` takes the answers of a regression tree back to the target's own scale."""
 
     def finish(draft: Draft) -> Tree:
-        return _tree(model, draft.shapes[0], draft, draft.origin, draft.threshold, inverse=inverse)
+        return _tree(model, next(iter(draft.shapes)), draft, draft.origin, draft.threshold, inverse=inverse)
 
     return source_of(model, [node_arrays(model.tree_)], finish)
 
@@ -138,10 +139,11 @@ def _tree(
         answers = [classes[at] for at in winners.tolist()]
         # Counts give the probabilities only within rounding, and a sum or a threshold needs every bit.
         if is_member or threshold or has_copies or stats[0] is None:
-            stated = values.tolist()
+            stated = list(map(tuple, values.tolist()))
+    leaf = functools.cache(Leaf) if classes else Leaf
     root = root_of(
         shape,
-        lambda node, share: Leaf(answers[node], share_of(stats[node], share), stated[node]),
+        lambda node, share: leaf(answers[node], share_of(stats[node], share), stated[node]),
         lambda node, share: share_of(stats[node], share),
     )
     return Tree(
