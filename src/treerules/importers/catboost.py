@@ -92,10 +92,12 @@ def read(content: bytes, objective: str | None = None) -> Source:
         )
     import catboost
 
-    try:
-        return load(catboost.CatBoost().load_model(blob=content), objective)
-    except catboost.CatBoostError as error:
-        raise ValueError(error) from error
+    with tempfile.TemporaryDirectory() as folder:  # from memory, a file that is cut short crashes CatBoost
+        Path(path := os.path.join(folder, "model.cbm")).write_bytes(content)
+        try:
+            return load(catboost.CatBoost().load_model(path), objective)
+        except catboost.CatBoostError as error:
+            raise ValueError(error) from error
 
 
 def _source(document: Json, objective: str | None, origin: Origin) -> Source:
@@ -221,6 +223,6 @@ def _preparation(features: Json, what: str) -> Callable[[Inputs, Any], Inputs]:
                 Option("data"),
                 ".",
             )
-        return Coding(levels, category_hash)
+        return Coding(levels, category_hash, "objects")
 
     return lambda inputs, data: encoded(inputs, {at: coding(inputs, at, data) for at in tested}, what)

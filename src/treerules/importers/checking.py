@@ -131,8 +131,8 @@ class _Columns:
         ]
         if self.labels is None:
             has_text = any(isinstance(value, str) for column in columns for value in column)
-            takes_values = any(coding.takes == "values" for coding in self.inputs.codings.values())
-            return np.array(columns, object if has_text or takes_values else np.float64).T
+            takes_objects = any(coding.takes == "objects" for coding in self.inputs.codings.values())
+            return np.array(columns, object if has_text or takes_objects else np.float64).T
         library = "pandas" if importlib.util.find_spec("pandas") else "polars"
         if library == "polars":  # which holds no NaN among text
             columns = [[None if value != value else value for value in column] for column in columns]

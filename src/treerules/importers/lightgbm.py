@@ -83,7 +83,7 @@ def load(model: Any, objective: str | None = None) -> Source:
     if objective is None:  # with a custom one, LightGBM gives only raw scores
         answers["probability" if source.classes and not is_estimator else "prediction"] = model.predict
         answers |= {"probability": model.predict_proba} if is_classifier else {}
-    return evolve(source, answers=answers, classes=model.classes_ if is_classifier else source.classes)
+    return evolve(source, answers=answers, classes=list(model.classes_) if is_classifier else source.classes)
 
 
 def read(

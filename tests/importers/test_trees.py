@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from scipy import sparse
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.frozen import FrozenEstimator
@@ -231,3 +232,26 @@ def test_nan_that_sparse_input_may_not_hold_follows_the_stored_route(labels, ans
     with pytest.raises(ValueError, match="NaN"):
         model.predict(sparse.csr_matrix([[np.nan]]))
     assert tr.predict(tr.from_sklearn(model), [[np.nan]]).tolist() == [answer]
+
+
+def test_a_monotone_classifier_has_the_models_probabilities_and_no_counts(penguins):
+    X, y = penguins[0].fillna(0), penguins[1] == "Chinstrap"
+    model = DecisionTreeClassifier(monotonic_cst=[1, -1, 0, 1], random_state=0).fit(X, y)
+    tree = tr.from_sklearn(model)
+    assert (tr.predict_proba(tree, X) == model.predict_proba(X)).all()
+    assert " of " not in str(tree)
+    assert tr.recount(tree, X, target=y).root.stats.weight == len(y)
+
+
+def test_a_monotone_regressor_has_no_means_that_were_clipped(penguins):
+    X = penguins[0].dropna()
+    y = X.pop("body_mass_g")
+    model = DecisionTreeRegressor(monotonic_cst=[1, -1, 1], random_state=0).fit(X, y)
+    tree = tr.from_sklearn(model)
+    assert tree.root.stats is None
+    assert_agrees(tree, model, X)
+
+
+def test_the_origin_names_the_source():
+    origin = tr.from_sklearn(fitted([1, 2], "ab")).origin
+    assert str(origin) == f"DecisionTreeClassifier from scikit-learn {sklearn.__version__}"

@@ -1,0 +1,79 @@
+"""An import that would differ from its source is refused. Each fault stands for a release to come."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from attrs import evolve
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, PowerTransformer
+from sklearn.tree import DecisionTreeClassifier
+
+import treerules as tr
+from tests.support.boosted import IMPORTERS, imported, problem
+from treerules.importers import builder, source
+from treerules.importers.sklearn import trees
+
+FAULTS = {
+    "a threshold one step off": lambda tree: evolve(tree, threshold=np.nextafter(tree.threshold, np.inf)),
+    "missing values the other way": lambda tree: evolve(tree, missing_goes_left=tree.missing_goes_left == 0),
+    "categories read as numbers": lambda tree: evolve(tree, codes={}),
+}
+
+
+def misread(monkeypatch, fault):
+    def shapes_of(arrays, *rest):
+        return builder.shapes_of([FAULTS[fault](tree) for tree in arrays], *rest)
+
+    monkeypatch.setattr(source, "shapes_of", shapes_of)
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("variant", ["histogram", "lightgbm", "xgboost", "catboost"])
+def test_a_misread_ensemble_is_refused(monkeypatch, variant, fault):
+    case = imported(variant, "penguins_mass", 5)
+    misread(monkeypatch, fault)
+    with pytest.raises(tr.TreeRulesError, match=rf"{type(case.source).__name__}: on the row .* Upgrade"):
+        IMPORTERS[case.library](case.source, data=case.data)
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [[], [FunctionTransformer(np.log)], [PowerTransformer("box-cox")]],
+    ids=["bare", "log", "box-cox"],
+)
+@pytest.mark.parametrize("fault", list(FAULTS)[:2])
+def test_a_misread_tree_is_refused_though_its_source_raises_on_some_rows(monkeypatch, steps, fault):
+    X, y = problem("penguins")
+    model = make_pipeline(*steps, DecisionTreeClassifier(random_state=0)).fit(X.select_dtypes("number"), y)
+    tr.from_sklearn(model)
+    if fault == "a threshold one step off":  # a step on the raw scale is less than one after a transform
+        monkeypatch.setattr(trees, "float32_at_most", lambda thresholds: thresholds)
+    else:
+        misread(monkeypatch, fault)
+    with pytest.raises(tr.TreeRulesError, match="on the row"):
+        tr.from_sklearn(model)
+
+
+def test_other_probabilities_are_refused_though_the_labels_agree(monkeypatch):
+    model = make_pipeline(OneHotEncoder(), DecisionTreeClassifier())
+    model.fit(pd.DataFrame({"c": list("pppqqq")}), list("aabbba"))
+    monkeypatch.setattr(type(model), "predict_proba", lambda self, X: np.full((len(X), 2), 0.5))
+    with pytest.raises(tr.TreeRulesError, match=r"its probability is \[0.5 0.5\]"):
+        tr.from_sklearn(model)
+
+
+def test_a_source_that_answers_no_row_is_refused():
+    model = DecisionTreeClassifier().fit([[1], [2]], [0, 1])
+    model.n_classes_ = "broken"
+    with pytest.raises(tr.TreeRulesError, match="the source raised"):
+        tr.from_sklearn(model)
+
+
+def test_a_forest_with_several_jobs_is_checked_in_the_order_of_its_trees():
+    X, y = problem("penguins_mass")
+    X = X.select_dtypes("number")
+    forest = RandomForestRegressor(30, max_depth=3, n_jobs=4, random_state=0).fit(X, y)
+    model = tr.from_sklearn(forest)
+    assert forest.n_jobs == 4
+    assert (tr.predict(model, X) == forest.set_params(n_jobs=1).predict(X)).all()

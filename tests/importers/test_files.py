@@ -1,0 +1,77 @@
+import json
+import pickle
+import subprocess
+import sys
+
+import pytest
+
+import treerules as tr
+from tests.support.boosted import IMPORTERS, imported
+from treerules.importers.files import from_file
+
+SAVERS = {
+    "lightgbm.txt": lambda source, path: source.booster_.save_model(path),
+    "xgboost.json": lambda source, path: source.save_model(path),
+    "xgboost.ubj": lambda source, path: source.save_model(path),
+    "catboost.json": lambda source, path: source.save_model(str(path), format="json"),
+    "catboost.cbm": lambda source, path: source.save_model(str(path)),
+}
+
+
+def saved(name, folder):
+    case = imported(name.partition(".")[0], "penguins_mass", 5)
+    SAVERS[name](case.source, folder / name)
+    return case, folder / name
+
+
+@pytest.mark.parametrize("name", SAVERS)
+def test_the_content_names_the_library(name, tmp_path):
+    case, path = saved(name, tmp_path)
+    assert from_file(path.rename(tmp_path / "model"), data=case.data) == case.model
+
+
+def test_lightgbm_xgboost_and_catboost_need_no_library(tmp_path):
+    script = """
+import sys
+sys.modules.update(dict.fromkeys(["lightgbm", "xgboost", "catboost", "sklearn", "scipy", "pandas"]))
+import json, treerules
+from treerules.importers.files import from_file
+for path in sys.argv[2:]:
+    try:
+        treerules.save(from_file(path, data=json.loads(sys.argv[1])), path + ".out")
+    except treerules.TreeRulesError as error:
+        print(error)
+"""
+    cases = [saved(name, tmp_path) for name in SAVERS]
+    data = json.dumps(cases[-1][0].data.replace("?", None).astype(object).to_dict("list"))
+    command = [sys.executable, "-c", script, data, *(str(path) for _, path in cases)]
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert printed.startswith("Cannot import a .cbm file without CatBoost: save the model with format='json'")
+    for case, path in cases[:-1]:
+        assert (tr.predict(tr.load(f"{path}.out"), case.data) == case.source.predict(case.data)).all()
+
+
+@pytest.mark.parametrize("name", SAVERS)
+def test_a_file_that_is_cut_short_is_refused(name, tmp_path):
+    case, path = saved(name, tmp_path)
+    content = path.read_bytes()
+    for size in (0, 5, len(content) // 2, len(content) - 30):
+        path.write_bytes(content[:size])
+        for importer in (from_file, IMPORTERS[case.library]):
+            with pytest.raises(tr.TreeRulesError, match="is not a whole model"):
+                importer(path, data=case.data)
+
+
+def test_other_files_are_refused(tmp_path):
+    case, path = saved("lightgbm.txt", tmp_path)
+    with pytest.raises(tr.TreeRulesError, match="missing is not for LightGBM"):
+        from_file(path, missing=0)
+    with pytest.raises(tr.TreeRulesError, match="is not a whole model as XGBoost saves it"):
+        IMPORTERS["xgboost"](path)
+    with pytest.raises(tr.TreeRulesError, match=r"Cannot read .*absent.*No such file"):
+        from_file(tmp_path / "absent")
+    others = [json.dumps(case.source.booster_.dump_model()).encode(), tr.to_json(case.model).encode()]
+    for content in (*others, pickle.dumps(imported("xgboost", "penguins_mass", 5).source)):
+        path.write_bytes(content)
+        with pytest.raises(tr.TreeRulesError, match="a dump is not enough, and a pickle must be loaded"):
+            from_file(path)
