@@ -10,6 +10,7 @@ from sklearn.pipeline import make_pipeline
 
 import treerules as tr
 from tests.support.boosted import VARIANTS, imported, problem
+from tests.support.imported import quick_and_slow
 from treerules.importers.catboost import category_hash, from_catboost
 from treerules.scoring.predict import raw_score
 
@@ -29,7 +30,9 @@ def saved(source, folder, form="json", **options):
 
 
 @pytest.mark.parametrize("form", ["json", "cbm"])
-@pytest.mark.parametrize("name", ["penguins", "penguins_adelie", "penguins_mass"])
+@pytest.mark.parametrize(
+    "name", quick_and_slow(["penguins", "penguins_adelie", "penguins_mass"], ["penguins_adelie"])
+)
 def test_a_file_gives_the_estimators_model(name, form, tmp_path):
     case = imported("catboost", name, 5)
     assert from_catboost(saved(case.source, tmp_path, form), data=case.data) == case.model

@@ -11,6 +11,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import treerules as tr
 from tests.support.boosted import IMPORTERS, imported, problem
+from tests.support.imported import quick_and_slow
 from treerules.importers import builder, source
 from treerules.importers.sklearn import trees
 
@@ -29,7 +30,9 @@ def misread(monkeypatch, fault):
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-@pytest.mark.parametrize("variant", ["histogram", "lightgbm", "xgboost", "catboost"])
+@pytest.mark.parametrize(
+    "variant", quick_and_slow(["histogram", "lightgbm", "xgboost", "catboost"], ["lightgbm"])
+)
 def test_a_misread_ensemble_is_refused(monkeypatch, variant, fault):
     case = imported(variant, "penguins_mass", 5)
     misread(monkeypatch, fault)

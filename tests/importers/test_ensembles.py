@@ -6,6 +6,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import xgboost
 from lightgbm import LGBMRegressor
 from sklearn import ensemble
 from sklearn.linear_model import LinearRegression
@@ -13,6 +14,7 @@ from xgboost import XGBClassifier, XGBRegressor
 
 import treerules as tr
 from tests.support.boosted import TASKS, VARIANTS, imported, problem
+from tests.support.imported import quick_and_slow
 from treerules.importers.lightgbm import from_lightgbm
 from treerules.importers.xgboost import from_xgboost
 from treerules.scoring.predict import raw_score
@@ -20,7 +22,9 @@ from treerules.scoring.predict import raw_score
 SMALL = {"binary": "penguins_adelie", "multiclass": "penguins", "regression": "penguins_mass"}
 
 
-@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize(
+    "variant", quick_and_slow(VARIANTS, ["forest", "lightgbm_rf", "xgboost_vector", "catboost"])
+)
 def test_every_variant(variant):
     case = imported(variant, SMALL[VARIANTS[variant].tasks[-1]], 5)
     assert (raw_score(case.model, case.data) == case.raw_scores(case.data)).all()
@@ -30,7 +34,7 @@ def test_every_variant(variant):
         np.testing.assert_allclose(tr.predict(case.model, case.data), case.labels(case.data), rtol=1e-6)
 
 
-@pytest.mark.parametrize("name", ["penguins", "penguins_adelie"])
+@pytest.mark.parametrize("name", quick_and_slow(["penguins", "penguins_adelie"], ["penguins_adelie"]))
 @pytest.mark.parametrize("variant", ["forest", "gradient", "histogram", "lightgbm", "xgboost", "catboost"])
 def test_classes_and_probabilities(variant, name):
     case = imported(variant, name, 5)
@@ -85,7 +89,9 @@ def test_lightgbm_takes_missing_for_zero_where_training_had_none():
 
 def test_xgboost_starts_from_the_base_score_that_it_estimated():
     model = xgboost_stump(XGBClassifier, [1, 2, 3, 4], [0, 0, 0, 1])
-    assert tr.predict_proba(model, column(1, 4))[:, 1] == pytest.approx([0.080769, 0.947915], abs=1e-6)
+    # Before 3.0 it took one Newton step towards the mean.
+    expected = [0.085655, 0.938097] if xgboost.__version__ < "3" else [0.080769, 0.947915]
+    assert tr.predict_proba(model, column(1, 4))[:, 1] == pytest.approx(expected, abs=1e-6)
 
 
 def test_gradient_boosting_adds_newton_steps_not_residuals():

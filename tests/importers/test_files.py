@@ -43,7 +43,7 @@ for path in sys.argv[2:]:
         print(error)
 """
     cases = [saved(name, tmp_path) for name in SAVERS]
-    data = json.dumps(cases[-1][0].data.replace("?", None).astype(object).to_dict("list"))
+    data = json.dumps(cases[-1][0].data.astype(object).to_dict("list"))
     command = [sys.executable, "-c", script, data, *(str(path) for _, path in cases)]
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert printed.startswith("Cannot import a .cbm file without CatBoost: save the model with format='json'")

@@ -8,6 +8,7 @@ from sklearn.pipeline import make_pipeline
 
 import treerules as tr
 from tests.support.boosted import VARIANTS, imported, problem
+from tests.support.imported import quick_and_slow
 from treerules.importers.lightgbm import from_lightgbm
 from treerules.scoring.predict import raw_score
 
@@ -27,7 +28,9 @@ def saved(source, folder):
     return folder / "model.txt"
 
 
-@pytest.mark.parametrize("name", ["penguins", "penguins_adelie", "penguins_mass"])
+@pytest.mark.parametrize(
+    "name", quick_and_slow(["penguins", "penguins_adelie", "penguins_mass"], ["penguins_adelie"])
+)
 def test_a_booster_and_its_file_give_the_estimators_model(name, tmp_path):
     case = imported("lightgbm", name, 5)
     path, options = saved(case.source, tmp_path), {"classes": case.model.classes or None}

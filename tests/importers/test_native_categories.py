@@ -10,7 +10,7 @@ from tests.support.imported import assert_answers
 
 
 def test_a_split_that_no_threshold_can_make():
-    rows, labels = [[0], [1], [2], [3]], [1, 0, 1, 0]
+    rows, labels = np.arange(4)[:, None], [1, 0, 1, 0]
     tree = tr.from_sklearn(DecisionTreeClassifier(categorical_features=[0]).fit(rows, labels))
     assert tree.n_leaves == 2
     assert_answers(tree, pd.DataFrame(rows, columns=["x0"]), labels)

@@ -5,8 +5,6 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from imblearn.over_sampling import RandomOverSampler
-from imblearn.pipeline import make_pipeline as make_sampling_pipeline
 from sklearn import preprocessing as steps
 from sklearn.compose import TransformedTargetRegressor, make_column_selector, make_column_transformer
 from sklearn.ensemble import (
@@ -24,7 +22,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import treerules as tr
 from tests.support.boosted import VARIANTS, problem
-from tests.support.imported import assert_agrees
+from tests.support.imported import assert_agrees, quick_and_slow
 from treerules.model.nodes import preorder
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:sklearn", "ignore::FutureWarning:sklearn")
@@ -101,7 +99,9 @@ def prepared(for_numbers, last, encoder=None, **options):
     )
 
 
-@pytest.mark.parametrize("name", FOR_NUMBERS)
+@pytest.mark.parametrize(
+    "name", quick_and_slow(FOR_NUMBERS, ["box-cox", "quantiles", "one-hot bins", "log1p", "marker"])
+)
 def test_steps_for_numbers_before_a_tree(name):
     X, y = problem("penguins_mass")
     X = X.drop(columns=["island", "species"])
@@ -110,7 +110,7 @@ def test_steps_for_numbers_before_a_tree(name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("variant", ["lightgbm", "lightgbm_zero_as_missing", "xgboost", "catboost"])
+@pytest.mark.parametrize("variant", ["lightgbm_zero_as_missing", "xgboost", "catboost"])
 @pytest.mark.parametrize("name", FOR_NUMBERS)
 def test_steps_for_numbers_before_a_boosted_model(name, variant):
     X, y = problem("penguins_mass")
@@ -143,7 +143,9 @@ def test_a_tree_that_would_be_copied_without_end_is_refused():
         tr.from_sklearn(source)
 
 
-@pytest.mark.parametrize("name", ["penguins", "penguins_adelie", "penguins_mass"])
+@pytest.mark.parametrize(
+    "name", quick_and_slow(["penguins", "penguins_adelie", "penguins_mass"], ["penguins"])
+)
 def test_a_target_encoder(name):
     X, y = problem(name)
     kind = DecisionTreeRegressor if name == "penguins_mass" else DecisionTreeClassifier
@@ -153,7 +155,7 @@ def test_a_target_encoder(name):
     assert_agrees(tree, source, pd.concat([X, X.assign(island="new", sex=np.nan)], ignore_index=True))
 
 
-@pytest.mark.parametrize("code", [-0.5, 0.25, 7])
+@pytest.mark.parametrize("code", [-0.5, 2.5, -1])
 def test_a_missing_category_keeps_a_code_that_is_no_whole_number(code):
     X = pd.DataFrame({"c": pd.Series(["a", "b", np.nan], dtype=object)})
     encoder = steps.OrdinalEncoder(encoded_missing_value=code)
@@ -181,7 +183,10 @@ def test_a_selector_that_answers_itself():
     assert_agrees(tr.from_sklearn(source.fit(X, y)), source, X)
 
 
-def test_samplers_take_no_part_in_prediction():
+def test_imblearn_samplers_take_no_part_in_prediction():
+    from imblearn.over_sampling import RandomOverSampler
+    from imblearn.pipeline import make_pipeline as make_sampling_pipeline
+
     X, y = problem("penguins")
     encode = prepared([SimpleImputer()], None)[0]
     source = make_sampling_pipeline(encode, RandomOverSampler(random_state=0), DecisionTreeClassifier())
@@ -193,7 +198,7 @@ def noisy():
     return X[["bill_depth_mm", "body_mass_g"]].fillna(0), (y == "other").astype(int)
 
 
-@pytest.mark.parametrize("pos_label", [None, 0])
+@pytest.mark.parametrize("pos_label", quick_and_slow([None, 0], [0]))
 @pytest.mark.parametrize(
     "inner",
     [

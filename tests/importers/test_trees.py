@@ -1,5 +1,6 @@
 import math
 import pickle
+import re
 import subprocess
 import sys
 
@@ -74,7 +75,7 @@ def test_nodes_hold_weights_not_fractions():
 
 @pytest.mark.parametrize("class_weight", [None, "balanced", {"Adelie": 0.3, "Gentoo": 7}])
 def test_weights_are_those_of_the_rows_before_class_weight(penguins, class_weight):
-    X, y = penguins
+    X, y = penguins[0].fillna(0), penguins[1]
     model = DecisionTreeClassifier(max_depth=4, class_weight=class_weight, random_state=0).fit(X, y)
     tree = tr.from_sklearn(model)
     counts = pd.crosstab(tr.rule_id(tree, X), y)
@@ -239,7 +240,7 @@ def test_a_monotone_classifier_has_the_models_probabilities_and_no_counts(pengui
     model = DecisionTreeClassifier(monotonic_cst=[1, -1, 0, 1], random_state=0).fit(X, y)
     tree = tr.from_sklearn(model)
     assert (tr.predict_proba(tree, X) == model.predict_proba(X)).all()
-    assert " of " not in str(tree)
+    assert not re.search(r"\d of \d", str(tree))
     assert tr.recount(tree, X, target=y).root.stats.weight == len(y)
 
 

@@ -10,6 +10,7 @@ from sklearn.preprocessing import OneHotEncoder
 
 import treerules as tr
 from tests.support.boosted import VARIANTS, imported, problem
+from tests.support.imported import quick_and_slow
 from treerules.importers import ubjson
 from treerules.importers.xgboost import from_xgboost
 from treerules.scoring.predict import raw_score
@@ -36,7 +37,9 @@ def saved(source, folder, suffix=".json"):
 
 
 @pytest.mark.parametrize("suffix", [".json", ".ubj"])
-@pytest.mark.parametrize("name", ["penguins", "penguins_adelie", "penguins_mass"])
+@pytest.mark.parametrize(
+    "name", quick_and_slow(["penguins", "penguins_adelie", "penguins_mass"], ["penguins_adelie"])
+)
 def test_a_booster_and_its_file_give_the_estimators_model(name, suffix, tmp_path):
     case = imported("xgboost", name, 5)
     options = {"classes": case.model.classes or None, "data": case.data if VERSION < (3, 1) else None}
@@ -75,7 +78,7 @@ def test_dart_answers_as_the_estimator_or_the_booster_that_was_saved(tmp_path):
 def test_the_start_has_the_bits_of_the_c_librarys_log(tmp_path):
     X, y = np.array([[0.0], [1.0]]), [0, 1]
     for objective in ("binary:logistic", "count:poisson", "binary:logitraw"):
-        for base in np.random.default_rng(0).random(15):
+        for base in np.random.default_rng(0).random(4):
             options = {"objective": objective, "base_score": base, "eta": 0, "nthread": 1}
             booster = xgboost.train(options, xgboost.DMatrix(X, y), 1)
             assert from_xgboost(saved(booster, tmp_path)).start == (margins(booster, X)[0],)

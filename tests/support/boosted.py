@@ -129,7 +129,7 @@ VARIANTS = {
     "xgboost_vector": _xgboost(MULTICLASS, multi_strategy="multi_output_tree", enable_categorical=False),
     "xgboost_softmax": _xgboost(MULTICLASS, objective="multi:softmax"),
     "xgboost_logistic": _xgboost(BINARY, objective="reg:logistic"),
-    "xgboost_poisson": _xgboost(REGRESSION, objective="count:poisson"),
+    "xgboost_poisson": _xgboost(REGRESSION, objective="count:poisson", base_score=5000),
     "xgboost_gamma": _xgboost(REGRESSION, objective="reg:gamma"),
     "xgboost_tweedie": _xgboost(REGRESSION, objective="reg:tweedie"),
     "xgboost_absolute": _xgboost(REGRESSION, objective="reg:absoluteerror"),
@@ -186,6 +186,8 @@ def imported(variant, name, rounds=20):
     source = VARIANTS[variant].make(classifies, rounds)
     if library == "xgboost" and classifies:  # which takes only numbered classes
         y, options["classes"] = pd.factorize(y, sort=True)
+    if library == "xgboost":  # which keeps the names of categories only from 3.1 on
+        options["data"] = X
     if library == "catboost":  # which takes no missing category
         text = list(X.select_dtypes("category"))
         X = X.assign(**{each: X[each].astype(object).fillna("?").astype("category") for each in text})

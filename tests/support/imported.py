@@ -6,11 +6,17 @@ import sqlite3
 import duckdb
 import numpy as np
 import pandas as pd
+import pytest
 from scipy import sparse
 from sklearn.pipeline import Pipeline
 
 import treerules as tr
 from tests.support.generated import module_of
+
+
+def quick_and_slow(cases, quick):
+    """Parameters of which the default run takes only those in `quick`."""
+    return [pytest.param(case, marks=() if case in quick else pytest.mark.slow) for case in cases]
 
 
 def _records(frame):
