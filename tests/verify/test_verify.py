@@ -44,7 +44,7 @@ def test_every_real_row_is_counted(engine, penguins):
 
 def test_real_rows_in_a_table_are_checked(engine):
     table = tr.SqlTable(engine.connection, engine.load(DATA))
-    report = tr.verify(TREE, data=table, sql=FORGETS_NULL)
+    report = tr.verify(TREE, data=table, sql=FORGETS_NULL.replace("x", engine.quote("x")))
     found = [(each.row, each.expected, each.actual) for each in report.mismatches if each.source == "data"]
     assert found == [({"x": None}, "low", "high")]
 
@@ -177,7 +177,7 @@ def test_data_of_every_kind_of_column():
         ({"sql": " "}, "text of an expression"),
         ({"sql": "CASE WHEN"}, "failed on sqlite"),
         ({"sql": "CASE WHEN likely(x > 1.5) THEN 'high' ELSE 'low' END"}, "give dialect="),
-        ({"sql": "select 'low' from loans"}, "only the expression"),
+        ({"sql": "CREATE TABLE t AS SELECT 1"}, "SELECT"),
         ({"output": "probability"}, "needs a label"),
         ({"data": {"y": [1]}}, "'x'"),
         ({"data": {"x": ["one"]}}, "must hold numbers"),

@@ -9,7 +9,7 @@ from typing import Any
 from toolz import unique
 
 from treerules.model.scalars import Label
-from treerules.model.schema import Feature
+from treerules.model.schema import ZERO, Feature
 from treerules.regions.boxes import Box
 from treerules.regions.conditions import Condition, Levels, Ranges, Span, following, previous
 from treerules.regions.rows import Row
@@ -24,14 +24,18 @@ def anything(feature: Feature) -> Condition:
 
 
 def values_in(condition: Condition, feature: Feature) -> Iterator[Any]:
-    """Distinct values that meet the condition, a plain one first. There is one unless the condition is empty.
+    """Distinct values that meet the condition, a plain one first. There is one if any row can meet it.
 
     They are the ends of each range and their neighbours, each known category, unseen ones, and None.
     """
+    candidates: Iterator[Any]
     if isinstance(condition, Levels):
         candidates = _categories(condition, feature)
     else:
         candidates = (value for span in condition.spans for value in _landmarks(span, feature))
+    if feature.zero_as_missing:
+        near_zero: Sequence[Any] = (1.0, -1.0, following(ZERO), previous(-ZERO))
+        candidates = (value for value in (*candidates, *near_zero) if value is None or abs(value) > ZERO)
     yield from unique(value for value in candidates if value is not None and condition.holds(value))
     if condition.missing:
         yield None
@@ -72,9 +76,14 @@ def _categories(condition: Levels, feature: Feature) -> Iterator[Label]:
 
 def example_row(box: Box, features: Sequence[Feature]) -> Row:
     """A plain row in a box that is not empty."""
-    return {each.name: _plain_value(box.get(each.name), each) for each in features}
+    return {
+        each.name: (_plain_value if each.has_levels else _cached_value)(box.get(each.name), each)
+        for each in features
+    }
 
 
-@functools.lru_cache(maxsize=2**14)
 def _plain_value(condition: Condition | None, feature: Feature) -> Any:
-    return next(values_in(condition or anything(feature), feature))
+    return next(values_in(condition or anything(feature), feature), None)
+
+
+_cached_value = functools.lru_cache(maxsize=2**14)(_plain_value)  # a key with levels would be slow to compare

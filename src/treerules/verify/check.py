@@ -69,7 +69,7 @@ def _with_sql(
     question: "Question", data: Any, options: dict[str, Any], *, has_python: bool
 ) -> Generator["Run", None, None]:
     from treerules.verify.code import run_code
-    from treerules.verify.databases import run_sql
+    from treerules.verify.sql.runner import run_sql
 
     if has_python:
         yield from run_code(question, data, "python", None, whole=False)

@@ -12,13 +12,14 @@ from treerules.export.code.text import code_point, number_literal, quoted
 
 _WIDTH = 88
 _TOKEN = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|  \# .*|[][(){},]""")
+_PRAGMA = r"#(?= *(?i:noqa|ruff|fmt|type))"  # in a comment, a tool would obey it
 _KEYWORDS = """False None True and as assert async await break class continue def del elif else except finally
 for from global if import in is lambda nonlocal not or pass raise return try while with yield"""
 _TAKEN = "row date datetime inf isnan l I O"
 
 
 def _text(text: str) -> str:
-    return quoted(text, code_point, quote="'" if text.count('"') > text.count("'") else '"')
+    return quoted(text, code_point, unsafe=_PRAGMA, quote="'" if text.count('"') > text.count("'") else '"')
 
 
 def _moment(moment: Any) -> str:
@@ -103,6 +104,7 @@ PYTHON = Language(
     labels=_labels,
     case="_".join,
     reserved={*_KEYWORDS.split(), *_TAKEN.split()},
+    comment=lambda line: re.sub(_PRAGMA, lambda found: code_point(found[0]), line),
     either=" or ",
     both=" and ",
     exp="_exp",
