@@ -111,6 +111,13 @@ def test_a_workbook(book):
     }
 
 
+def test_numbers_that_a_sheet_holds_as_text(book):
+    path = book(Shops=[["grams", "size"], ["3.200", 1.234], ["4.100", 40.9]])
+    with refusal("'3.200' in row 2", "decimal=','"):
+        tr.read(path)
+    assert tr.read(path, decimal=",") == {"grams": [3200, 4100], "size": [1.234, 40.9]}
+
+
 def test_sheets_and_their_rows(book, saved):
     path = book(May=[["x", "y"], [1, "a"]], June=[["x", "y"], [1, "a\nb"], [], [2, "b"], ["#DIV/0!", "b"]])
     with warning("sheet 'May'", "not 'June'", "sheet='May'"):

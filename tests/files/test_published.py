@@ -158,11 +158,12 @@ def test_long_tables_and_short_ones_are_read_alike(saved, monkeypatch):
         "long": [123456, -7654321, None, 5, 5],
         "fine": [0.123456, 1234.5, 1.234, None, 1e-9],
     }
+    columns = {name: [value for value in values for _ in range(7)] for name, values in columns.items()}
     lines = (",".join("" if cell is None else str(cell) for cell in row) for row in zip(*columns.values()))
-    path, answers = saved("\n".join([",".join(columns), *lines])), [1.0, 2.5, 3.0, 4.0, 5.0]
+    path, answers = saved("\n".join([",".join(columns), *lines])), [row / 2 for row in range(35)]
     expected = tr.fit(columns, answers, tr.Cart())
     assert (tr.read(path), tr.fit(path, answers, tr.Cart())) == (columns, expected)
-    monkeypatch.setattr(opened, "_ROWS_WORTH_CODING", 0)
+    monkeypatch.setattr(opened, "_ROWS_WORTH_CODING", 7)
     monkeypatch.setattr(converter, "_BLOCK_CELLS", 0)
     assert (tr.read(path), tr.fit(path, answers, tr.Cart())) == (columns, expected)
 

@@ -345,6 +345,9 @@ def test_json_numbers_always_have_a_decimal_point(saved):
 
 
 def test_json_text_stays_text(saved):
+    for twin in ("Rome ", "ROME"):
+        with pytest.warns(tr.TreeRulesWarning, match=f"'{twin}' in line 2.*different category from 'Rome'"):
+            assert tr.read(saved(f'{{"x": "Rome"}}\n{{"x": "{twin}"}}\n', "t.jsonl")) == {"x": ["Rome", twin]}
     assert tr.read(saved('{"x": "1"}\n{"x": ""}\n{"x": " a"}\n', "t.jsonl")) == {"x": ["1", "", " a"]}
     with pytest.warns(tr.TreeRulesWarning, match="'1.5' in line 1.*number in quotes"):
         assert tr.read(saved('{"x": "1.5"}\n', "t.jsonl")) == {"x": ["1.5"]}

@@ -10,10 +10,12 @@ _SIGNED_NUMBER = rf"\s*[-+](\p{{Sc}}?[\d.,{GROUPING}]*(e[-+]?\d+)?[%\p{{Sc}}]?|i
 
 
 def _is_formula(text: str) -> str:
-    first = f"ascii({text})"  # a digit or an ASCII letter settles most cells without a pattern
-    return f"""CASE WHEN {first} BETWEEN 48 AND 57 THEN false WHEN {first} BETWEEN 65 AND 122 THEN false
-        WHEN regexp_matches({text}, '{_FORMULA}')
-        THEN NOT regexp_full_match({text}, '{_SIGNED_NUMBER}', 'i') END"""
+    # Cells that start with a digit or an ASCII letter need no pattern, and DuckDB skips whole blocks of them.
+    may_be = f"({text} < '0' OR {text} BETWEEN ';' AND 'A' OR {text} > '~')"
+    is_number = f"regexp_full_match({text}, '{_SIGNED_NUMBER}', 'i')"
+    return (
+        f"{may_be} AND CASE WHEN {may_be} THEN regexp_matches({text}, '{_FORMULA}') AND NOT {is_number} END"
+    )
 
 
 def escaped(text: str) -> str:
@@ -25,7 +27,5 @@ def escaped_texts(workspace: Workspace, texts: Sequence[str]) -> list[str]:
     return list(safe)
 
 
-def count_formulas(workspace: Workspace, columns: Sequence[str], rows: str) -> Sequence[int]:
-    """For each column, given as SQL on `rows`."""
-    counts = ", ".join(f"coalesce(count_if({_is_formula(column)}), 0)" for column in columns)
-    return workspace.run(f"SELECT {counts} FROM {rows}")[0] if columns else ()
+def count_formulas(workspace: Workspace, column: str, table: str) -> int:
+    return int(workspace.run(f"SELECT count(*) FROM {table} WHERE {_is_formula(column)}")[0][0])

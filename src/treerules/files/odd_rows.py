@@ -30,7 +30,7 @@ def check_has_one_header(raw: RawTable) -> None:
 
 def empty_rows(raw: RawTable) -> str | None:
     """How many rows are nothing but separators, and where."""
-    [(count, first)] = raw.workspace.run(f"SELECT count(*), min(rowid) FROM cells WHERE {raw.is_empty_row}")
+    count, first = raw.empty_rows
     if not count:
         return None
     return f"{'an empty row,' if count == 1 else f'{count} empty rows, the first'} in {raw.where(first)}"
@@ -41,9 +41,11 @@ def totals_row(converter: Converter) -> Totals | None:
     raw, positions = converter.raw, converter.positions
     if raw.syntax != "csv":
         return None
-    [(last,)] = raw.workspace.run(
-        f"SELECT coalesce(max(rowid), -1) FROM cells WHERE NOT ({raw.is_empty_row})"
-    )
+    last = raw.n_rows - 1
+    if raw.empty_rows[0]:
+        [(last,)] = raw.workspace.run(
+            f"SELECT coalesce(max(rowid), -1) FROM cells WHERE NOT {raw.is_empty_row}"
+        )
     for row in raw.workspace.run(f"FROM cells WHERE rowid = {last}"):
         filled = ((name, tidy(row[at])) for name, at in positions.items() if tidy(row[at] or ""))
         name, label = next(filled, ("", ""))

@@ -69,9 +69,13 @@ class OpenFile:
 
     def to_columns(self) -> Columns:
         columns, blocks = Columns(), self.converter.blocks
+        self.converter.profile_all()
         with progress_bar(self.raw.workspace.progress, "Converting", len(blocks), "block") as advance:
             for names in blocks:
-                columns.update(zip(names, (values.tolist() for values in self._converted(names))))
+                if self._is_worth_coding(names[0]) and not names[1:]:
+                    columns[names[0]] = self._coded(names[0]).to_list()
+                else:
+                    columns.update(zip(names, (values.tolist() for values in self._converted(names))))
                 advance()
         if not (index := {name: columns.pop(name) for name in self.index}):
             return columns
@@ -91,10 +95,21 @@ class OpenFile:
 
     def _columns(self, name: str) -> dict[str, Column]:
         """The column, and others that cost little more to fetch with it."""
-        if self.raw.n_rows >= _ROWS_WORTH_CODING and self.converter.type_of(name) == "VARCHAR":
+        if self._is_worth_coding(name):
             return {name: self._coded(name)}
         names = self.converter.with_plain_neighbours(name)
         return dict(zip(names, map(_as_column, names, self._converted(names))))
+
+    def _is_worth_coding(self, name: str) -> bool:
+        """Whether it is a long column of text that repeats."""
+        if self.raw.n_rows < _ROWS_WORTH_CODING or self.converter.is_plain(name):
+            return False
+        [(is_worth,)] = self.raw.workspace.run(
+            f"""SELECT typeof(any_value(cell)) = 'VARCHAR' AND 2 * count(DISTINCT cell) < count(*)
+            FROM (SELECT {self.converter.conversion(name)} AS cell
+            FROM cells LIMIT {_ROWS_WORTH_CODING // 4})"""
+        )
+        return bool(is_worth)
 
     def _coded(self, name: str) -> Column:
         """Text as positions among its levels, so that no Python string is made for a cell."""
@@ -152,7 +167,7 @@ def open_examples(
         )
     if empty := empty_rows(converter.raw):
         warn(f"Left out {empty}.")
-        return OpenFile(converter, f"NOT ({converter.raw.is_empty_row})")
+        return OpenFile(converter, f"NOT {converter.raw.is_empty_row}")
     return OpenFile(converter)
 
 

@@ -40,7 +40,7 @@ class RawTable:
     index: frozenset[int] = frozenset()  # the columns that hold a data frame's saved index
     stated_text: frozenset[int] = frozenset()  # those that the file declares to be text
     stored_types: tuple[str, ...] = ()  # Parquet's
-    has_typed_numbers: bool = False  # so that their point cannot stand between thousands
+    lone_point: Literal["decimal", "unclear"] | None = None  # in 1.234; None leaves it to the other columns
     has_bare_na: bool = False  # whether NULL stands for R's unquoted NA, and '' for an empty cell
 
     @property
@@ -67,8 +67,16 @@ class RawTable:
         if self.syntax != "csv":
             return "false"
         cells = ", ".join(map(self.verbatim, range(len(self.header))))
-        starts_visibly = "c0 BETWEEN '!' AND '~'"  # which settles most rows at once
-        return f"CASE WHEN {starts_visibly} THEN false ELSE trim(concat({cells})) = '' END"
+        starts_blank = "(c0 IS NULL OR c0 < '!' OR c0 > '~')"  # which spares most rows the other columns
+        return f"({starts_blank} AND trim(concat({cells})) = '')"
+
+    @functools.cached_property
+    def empty_rows(self) -> tuple[int, int]:
+        """Their number, and the first of them."""
+        [(count, first)] = self.workspace.run(
+            f"SELECT count(*), min(rowid) FROM cells WHERE {self.is_empty_row}"
+        )
+        return count, first
 
     def first(self, condition: str, value: str = "NULL") -> tuple[int, Any] | None:
         """The number of the first row that meets a condition, and a value from that row."""

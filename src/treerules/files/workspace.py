@@ -2,6 +2,7 @@
 
 import contextlib
 import glob
+import os
 import shutil
 import tempfile
 import threading
@@ -33,12 +34,12 @@ class Workspace:
             config={
                 "temp_directory": str(self.folder / "spill"),
                 "autoinstall_known_extensions": False,
+                "threads": min(_cores(), _MOST_THREADS),
+                "memory_limit": f"{_MOST_THREADS * _MEGABYTES_PER_THREAD}MB",
             }
         )
         self.close = weakref.finalize(self, _discard, self.connection, self.folder)
         self.run("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
-        [(cores,)] = self.run("SELECT current_setting('threads')")
-        self.use_threads(min(cores, _MOST_THREADS))
 
     def use_threads(self, threads: int) -> None:
         megabytes = max(threads, _MOST_THREADS) * _MEGABYTES_PER_THREAD
@@ -87,6 +88,10 @@ class Workspace:
             finally:
                 ended.set()
                 follower.join()
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _discard(connection: "duckdb.DuckDBPyConnection", folder: Path) -> None:

@@ -105,11 +105,12 @@ def write_delimited(file: OpenFile, added: Added, output: IO[str], separator: st
     n_escaped = 0
     if escapes:
         types = [*(raw.stored_types or ["VARCHAR"] * len(raw.header)), *added.values()]
-        texts = [sql for sql, sql_type in zip(columns, types) if sql_type not in _NUMBERS]
-        counts, safe = (
-            dict(zip(texts, count_formulas(workspace, texts, _ROWS))),
-            escaped_texts(workspace, header),
+        tables = ["cells"] * len(raw.header) + ["added"] * len(added)
+        texts = (
+            (sql, table) for sql, table, sql_type in zip(columns, tables, types) if sql_type not in _NUMBERS
         )
+        counts = {sql: count_formulas(workspace, sql, table) for sql, table in texts}
+        safe = escaped_texts(workspace, header)
         n_escaped = sum(counts.values()) + sum(old != new for old, new in zip(header, safe))
         header, columns = safe, [escaped(sql) if counts.get(sql) else sql for sql in columns]
     copy = _copied(workspace, columns, f"FORMAT csv, HEADER false, DELIMITER {literal(separator)}")

@@ -40,7 +40,7 @@ def load_arff(path: Path, options: ReadOptions, expected: Collection[str], works
         load_text(rows, layout, workspace),
         place=lambda row: f"data row {row + 1}",
         stated_text=frozenset(itertools.compress(itertools.count(), is_text)),
-        has_typed_numbers=True,
+        lone_point="decimal",
     )
 
 

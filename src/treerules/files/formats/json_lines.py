@@ -49,4 +49,4 @@ def load_json_lines(
         ["/" + key.replace("~", "~0").replace("/", "~1") for key in keys],  # JSON Pointers
     )
     workspace.run("DROP TABLE objects")
-    return RawTable(workspace, "jsonl", keys, place, has_typed_numbers=True)
+    return RawTable(workspace, "jsonl", keys, place, lone_point="decimal")

@@ -69,7 +69,7 @@ def _is_title(record: Record, found: Sequence[Record]) -> bool:
 
 def _check_is_complete(header: Record, rows: Sequence[Record], name: str) -> None:
     """Only the first column may lack a name, as the index of a data frame does."""
-    used = {position for row in rows for position in row.filled} - {0}
+    used = set[int]().union(*(row.filled for row in rows)) - {0}
     if len(header.cells) >= usual_width(rows)[1]:
         used &= set(range(len(header.cells)))  # a single row that is too long gets its own message
     if used <= set(header.filled):
@@ -98,8 +98,8 @@ def _check_is_not_data(header: Record, rows: Sequence[Record], name: str) -> Non
     if start is not None and numbers == [str(start + step) for step in range(len(numbers))]:
         return  # years, or the positions that pandas gives unnamed columns
     rows = [row for row in rows if row.cells != header.cells]  # a repeated header gets its own message
-    below = {(position, row.cells[position].strip()) for row in rows for position in row.filled}
-    like_data = [cell for position, cell in names.items() if cell in numbers or (position, cell) in below]
+    below = list(itertools.zip_longest(header.cells, *(map(str.strip, row.cells) for row in rows)))
+    like_data = [cell for at, cell in names.items() if NUMBER.fullmatch(cell) or cell in below[at][1:]]
     if 2 * len(like_data) > len(names):
         raise TreeRulesError(
             f"Line {header.first_line} of {name} looks like data ({like_data[0]!r}), not column names. Read "
@@ -116,10 +116,9 @@ def _check_is_not_data(header: Record, rows: Sequence[Record], name: str) -> Non
 def _warn_about_titles(titles: Sequence[Record], header: Record, rows: Sequence[Record], name: str) -> None:
     """A title could be the header of one column, unless the line below is plainly a header itself."""
     doubtful = [title for title in titles if not title.cells[0].startswith(("#", "sep="))]
-    below = {
-        position for row in rows for position in row.filled if NUMBER.fullmatch(row.cells[position].strip())
-    }
-    if doubtful and all(NUMBER.fullmatch(header.cells[at].strip()) for at in below & {*header.filled}):
+    names = (at for at in header.filled if not NUMBER.fullmatch(header.cells[at].strip()))
+    below = (row.cells[at] for at in names for row in rows if at < len(row.cells))
+    if doubtful and not any(NUMBER.fullmatch(cell.strip()) for cell in below):
         title = doubtful[-1]
         warn(
             f"Line {title.first_line} of {name} ({title.cells[title.filled[0]][:40]!r}) is passed over as a "

@@ -31,7 +31,7 @@ def plain_lines(blocks: Iterable[str], separator: Separator) -> Iterator[str]:
         parts, unclosed = quoted.split(text) if '"' in text else [text], ""
         if not parts[-1] and len(parts[-2]) <= LONGEST_ROW:
             parts, unclosed = parts[:-2], parts[-2]
-        if separator.gap or "\r" in text or "\n " in text or text.startswith(" "):
+        if separator.gap or "\r" in text or (" " in text and " \n" in text):
             parts[::2] = _outside_quotes(_QUOTED_CELL.join(parts[::2]), separator).split(_QUOTED_CELL)
         yield "".join(parts)
     yield unclosed

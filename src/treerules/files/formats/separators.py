@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import functools
+import itertools
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -25,7 +26,7 @@ class Record:
 
     @functools.cached_property
     def filled(self) -> list[int]:
-        return [position for position, cell in enumerate(self.cells) if cell.strip()]
+        return list(itertools.compress(itertools.count(), map(str.strip, self.cells)))
 
 
 def records(

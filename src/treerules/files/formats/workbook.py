@@ -2,6 +2,7 @@
 
 import datetime as dt
 import itertools
+import re
 import warnings
 from collections.abc import Collection
 from pathlib import Path
@@ -15,7 +16,10 @@ from treerules.files.formats.layout import find_layout
 from treerules.files.formats.text import HEAD_LINES, Text
 from treerules.files.options import ReadOptions
 from treerules.files.raw import RawTable
+from treerules.files.types.shapes import Shape
 from treerules.files.workspace import Workspace
+
+_LONE_POINT = re.compile(rf"\s*{Shape.POINT_OR_THOUSANDS.value}\s*")  # unclear in text, and not in a number
 
 Rows = list[tuple[Any, ...]]
 
@@ -42,7 +46,10 @@ def load_workbook(
     numbered = enumerate(cells[layout.head_above_rows :], layout.lines_above_rows + 1)
     numbers = [number for number, row in numbered if row or len(columns) == 1]
     raw = load_text(text, evolve(layout, quotes_all_text=False), workspace)
-    return evolve(raw, place=lambda row: f"row {numbers[row]}", has_typed_numbers=True)
+    is_unclear = any(isinstance(cell, str) and _LONE_POINT.fullmatch(cell) for row in rows for cell in row)
+    return evolve(
+        raw, place=lambda row: f"row {numbers[row]}", lone_point="unclear" if is_unclear else "decimal"
+    )
 
 
 def _is_filled(row: tuple[Any, ...]) -> bool:

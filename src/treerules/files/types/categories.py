@@ -52,6 +52,14 @@ def as_levels(profile: Profile, spelling: str, levels: Sequence[str], position: 
     return text
 
 
+def check_json_text(profile: Profile, spelling: str) -> None:
+    """It is never tidied, so spellings that tidying would merge are look-alikes too."""
+    _warn_about_look_alikes(profile, ())
+    is_twin = f"{spelling} <> {profile.text} AND {profile.text} IN (SELECT {spelling} FROM cells)"
+    if not profile.is_tidy and (twin := profile.raw.first(is_twin, spelling)):
+        _warn_about_look_alike(profile, Example(*twin), tidy(twin[1]))
+
+
 def _warn_about_respelling(profile: Profile, example: Example, change: str) -> None:
     warn(
         f"{profile.describe(example)}, which is read {change}. Exports compare text exactly: to keep the "
@@ -68,10 +76,14 @@ def _warn_about_look_alikes(profile: Profile, levels: Sequence[str]) -> None:
     usual = {folded(level): level for level in sorted(known)} if new else {}
     for word in new:
         if (other := usual.setdefault(folded(word.value), word.value)) != word.value:
-            warn(
-                f"{profile.describe(word)}, a different category from {other!r}. Spell them alike or, if "
-                "they differ, read it with ",
-                Option("text", [profile.name]),
-                ".",
-            )
+            _warn_about_look_alike(profile, word, other)
             return
+
+
+def _warn_about_look_alike(profile: Profile, word: Example, other: str) -> None:
+    warn(
+        f"{profile.describe(word)}, a different category from {other!r}. Spell them alike or, if they "
+        "differ, read it with ",
+        Option("text", [profile.name]),
+        ".",
+    )

@@ -1,7 +1,7 @@
 """Each column's type, as expected or else as its cells show, and the SQL that converts them to it."""
 
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from attrs import field, frozen
 from toolz import partition_all
@@ -9,7 +9,7 @@ from toolz import partition_all
 from treerules.errors import Option, Part, TreeRulesError, warn
 from treerules.files.options import Expected, ReadOptions
 from treerules.files.raw import RawTable, tidied, tidy
-from treerules.files.types.categories import as_levels, as_text
+from treerules.files.types.categories import as_levels, as_text, check_json_text
 from treerules.files.types.dates import as_dates, in_stated_format
 from treerules.files.types.mixtures import check_words_are_no_strays, has_numbers
 from treerules.files.types.numbers import are_long_ids, as_numbers
@@ -18,8 +18,9 @@ from treerules.files.types.shapes import DATES, NUMBERS, Shape
 from treerules.files.types.stored import as_stored, unsupported
 from treerules.files.types.units import Unit, unit_of, without_unit
 
-_BLOCK_CELLS = 300_000
+_BLOCK_CELLS = 200_000
 _BLOCK_COLUMNS = 500
+_MOST_SCANS = 12  # in one query, where each holds memory of its own
 
 
 @frozen(eq=False)
@@ -37,7 +38,7 @@ class Converter:
     @functools.cached_property
     def blocks(self) -> list[tuple[str, ...]]:
         """The columns that share a query: many in a short table, where a query's fixed cost counts."""
-        size = min(_BLOCK_COLUMNS, 1 + _BLOCK_CELLS // max(1, self.raw.n_rows))
+        size = min(_BLOCK_COLUMNS, _BLOCK_CELLS // max(1, self.raw.n_rows)) or 1
         return list(partition_all(size, self.positions))
 
     @functools.cached_property
@@ -55,29 +56,35 @@ class Converter:
             self._conversions[name] = self._convert(name)
         return self._conversions[name]
 
-    def type_of(self, name: str) -> str:
-        return str(self.raw.workspace.run(f"DESCRIBE SELECT {self.conversion(name)} FROM cells")[0][1])
-
     def profile(self, name: str) -> Profile:
         if name not in self._profiles:
-            columns = {each: self._spelling(each) for each in self._block_of[name]}
-            self._profiles.update(profile_columns(self.raw, columns, self._na))
+            self._profile([self._block_of[name]])
         return self._profiles[name]
+
+    def profile_all(self) -> None:
+        """Is quicker than asking for each column in turn."""
+        for blocks in partition_all(_MOST_SCANS, self.blocks if self.raw.syntax != "parquet" else ()):
+            with self.raw.workspace.showing_progress("Typing"):
+                self._profile(blocks)
+
+    def _profile(self, blocks: Sequence[Sequence[str]]) -> None:
+        spelled = [{name: self._spelling(name) for name in block} for block in blocks]
+        self._profiles.update(profile_columns(self.raw, spelled, self._na))
 
     def profiles(self) -> Iterator[Profile]:
         return map(self.profile, self.positions)
 
+    def is_plain(self, name: str) -> bool:
+        """Whether it holds numbers whose conversion can neither fail nor warn."""
+        if self.raw.syntax == "parquet":
+            return self.raw.stored_types[self.positions[name]] in ("DOUBLE", "FLOAT", "BIGINT", "INTEGER")
+        if self.raw.syntax == "jsonl" or self.options.decimal == "," or self.options.date_format:
+            return False
+        is_number = name not in self.expected or self.expected[name].value_type == "number"
+        return is_number and not self.is_stated_text(name) and self.profile(name).is_plain
+
     def with_plain_neighbours(self, name: str) -> list[str]:
-        """A column and, if it holds plain numbers, the others in its block that do."""
-
-        def is_plain(each: str) -> bool:
-            if self.raw.syntax == "parquet":
-                return self.raw.stored_types[self.positions[each]] in ("DOUBLE", "FLOAT", "BIGINT", "INTEGER")
-            is_number = each not in self.expected or self.expected[each].value_type == "number"
-            return is_number and not self.is_stated_text(each) and self.profile(each).is_plain
-
-        is_usual = self.raw.syntax != "jsonl" and self.options.decimal != "," and not self.options.date_format
-        return list(filter(is_plain, self._block_of[name])) if is_usual and is_plain(name) else [name]
+        return list(filter(self.is_plain, self._block_of[name])) if self.is_plain(name) else [name]
 
     def is_stated_text(self, name: str) -> bool:
         return name in self.options.text or self.positions[name] in self.raw.stated_text
@@ -103,6 +110,7 @@ class Converter:
             return as_dates(profile, self.options.date_format)
         if is_json_text:
             _warn_about_quoted_numbers(profile)
+            check_json_text(profile, self._spelling(name))
             return self._verbatim(name)
         return self._as_found(profile, decimal)
 
@@ -140,7 +148,7 @@ class Converter:
 
     def _as_amounts(self, profile: Profile, unit: Unit, decimal: str | None) -> str:
         name = profile.name
-        [bare] = profile_columns(self.raw, {name: without_unit(profile.value)}, None).values()
+        [bare] = profile_columns(self.raw, [{name: without_unit(profile.value)}], None).values()
         odd = bare.first(bare.shapes - set(NUMBERS))
         or_text: tuple[Part, ...] = (
             () if name in self.expected else (" For categories, read it with ", Option("text", [name]), ".")

@@ -55,13 +55,13 @@ def _decimal_mark(profile: Profile, whole_file: Iterable[Profile]) -> str:
     """The column's own, or else that of the other columns."""
     if marks_in([profile]):
         return max(_NEEDS, key=lambda mark: profile.count([_NEEDS[mark]]))
-    has_comma = Shape.COMMA_OR_THOUSANDS in profile.found
-    if not profile.count(_UNCLEAR) or (profile.raw.has_typed_numbers and not has_comma):
+    has_comma, lone_point = Shape.COMMA_OR_THOUSANDS in profile.found, profile.raw.lone_point
+    if not profile.count(_UNCLEAR) or (lone_point == "decimal" and not has_comma):
         return "."
-    marks = marks_in(whole_file)
+    marks = set() if lone_point else marks_in(whole_file)
     if len(marks) == 1:
         return marks.pop()
-    if not marks and profile.raw.separator == "," and not has_comma:
+    if not marks and not lone_point and profile.raw.separator == "," and not has_comma:
         return "."
     raise profile.error(
         profile.example(_UNCLEAR),

@@ -4,7 +4,8 @@ One query serves many columns. It looks at each distinct spelling once, so a cle
 and only a column with something odd in it is searched again.
 """
 
-from collections.abc import Iterable, Mapping
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from attrs import frozen
@@ -88,23 +89,30 @@ def cleaned(cell: str, na: str | None) -> str:
     )
 
 
-def profile_columns(raw: RawTable, columns: Mapping[str, str], na: str | None) -> dict[str, Profile]:
-    """`columns` gives each name the SQL for its cells."""
-    cells = [*columns.values()]
-    long_form = (
-        f"unnest([{', '.join(cells)}]) AS cell, unnest(range({len(cells)}))"
-        if cells[1:]
-        else f"{cells[0]} AS cell, 0"
-    )
+def _spellings(cells: Sequence[str], first: int, na: str | None) -> str:
+    """SQL for each distinct `spelling` in some columns, whose `position` counts from `first`."""
+    long_form = f"{cells[0]} AS cell, {first} AS position"
+    if cells[1:]:
+        long_form = (
+            f"unnest([{', '.join(cells)}]) AS cell, unnest(range({first}, {first + len(cells)})) AS position"
+        )
     # Long numbers are seldom repeated, so one of each shape stands in for all that are plain.
-    may_be_plain = "strlen(cell) > 5 AND cell < ':'" + (f" AND NOT list_contains({na}, cell)" if na else "")
+    may_be_plain = "strlen(cell) > 4 AND cell < ':'" + (f" AND NOT list_contains({na}, cell)" if na else "")
     pooled = f"""CASE WHEN {may_be_plain} THEN CASE WHEN NOT regexp_full_match(cell, '{_PLAIN}') THEN cell
         WHEN contains(cell, '.') THEN '0.5' ELSE '0' END ELSE cell END"""
+    return f"""SELECT position, {pooled} AS spelling, min(number) AS number, count(*) AS n
+        FROM (SELECT rowid AS number, {long_form} FROM cells) WHERE cell IS NOT NULL
+        GROUP BY position, spelling"""
+
+
+def profile_columns(raw: RawTable, blocks: Sequence[Mapping[str, str]], na: str | None) -> dict[str, Profile]:
+    """Each block is one scan, and gives names the SQL for their cells."""
+    columns = {name: cell for block in blocks for name, cell in block.items()}
+    firsts = itertools.accumulate(map(len, blocks), initial=0)
+    scans = (_spellings([*block.values()], first, na) for block, first in zip(blocks, firsts))
     is_word = f"shape IN ('{Shape.WORD.name}', '{Shape.MARKER.name}', '{Shape.BOOLEAN.name}')"
     rows = raw.workspace.run(
-        f"""WITH long_form AS (SELECT rowid AS number, {long_form} AS position FROM cells),
-        spellings AS (SELECT position, {pooled} AS spelling, min(number) AS number, count(*) AS n
-            FROM long_form WHERE cell IS NOT NULL GROUP BY position, spelling),
+        f"""WITH spellings AS ({" UNION ALL ".join(scans)}),
         texts AS (SELECT *, {cleaned("spelling", na)} AS text FROM spellings),
         shaped AS (SELECT *, {shape_of("text")} AS shape, n + 1 / (number + 2) AS rank FROM texts)
         SELECT position, shape, min(number), sum(n), bool_and(text IS NOT DISTINCT FROM spelling),
@@ -112,7 +120,7 @@ def profile_columns(raw: RawTable, columns: Mapping[str, str], na: str | None) -
             max_by((rank, number, text), rank, {_MOST_WORDS}) FILTER ({is_word})
         FROM shaped GROUP BY position, shape"""
     )
-    by_column: list[list[tuple[Any, ...]]] = [[] for _ in cells]
+    by_column: list[list[tuple[Any, ...]]] = [[] for _ in columns]
     for position, *row in rows:
         by_column[position].append(tuple(row))
     return {name: _profile(raw, name, columns[name], na, found) for name, found in zip(columns, by_column)}
