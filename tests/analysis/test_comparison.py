@@ -135,7 +135,7 @@ def test_trees_of_1000_leaves():
     assert found.share == (tr.predict(a, fresh) != tr.predict(b, fresh)).mean()
     examples = [region.example for region in found[::50]]
     assert (tr.predict(a, examples) != tr.predict(b, examples)).all()
-    assert str(found).endswith(f"and {len(found) - 20} more")
+    assert str(found).splitlines()[41] == f"and {len(found) - 20} more"
 
 
 def test_deep_trees(chain):

@@ -7,6 +7,7 @@ import pytest
 import treerules as tr
 from treerules.model.constraints import Constraints
 from treerules.model.origin import UNNAMED, Origin
+from treerules.model.stats import RateStats
 
 ROWS = {"x": [1, 1, 1, 9, 9, 9], "w": [1, 1, 7, 1, 1, 1], "y": list("aabbba")}
 
@@ -104,6 +105,20 @@ def test_a_recount_records_its_own_weights():
 def test_weights_that_cannot_be_found_again_earn_a_warning(count, name):
     with pytest.warns(tr.TreeRulesWarning, match="Each row counts once.*Give weights="):
         count(weighted(name), ROWS)
+
+
+def test_a_poisson_leaf_has_events_exposure_and_rate():
+    empty = stump(tr.Leaf(0.5, RateStats(0, 0, 0, 0)), tr.Leaf(2.0, RateStats(0, 0, 0, 0)), target="claims")
+    rows = {"x": [1, 1, 9], "claims": [0, 3, 1], "years": [0.5, 1.5, 4]}
+    tree = tr.recount(empty, rows, exposure="years", relabel=True)
+    table = tr.rule_table(tree, {**rows, "years": [1, 2, 4]})
+    assert [table[name] for name in ("events", "exposure", "event_rate", "event_rate_shift", "lift")] == [
+        *([3, 1], [3, 4], [1, 0.25], [-0.5, 0], pytest.approx([7 / 4, 7 / 16]))
+    ]
+    assert str(tr.rules(tree)[0]).endswith("then 1.5  [events 3, exposure 2]")
+    assert str(tree).endswith("-> 0.25  [rule 2, 1 event, exposure 4]")
+    assert "events = 4\\nexposure = 6\\nrate = 0.666667" in tr.to_dot(tree)
+    assert "exposure 2 (33.3%)\\nevents 3, rate 1.5" in tr.to_dot(tree, plain=True)
 
 
 def test_columns_with_other_names(tmp_path):

@@ -8,7 +8,7 @@ from typing import Any, TypeGuard
 import numpy as np
 from attrs import evolve
 
-from treerules.analysis.monotonicity import upheld
+from treerules.analysis.edits.constraints import upheld
 from treerules.arrays import Array
 from treerules.data.features import numbers_in
 from treerules.data.tables import prediction_table

@@ -87,10 +87,10 @@ class Rules(tuple[Rule, ...]):
 
 def rule_words(rule: Rule) -> tuple[str, str, str]:
     """Its conditions, answer and evidence."""
-    return rule._words or (describe_all(rule.conditions), show_value(rule.prediction), exact_evidence(rule))
+    return rule._words or (describe_all(rule.conditions), show_value(rule.prediction), _exact_evidence(rule))
 
 
-def exact_evidence(rule: Rule) -> str:
+def _exact_evidence(rule: Rule) -> str:
     figures = {"support": rule.support, "confidence": rule.confidence, "spread": rule.spread}
     if rule.confidence is not None:
         figures["confidence"] = round(rule.confidence, 4)

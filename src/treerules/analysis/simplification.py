@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from attrs import Factory, define, evolve
 
-from treerules.analysis.monotonicity import upheld
+from treerules.analysis.edits.constraints import upheld
 from treerules.model.impurity import impurities, probabilities
 from treerules.model.nodes import FlatNode, Groups, Leaf, Node, Split, Test, flatten
 from treerules.model.pooling import pooled, summed_up

@@ -1,4 +1,4 @@
-"""A tree as indented text, and as the table that a notebook shows."""
+"""A tree as indented text, and the tables that a notebook shows for a model."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -9,9 +9,10 @@ from treerules.analysis.display.footnotes import footnotes
 from treerules.analysis.display.markup import MOST_ROWS, html_table
 from treerules.export.rendering import render
 from treerules.export.visible import visible_nodes
+from treerules.model.ensemble import Ensemble, summary
 from treerules.model.nodes import Groups, Leaf, Test, Threshold
 from treerules.model.scalars import Label
-from treerules.model.tree import Tree, check_tree, display, outline
+from treerules.model.tree import Tree, check_tree, outline
 from treerules.regions.conditions import Condition, Levels, branch_conditions
 from treerules.regions.plain import plain_branches
 from treerules.regions.wording import MOST_CATEGORIES, check_most, describe, show_text, threshold_words
@@ -20,7 +21,6 @@ Line = tuple[str, str, str]
 """A branch's condition behind its guides, its answer if it ends in a leaf, and notes."""
 
 
-@display.register(Tree)
 def to_text(
     tree: Tree,
     *,
@@ -55,6 +55,11 @@ def tree_html(tree: Tree) -> str:
     )
     notes = [*footnotes(tree, plain=True), "print() gives the exact wording."]
     return html_table(_heading(evidence), ("if", "then", "evidence"), lines, len(lines), notes)
+
+
+def ensemble_html(model: Ensemble) -> str:
+    facts = list(summary(model).items())
+    return html_table(repr(model)[1:-1], (), facts, len(facts), ["Each of its .trees shows as a tree."])
 
 
 def _heading(evidence: Evidence) -> str:

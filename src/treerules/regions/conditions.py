@@ -11,7 +11,6 @@ from attrs import field, frozen
 from treerules.errors import TreeRulesError
 from treerules.model.nodes import Groups, Test, missing_branch
 from treerules.model.scalars import Cut, Label, typed
-from treerules.model.tree import display
 
 Span = tuple[Any, Any]
 """`low < value <= high`, where None is no bound. So even -inf lies in a span whose `low` is None."""
@@ -43,7 +42,9 @@ class _Values:
         return cast(Condition, ~(~self & ~other))
 
     def __str__(self: Any) -> str:
-        return display(self)
+        from treerules.regions.wording import describe  # which imports this module
+
+        return describe(self)
 
 
 @frozen

@@ -7,7 +7,7 @@ from treerules.data.columns import Column, is_frame_or_series
 from treerules.data.features import values_for
 from treerules.data.tables import Table, as_table, prediction_table
 from treerules.errors import TreeRulesError
-from treerules.model.schema import Feature
+from treerules.model.schema import ZERO, Feature
 
 Row = dict[str, Any]
 """Values by feature name, with None for missing."""
@@ -58,5 +58,6 @@ def _values(feature: Feature, column: Column) -> list[Any]:
         known = dict(enumerate(feature.levels))
         return [known.get(code, given) for code, given in zip(compared.tolist(), column.to_list())]
     if feature.kind == "numeric":
-        return [None if value != value else float(value) for value in compared.tolist()]
+        least = ZERO if feature.zero_as_missing else -1  # and NaN is above nothing
+        return [float(value) if abs(value) > least else None for value in compared.tolist()]
     return list(compared.tolist())

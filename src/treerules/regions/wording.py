@@ -12,7 +12,6 @@ from typing import Any
 from treerules.errors import check_whole
 from treerules.model.nodes import Threshold
 from treerules.model.scalars import Label
-from treerules.model.tree import display
 from treerules.regions.conditions import (
     Condition,
     Levels,
@@ -122,8 +121,6 @@ def alternatives(condition: Condition, *, named: bool = True, most: int | None =
     return phrases or ["never"]
 
 
-@display.register(Ranges)
-@display.register(Levels)
 def describe(condition: Condition, *, named: bool = True, most: int | None = None) -> str:
     """As in `age <= 30 or missing`. It lists at `most` so many categories, and counts the rest."""
     return " or ".join(alternatives(condition, named=named, most=most))

@@ -17,11 +17,12 @@ def html_table(
     def line(cells: Sequence[str], tag: str) -> str:
         return f"<tr>{''.join(_element(tag, cell) for cell in cells)}</tr>"
 
+    head = f"<thead>{line(names, 'th')}</thead>" if names else ""
     body = "".join(line(row, "td") for row in islice(rows, MOST_ROWS))
     more = [f"and {count - MOST_ROWS:,} more"] * (count > MOST_ROWS)
     parts = [
         title and _element("strong", title),
-        body and f"<table><thead>{line(names, 'th')}</thead><tbody>{body}</tbody></table>",
+        body and f"<table>{head}<tbody>{body}</tbody></table>",
         *(_element("p", note) for note in (*more, *notes)),
     ]
     # The classes keep MathJax, old and new, from taking text between dollar signs for a formula.

@@ -6,7 +6,7 @@ from typing import Any
 
 from attrs import evolve
 
-from treerules.analysis.monotonicity import upheld
+from treerules.analysis.edits.constraints import upheld
 from treerules.analysis.rules import Path, Rule, rule_numbered
 from treerules.errors import TreeRulesError, check_whole
 from treerules.model.completion import complete_features

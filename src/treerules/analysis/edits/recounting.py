@@ -8,23 +8,25 @@ import attrs
 import numpy as np
 from attrs import evolve, frozen
 
+from treerules.analysis.edits.constraints import broken_constraints, upheld
 from treerules.analysis.edits.grafting import with_classes
-from treerules.analysis.monotonicity import broken_constraints, upheld
 from treerules.errors import Option, TreeRulesError, warn
+from treerules.model.ensemble import Model
 from treerules.model.impurity import heaviest
 from treerules.model.nodes import Leaf
 from treerules.model.origin import UNNAMED
+from treerules.model.outputs import leaf_values
 from treerules.model.pooling import summed_up
 from treerules.model.scalars import Label
-from treerules.model.stats import ClassStats, Stats, ValueStats
+from treerules.model.stats import ClassStats, Stats
 from treerules.model.traversal import cut_at
-from treerules.model.tree import Tree, check_tree, leaves, outline
+from treerules.model.tree import Tree, check_model, check_tree, leaves, outline
 from treerules.scoring.tally import ClassTally, Tally, ValueTally, column_names, opened, tally
 
 
 @frozen(eq=False)
 class Sample:
-    """Rows to count a tree on, weighted as its training rows were."""
+    """Rows to count a model on, weighted as its training rows were."""
 
     rows: Any
     target: Any
@@ -34,40 +36,37 @@ class Sample:
     @classmethod
     def of(
         cls,
-        tree: Tree,
+        model: Model,
         data: Any,
         target: Any,
         weights: Any,
         exposure: Any,
         columns: Mapping[str, str] | None,
     ) -> "Sample":
-        check_tree(tree)
-        rows = opened(data, tree, target, columns)
+        """`weights` of False are none."""
+        check_model(model)
+        rows = opened(data, model, target, columns)
+        weights = _weights_of_the_fit(model, rows) if weights is None else weights
         return cls(
             rows,
-            tree.target.name if target is None else target,
-            _as_in_training("weights", weights, tree, rows),
-            _as_in_training("exposure", exposure, tree, rows),
+            model.target.name if target is None else target,
+            None if weights is False else weights,
+            exposure,
         )
 
-    def tally(self, tree: Tree) -> Tally:
-        if self.exposure is not None:
-            raise TreeRulesError("Exposure cannot be counted.")
-        return tally(self.rows, tree, self.target, self.weights)
+    def tally(self, model: Model) -> Tally:
+        return tally(self.rows, model, self.target, self.weights, self.exposure)
 
 
-def _as_in_training(option: str, given: Any, tree: Tree, rows: Any) -> Any:
-    """The weights or exposure that were given, or else the column that the fit used. False is none."""
-    used = getattr(tree.origin, option)
-    if given is not None or used is None:
-        return None if given is False else given
-    if used in column_names(rows, tree):
-        return used
-    source = f"with {option}" if used == UNNAMED else f"with {used!r} as {option}, which this table lacks"
+def _weights_of_the_fit(model: Model, rows: Any) -> str | None:
+    name = model.origin.weights
+    if name is None or name in column_names(rows, model):
+        return name
+    source = "weights" if name == UNNAMED else f"the weights {name!r}, which this table lacks"
     warn(
-        f"The tree was fitted {source}. Each row counts once here, so the figures cannot be compared "
+        f"The model was fitted with {source}. Each row counts once here, so the figures cannot be compared "
         "with those of training. Give ",
-        Option(option),
+        Option("weights"),
         ".",
     )
     return None
@@ -89,17 +88,19 @@ def recount(
     Labels that only the data has become classes. `target`, `weights` and `exposure` default to the columns
     that the tree was trained with. `columns` maps features to columns with other names.
     """
+    check_tree(tree)
     sample = Sample.of(tree, data, target, weights, exposure, columns)
     counted = with_fresh_stats(tree, sample.tally(tree))
-    origin = evolve(tree.origin, weights=_name_of(sample.weights), exposure=_name_of(sample.exposure))
+    origin = evolve(
+        tree.origin, weights=_name_of(sample.weights), exposure=_name_of(exposure) or tree.origin.exposure
+    )
     counted = evolve(counted, origin=origin)
     if relabel:
         return upheld(_relabelled(counted, tree), "The fresh figures")
     if tree.constraints and not tree.classes:
-        directions = dict(tree.constraints.monotone)
-        for name, witness in broken_constraints(_relabelled(counted, tree)).items():
+        for name, (direction, witness) in broken_constraints(_relabelled(counted, tree)).items():
             warn(
-                f"The fresh means break the constraint that {name!r} is {directions[name]}: "
+                f"The fresh means break the constraint that {name!r} is {direction}: "
                 f"{witness}. The leaves keep their values, which obey it."
             )
     return upheld(counted, "The fresh figures")
@@ -121,10 +122,7 @@ def with_fresh_stats(tree: Tree, found: Tally) -> Tree:
         fresh = list(map(ClassStats, found.weights[:, columns].tolist()))
     else:
         assert isinstance(found, ValueTally)
-        fresh = [
-            ValueStats(weight, mean if weight else leaf.value, error)
-            for leaf, weight, mean, error in zip(leaves(tree), found.weight, found.mean, found.squared_error)
-        ]
+        fresh = evolve(found, mean=np.where(found.weight > 0, found.mean, leaf_values(tree))).stats(tree)
     return _with_leaves(
         tree,
         [

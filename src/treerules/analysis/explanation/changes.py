@@ -1,18 +1,19 @@
-"""Why a row got its answer, and what would get it another."""
+"""The rule that answers a row, and the changes that would get it another answer."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from attrs import field, frozen
 
-from treerules.analysis.rules import Rule, exact_evidence, rules
+from treerules.analysis.display.markup import html_table
+from treerules.analysis.rules import Rule, rule_words, rules
 from treerules.model.scalars import Label
-from treerules.model.schema import Feature
+from treerules.model.schema import Feature, codes_of
 from treerules.model.tree import Tree, tested_features
 from treerules.regions.conditions import Condition, Ranges, following, is_empty
 from treerules.regions.examples import values_in
-from treerules.regions.rows import Row, read_row
-from treerules.regions.wording import describe, show_text, show_value
+from treerules.regions.rows import Row
+from treerules.regions.wording import describe, show_amount, show_text, show_value
 
 NearMiss = tuple[Rule, Condition]
 """A rule, and the one condition of it that a row fails."""
@@ -29,7 +30,7 @@ class Change:
     rule_id: int
 
     def __str__(self) -> str:
-        return f"{describe(self.condition)} gives {show_value(self.prediction)} (rule {self.rule_id})"
+        return f"{describe(self.condition)} gives {_show_answer(self.prediction)} (rule {self.rule_id})"
 
 
 @frozen(repr=False)
@@ -44,28 +45,42 @@ class Explanation:
     def prediction(self) -> Label:
         return self.rule.prediction
 
-    def __str__(self) -> str:
-        evidence = exact_evidence(self.rule)
-        lines = [f"{show_value(self.prediction)}, by rule {self.rule.id}{evidence and f'  [{evidence}]'}"]
-        phrases = list(map(describe, self.rule.conditions))
-        width = max(map(len, phrases), default=0)
-        for phrase, feature in zip(phrases, self.rule.features):
-            value = show_value(self.values[feature.name])
-            lines.append(f"  {phrase:{width}}  ({show_text(feature.name)} is {value})")
+    def _heading(self) -> str:
+        evidence = rule_words(self.rule)[2]
+        return f"{_show_answer(self.prediction)}, by rule {self.rule.id}{evidence and f'  [{evidence}]'}"
+
+    def _reasons(self) -> list[tuple[str, str]]:
+        return [
+            (describe(each), f"{show_text(each.feature)} is {show_value(self.values[each.feature])}")
+            for each in self.rule.conditions
+        ]
+
+    def _alternatives(self) -> list[str]:
         if not self.changes:
-            return "\n".join([*lines, "No change of one feature gives another answer."])
-        return "\n".join([*lines, "Nearest changes:", *(f"  {change}" for change in self.changes)])
+            return ["No change of one feature gives another answer."]
+        return ["Nearest changes:", *(f"  {change}" for change in self.changes)]
+
+    def __str__(self) -> str:
+        width = max((len(condition) for condition, _ in self._reasons()), default=0)
+        reasons = (f"  {condition:{width}}  ({value})" for condition, value in self._reasons())
+        return "\n".join([self._heading(), *reasons, *self._alternatives()])
 
     def __repr__(self) -> str:
         return str(self)
 
+    def _repr_html_(self) -> str:
+        reasons, notes = self._reasons(), ["\n".join(self._alternatives())]
+        return html_table(self._heading(), ("condition", "this row"), reasons, len(reasons), notes)
 
-def explain(tree: Tree, row: Any) -> Explanation:
-    """The rule that answers one row, and the nearest changes of one feature that give another answer."""
+
+def _show_answer(answer: Label) -> str:
+    return show_amount(answer) if isinstance(answer, float) else show_value(answer)
+
+
+def explain_tree(tree: Tree, values: Row, label: Label | None) -> Explanation:
     features = tested_features(tree)
-    values = read_row(row, tree.features, features)
     misses: dict[str, list[NearMiss]] = {feature.name: [] for feature in features}
-    for rule in rules(tree):
+    for rule in rules(tree, label=label):
         failed = [each for each in rule.conditions if not each.holds(values[each.feature])]
         if not failed:
             fired = rule
@@ -104,7 +119,7 @@ def _nearest_values(feature: Feature, now: Any, misses: Sequence[NearMiss]) -> I
 
 def _other_levels(feature: Feature, now: Any, misses: Sequence[NearMiss]) -> Iterator[tuple[Any, NearMiss]]:
     """A category for each miss. Ordered ones come nearest first, and known ones before the rest."""
-    ranks = {level: rank for rank, level in enumerate(feature.levels)}
+    ranks = codes_of(feature)
     origin = ranks.get(now, 0) if feature.kind == "ordered" else 0
 
     def distance(value: Any) -> int:

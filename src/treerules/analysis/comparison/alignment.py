@@ -1,13 +1,19 @@
 """Two trees may read one column in two ways, as ID3 and CART do small whole numbers. This finds one way."""
 
 import datetime as dt
+from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 from attrs import evolve
 
+from treerules.arrays import Array
 from treerules.errors import TreeRulesError
+from treerules.model.outputs import leaf_probabilities
+from treerules.model.scalars import Label
 from treerules.model.schema import SUITABLE_CONTENTS, Feature
 from treerules.model.tree import Tree, tested_features
+from treerules.regions.boxes import Box, node_boxes
 from treerules.regions.conditions import Condition, Levels, Ranges, levels
 from treerules.regions.examples import anything
 
@@ -28,6 +34,10 @@ def _content(feature: Feature) -> str | None:
 
 def _shared(one: Feature, other: Feature) -> Feature:
     name, contents = one.name, {_content(one), _content(other)}
+    if one.zero_as_missing != other.zero_as_missing:
+        raise TreeRulesError(
+            f"Only one of the trees counts 0 as missing in {name!r}. Compare their predictions on a table."
+        )
     if one == other or None in contents:
         return one if _content(one) else other
     if contents <= {"booleans", "numbers"} and "booleans" in contents:
@@ -47,7 +57,25 @@ def _shared(one: Feature, other: Feature) -> Feature:
     return Feature(name, "categorical", sorted(set(known)))
 
 
-def recast(condition: Condition, feature: Feature) -> Condition:
+def aligned_probabilities(a: Tree, b: Tree) -> tuple[list[Label], Array, Array]:
+    """The classes of both, and each tree's leaves by those, with 0 for a class that it lacks."""
+    classes = list(dict.fromkeys(a.classes + b.classes))
+    ours, theirs = (np.zeros((tree.n_leaves, len(classes))) for tree in (a, b))
+    for tree, spread in ((a, ours), (b, theirs)):
+        spread[:, [classes.index(label) for label in tree.classes]] = leaf_probabilities(tree)
+    return classes, ours, theirs
+
+
+def aligned_boxes(tree: Tree, features: Mapping[str, Feature]) -> list[Box]:
+    """The box of each node, on the values of the shared features."""
+    alike = {each.name for each in tree.features if each == features[each.name]}
+    return [
+        {name: each if name in alike else _recast(each, features[name]) for name, each in box.items()}
+        for box in node_boxes(tree)
+    ]
+
+
+def _recast(condition: Condition, feature: Feature) -> Condition:
     """The same condition, on the values of a shared feature."""
     if _content(feature) == "booleans":
         passing = filter(condition.holds, (False, True))
