@@ -15,9 +15,11 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 import treerules as tr
+from tests.support.boosted import imported
 from tests.support.shared import table
 from treerules import plot, testing
 from treerules.export.colours import class_colour, tint
+from treerules.model.ensemble import Ensemble
 
 plt.switch_backend("agg")
 PETALS = ["Petal.Length", "Petal.Width", "Species"]
@@ -113,6 +115,54 @@ def test_dates_lie_on_a_date_axis(ax):
     plot.regression_curve(tr.fit(data, "y", tr.Cart()), data, ax=ax)
     assert dates.num2date(ax.lines[0].get_xdata()[1]).date() == dt.date(2024, 1, 16)
     rendered(ax)
+
+
+@pytest.mark.parametrize("features", [["bill_length_mm", "flipper_length_mm"], ["island", "bill_length_mm"]])
+def test_an_ensembles_regions_agree_with_predict(ax, features):
+    source = imported("lightgbm", "penguins", rounds=5)
+    model, held = source.model, source.data.iloc[0].to_dict()
+    [mesh, *_] = plot.decision_regions(model, features=features, at=held, ax=ax).collections
+    corners = np.asarray(mesh.get_coordinates())
+    x, y = (0.9 * corners[:-1, :-1] + 0.1 * corners[1:, 1:]).reshape(-1, 2).T
+    x = np.array(["Biscoe", "Dream", "Torgersen"])[x.round().astype(int)] if features[0] == "island" else x
+    answers = tr.predict(model, [held | dict(zip(features, point)) for point in zip(x.tolist(), y.tolist())])
+    rendered(ax)
+    assert len(set(answers)) > 1
+    assert list(map(to_hex, mesh.get_facecolor())) == [
+        tint(class_colour(model.classes.index(each)), 0.5) for each in answers
+    ]
+
+
+@pytest.mark.parametrize(
+    "cuts",
+    [
+        (1, 2),
+        (dt.date(2024, 1, 1), dt.date(2024, 1, 2)),
+        (dt.datetime(2024, 1, 1, 1), dt.datetime(2024, 1, 1, 2)),
+    ],
+)
+def test_an_ensembles_curve_steps_at_the_thresholds_of_all_its_trees(ax, cuts):
+    stumps = [tr.Tree(tr.Split(tr.Threshold("x", at), map(tr.Leaf, [0.0, 1.5]))) for at in cuts]
+    [line] = plot.regression_curve(Ensemble(stumps), ax=ax).lines
+    assert line.get_ydata().tolist() == [0, 0, 1.5, 1.5, 3, 3]
+
+
+def test_an_ensemble_with_too_many_thresholds_says_that_it_is_drawn_coarsely(ax):
+    rows = {"x": range(300), "z": [0] * 300}
+    model = Ensemble([tr.fit(rows, np.arange(300) / 2, tr.Cart())])
+    assert "even grid" in plot.decision_regions(model, ax=ax).get_title("left")
+
+
+@pytest.mark.parametrize("is_ensemble", [False, True])
+def test_the_gains_curve_has_a_corner_at_each_cutoff(ax, is_ensemble):
+    rows = {"x": [1] * 4 + [2] * 6, "y": ["$bad$"] * 3 + ["good"] * 6 + ["$bad$"]}
+    tree = tr.fit(rows, "y", tr.Cart())
+    curve, perfect, _ = plot.gains(
+        Ensemble([tree]) if is_ensemble else tree, rows, label="$bad$", ax=ax
+    ).lines
+    assert curve.get_xydata().tolist() == [[0, 0], [0.4, 0.75], [1, 1]]
+    assert perfect.get_xydata().tolist() == [[0, 0], [0.4, 1], [1, 1]]
+    assert (ax.get_ylabel(), ax.yaxis.label.get_parse_math()) == ("share of $bad$ captured", False)
 
 
 def test_the_learning_curve_shows_both_scores(ax):

@@ -1,4 +1,4 @@
-"""A tree's answers over one or two features, drawn from the exact edges of its leaves."""
+"""A model's answers over one or two features, drawn from the exact edges of its leaves."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -7,14 +7,15 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Normalize
+from matplotlib.colors import Normalize, to_rgba_array
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
 from treerules.data.features import numbers_in
 from treerules.errors import TreeRulesError
 from treerules.export.colours import class_colour, tint
-from treerules.model.tree import Tree, check_tree
+from treerules.model.ensemble import Model
+from treerules.model.tree import Tree, check_model
 from treerules.plot.canvas import add_legend, axes_for, text_properties
 from treerules.plot.sections import Section, chosen_features
 
@@ -23,7 +24,7 @@ _MARKERS = "os^Dv<>"  # so that classes differ without colour too
 
 
 def decision_regions(
-    tree: Tree,
+    tree: Model,
     data: Any = None,
     target: Any = None,
     *,
@@ -33,25 +34,32 @@ def decision_regions(
 ) -> Axes:
     """Each leaf's rectangle over two `features`, coloured by its answer, with the rows of `data` on top.
 
+    An ensemble is drawn on the grid that its thresholds make.
+
     `features` defaults to the two tested nearest the root. Any other is held at its value in `at`, or else
     at its median or most frequent level in `data`. `target` defaults to the tree's, if `data` has it.
     """
-    check_tree(tree)
+    check_model(tree)
     section = Section.of(tree, data, target, chosen_features(tree, features, 2, "features"), at)
     ax = axes_for(ax)
     colours = (_add_classes if tree.classes else _add_values)(ax, tree, section)
-    for (((left, right), (bottom, top)), _), colour in zip(section.cells, colours):
-        ax.add_artist(
-            Rectangle(
-                (left, bottom), right - left, top - bottom, facecolor=colour, edgecolor="white", linewidth=0.6
+    sides = [cell for cell, _ in section.cells]
+    if isinstance(tree, Tree):
+        for ((left, right), (bottom, top)), colour in zip(sides, colours):
+            size = right - left, top - bottom
+            ax.add_artist(
+                Rectangle((left, bottom), *size, facecolor=colour, edgecolor="white", linewidth=0.6)
             )
-        )
+    else:
+        across, up = (np.unique(side) for side in zip(*sides))
+        grid = to_rgba_array(colours).reshape(len(across) - 1, len(up) - 1, 4)
+        ax.pcolormesh(across, up, grid.swapaxes(0, 1), zorder=0)
     _mark(ax, section)
     return ax
 
 
 def regression_curve(
-    tree: Tree,
+    tree: Model,
     data: Any = None,
     target: Any = None,
     *,
@@ -59,11 +67,11 @@ def regression_curve(
     at: Mapping[str, Any] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """A regression tree's prediction along one `feature`, as steps over the rows of `data`.
+    """A regression model's prediction along one `feature`, as steps over the rows of `data`.
 
     `feature` defaults to the root's. The other options are those of `decision_regions`.
     """
-    check_tree(tree)
+    check_model(tree)
     if tree.task != "regression":
         raise TreeRulesError("A regression curve needs a regression tree. For classes, use decision_regions.")
     section = Section.of(tree, data, target, chosen_features(tree, feature, 1, "feature"), at)
@@ -93,7 +101,7 @@ def _add_points(ax: Axes, section: Section, rows: Any = True, **style: Any) -> N
         ax.scatter(x, y, s=18 * size, edgecolors="#333333", linewidths=0.4 * size, zorder=2, **style)
 
 
-def _add_classes(ax: Axes, tree: Tree, section: Section) -> list[Any]:
+def _add_classes(ax: Axes, tree: Model, section: Section) -> list[Any]:
     """Adds the points and the legend, and gives the colour of each cell."""
     found = [] if section.outcomes is None else section.outcomes.to_list()
     positions = {label: position for position, label in enumerate(dict.fromkeys([*tree.classes, *found]))}
@@ -110,10 +118,11 @@ def _add_classes(ax: Axes, tree: Tree, section: Section) -> list[Any]:
             _add_points(ax, section, codes == position, **style)
         entries.append((Line2D([], [], linestyle="", **style), str(label)))
     add_legend(ax, tree.target.name, entries)
-    return [tint(class_colour(positions[value]), 0.5) for _, value in section.cells]
+    tints = {label: tint(class_colour(position), 0.5) for label, position in positions.items()}
+    return [tints[value] for _, value in section.cells]
 
 
-def _add_values(ax: Axes, tree: Tree, section: Section) -> list[Any]:
+def _add_values(ax: Axes, tree: Model, section: Section) -> list[Any]:
     """Adds the points and the colour bar, and gives the colour of each cell."""
     answers = np.array([value for _, value in section.cells], np.float64)
     actual = np.zeros(0) if section.outcomes is None else numbers_in(section.outcomes)[section.drawn]

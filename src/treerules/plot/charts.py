@@ -1,4 +1,4 @@
-"""Charts of the tables that `learning_curve`, `pruning_path` and `importances` give."""
+"""Charts of the tables that `learning_curve`, `cutoffs`, `pruning_path` and `importances` give."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -7,14 +7,20 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter, PercentFormatter
 
+from treerules.analysis.edits.recounting import Sample
 from treerules.errors import TreeRulesError, check_whole
 from treerules.export.colours import class_colour
 from treerules.learn.pruning import cost_complexity
+from treerules.model.ensemble import Model
+from treerules.model.scalars import Label
 from treerules.model.tree import Tree
-from treerules.plot.canvas import axes_for, set_ticks
+from treerules.plot.canvas import axes_for, set_ticks, text_properties
 from treerules.scoring import predict
+from treerules.scoring.cutoffs import cutoffs
+from treerules.scoring.metrics import class_position
 
 _DIGIT = 0.03  # about how much of the axis one digit covers
+_MOST_MARKED = 40
 
 
 def learning_curve(curve: Mapping[str, Sequence[Any]], *, ax: Axes | None = None) -> Axes:
@@ -31,6 +37,42 @@ def learning_curve(curve: Mapping[str, Sequence[Any]], *, ax: Axes | None = None
     ax.plot(sizes, test, "s-", color=class_colour(5), label="held-out rows")
     ax.set(xlabel="training size", ylabel="score")
     ax.legend(frameon=False)
+    return ax
+
+
+def gains(
+    model: Model,
+    data: Any,
+    *,
+    label: Label | None = None,
+    target: Any = None,
+    weights: Any = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """The share of `label` that is captured against the share of rows flagged, likeliest rows first.
+
+    Each corner is a row of `cutoffs`. The grey lines are a perfect ranking and a random one.
+    """
+    sample = Sample.of(model, data, target, weights, None, None)
+    table = cutoffs(model, sample.rows, label=label, target=target, weights=sample.weights)
+    flagged = np.array([0, *table["flagged"]]) / table["flagged"][-1]
+    ax = axes_for(ax)
+    ax.plot(
+        flagged,
+        [0, *table["recall"]],
+        "o-" if len(flagged) <= _MOST_MARKED else "-",
+        color=class_colour(5),
+        clip_on=False,
+        label="model",
+    )
+    ax.plot([0, table["precision"][-1], 1], [0, 1, 1], "--", color="grey", label="perfect")
+    ax.plot([0, 1], [0, 1], ":", color="grey", label="random")
+    ax.set(xlabel="share of rows flagged, likeliest first", xlim=(0, 1), ylim=(0, 1.02))
+    name = model.classes[class_position(model, label)]
+    ax.yaxis.label.set(**text_properties(f"share of {name} captured"))
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(PercentFormatter(1, decimals=0))
+    ax.legend(frameon=False, loc="lower right")
     return ax
 
 
@@ -57,8 +99,8 @@ def pruning_path(tree: Tree, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def importances(tree: Tree, *, top: int = 20, ax: Axes | None = None) -> Axes:
-    """A bar for each of the `top` features, with its share of the impurity that the tree removes."""
+def importances(tree: Model, *, top: int = 20, ax: Axes | None = None) -> Axes:
+    """A bar for each of the `top` features, with its share of the impurity that the model removes."""
     check_whole("top", top, 1)
     shares = predict.importances(tree)
     names = list(shares)[:top]

@@ -1,6 +1,8 @@
 """A feature along one side of a plot: where its values lie, and which stretches a condition covers."""
 
 import datetime as dt
+import itertools
+import math
 from typing import Any
 
 import matplotlib.dates
@@ -10,11 +12,11 @@ from attrs import frozen
 from treerules.arrays import Array
 from treerules.data.columns import Column
 from treerules.data.features import values_for
-from treerules.model.nodes import Split, Threshold
+from treerules.model.ensemble import Model
 from treerules.model.schema import Feature
-from treerules.model.tree import Tree, outline
 from treerules.plot.canvas import set_ticks, text_properties
 from treerules.regions.conditions import Condition, Ranges
+from treerules.regions.intervals import thresholds
 
 Stretch = tuple[float, float]
 dates: Any = matplotlib.dates  # which has no type annotations
@@ -27,20 +29,41 @@ class Scale:
     feature: Feature
     limits: Stretch
     points: Array  # not finite for a value that has no place
+    cuts: Array  # where the model's thresholds lie, in ascending order
 
     @classmethod
-    def of(cls, tree: Tree, feature: Feature, column: Column | None) -> "Scale":
-        """Spans the column's values or, without any, the tree's thresholds."""
+    def of(cls, model: Model, feature: Feature, column: Column | None) -> "Scale":
+        """Spans the column's values or, without any, the model's thresholds."""
         points = np.zeros(0) if column is None else _positions(feature, column)
-        if feature.has_levels:
-            return cls(feature, (-0.5, max(1, len(feature.levels)) - 0.5), points)
+        cuts = np.array([_position(cut) for cut in thresholds(model)[feature.name]])
         known = points[np.isfinite(points)]
-        if len(known):
-            return cls(feature, _around(known, 0.05), points)
-        tests = (node.test for node in outline(tree).nodes if isinstance(node, Split))
-        own = (test for test in tests if isinstance(test, Threshold) and test.feature == feature.name)
-        cuts = np.array([_position(test.at) for test in own])
-        return cls(feature, _around(cuts[np.isfinite(cuts)], 0.25), points)
+        if feature.has_levels:
+            limits = -0.5, max(1, len(feature.levels)) - 0.5
+        else:
+            limits = _around(known, 0.05) if len(known) else _around(cuts[np.isfinite(cuts)], 0.25)
+        return cls(feature, limits, points, cuts[(limits[0] < cuts) & (cuts < limits[1])])
+
+    def steps(self, most: int) -> list[tuple[Stretch, Any]]:
+        """The stretches between thresholds, or else `most` even ones, and a value in each."""
+        if self.feature.has_levels:
+            return [((at - 0.5, at + 0.5), level) for at, level in enumerate(self.feature.levels or [None])]
+        least, greatest = self.limits
+        edges = (
+            np.r_[least, self.cuts, greatest]
+            if len(self.cuts) < most
+            else np.linspace(least, greatest, most + 1)
+        )
+        return [(stretch, self._value_in(*stretch)) for stretch in itertools.pairwise(edges.tolist())]
+
+    def _value_in(self, low: float, high: float) -> Any:
+        inside = 0.49 * low + 0.51 * high  # off centre, as that is often 0, which may count as missing
+        if self.feature.kind == "numeric":
+            return inside
+        return (
+            dates.num2date(math.ceil(inside)).date()
+            if self.feature.kind == "date"
+            else dates.num2date(inside)
+        )
 
     def stretches(self, condition: Condition | None) -> list[Stretch]:
         """The parts of the scale whose values meet the condition."""

@@ -1,7 +1,8 @@
-"""A tree's leaves along one or two of its features, with the others held at fixed values."""
+"""A model's answers along one or two of its features, with the others held at fixed values."""
 
 import itertools
 from collections.abc import Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,9 @@ from treerules.data.dataset import complete
 from treerules.data.tables import Table, prediction_table
 from treerules.errors import TreeRulesError, listing, suggestion
 from treerules.export.graph.labels import listed
+from treerules.model.ensemble import Model
 from treerules.model.nodes import Split
+from treerules.model.outputs import PREDICTION
 from treerules.model.scalars import Label, as_tuple
 from treerules.model.schema import Feature
 from treerules.model.tree import Tree, leaves, outline, tested_features
@@ -21,33 +24,37 @@ from treerules.plot.scales import Scale, Stretch
 from treerules.regions.boxes import node_boxes
 from treerules.regions.rows import read_row
 from treerules.regions.wording import show_value
+from treerules.scoring.predict import answers
 
 _MOST_NOTED, _NOTE_WIDTH = 6, 50
+_MOST_STEPS = {1: 2000, 2: 200}  # along each scale of an ensemble's grid, by the number of scales
+
+Cell = tuple[tuple[Stretch, ...], Label]
+"""A stretch of each scale, and the model's answer there."""
 
 
 @frozen(eq=False)
 class Section:
     scales: tuple[Scale, ...]
     held: dict[str, Any]
-    cells: list[tuple[tuple[Stretch, ...], Label]]  # a stretch of each scale, and the tree's answer there
+    cells: list[Cell]
     outcomes: Column | None
+    is_coarse: bool = False  # whether some of an ensemble's thresholds are too close to have an edge each
 
     @classmethod
-    def of(cls, tree: Tree, data: Any, target: Any, features: Sequence[Feature], at: Any) -> "Section":
-        table = None if data is None else prediction_table(data, tree.features)
+    def of(cls, model: Model, data: Any, target: Any, features: Sequence[Feature], at: Any) -> "Section":
+        table = None if data is None else prediction_table(data, model.features)
         scales = tuple(
-            Scale.of(tree, feature, None if table is None else table.column(feature.name))
+            Scale.of(model, feature, None if table is None else table.column(feature.name))
             for feature in features
         )
-        outcomes = _outcomes(tree, table, target)
-        held = _held(tree, features, table, at)
-        cells = []
-        for position, leaf in zip(outline(tree).leaves, leaves(tree)):
-            box = node_boxes(tree)[position]
-            if all(box[name].holds(value) for name, value in held.items() if name in box):
-                sides = (scale.stretches(box.get(scale.feature.name)) for scale in scales)
-                cells += [(cell, leaf.value) for cell in itertools.product(*sides)]
-        return cls(scales, held, cells, outcomes)
+        outcomes = _outcomes(model, table, target)
+        held = _held(model, features, table, at)
+        if isinstance(model, Tree):
+            return cls(scales, held, _leaf_cells(model, scales, held), outcomes)
+        most = _MOST_STEPS[len(scales)]
+        is_coarse = any(len(scale.cuts) >= most for scale in scales)
+        return cls(scales, held, _grid_cells(model, scales, held, most), outcomes, is_coarse)
 
     @property
     def drawn(self) -> Array:
@@ -65,18 +72,39 @@ class Section:
             lines.append(
                 f"not drawn: {(~self.drawn).sum()} of {len(self.drawn)} rows (missing, unseen or infinite)"
             )
-        return "\n".join(lines)
+        return "\n".join(lines + ["too many thresholds: drawn on an even grid"] * self.is_coarse)
 
 
-def chosen_features(tree: Tree, names: Any, count: int, option: str) -> tuple[Feature, ...]:
+def _leaf_cells(tree: Tree, scales: Sequence[Scale], held: Mapping[str, Any]) -> list[Cell]:
+    cells: list[Cell] = []
+    for position, leaf in zip(outline(tree).leaves, leaves(tree)):
+        box = node_boxes(tree)[position]
+        if all(box[name].holds(value) for name, value in held.items() if name in box):
+            sides = (scale.stretches(box.get(scale.feature.name)) for scale in scales)
+            cells += [(cell, leaf.value) for cell in itertools.product(*sides)]
+    return cells
+
+
+def _grid_cells(model: Model, scales: Sequence[Scale], held: Mapping[str, Any], most: int) -> list[Cell]:
+    """The thresholds of all the trees make a grid, with one answer in each cell."""
+    grid = list(itertools.product(*(scale.steps(most) for scale in scales)))
+    table = {name: [value] * len(grid) for name, value in held.items()}
+    table |= {scale.feature.name: [cell[side][1] for cell in grid] for side, scale in enumerate(scales)}
+    found = answers(model, table, PREDICTION).tolist()
+    return [(tuple(stretch for stretch, _ in cell), answer) for cell, answer in zip(grid, found)]
+
+
+def chosen_features(tree: Model, names: Any, count: int, option: str) -> tuple[Feature, ...]:
     """The named features; or those that the tree tests nearest its root, in the order of its columns."""
     known = {feature.name: feature for feature in tree.features}
     if len(known) < count:
         raise TreeRulesError(f"This plot needs {count} features, and the tree has {len(known)}.")
     if names is None:
-        plan = outline(tree)
-        by_depth = (node for _, node in sorted(zip(plan.depths, plan.nodes), key=lambda pair: pair[0]))
-        tested = (node.test.feature for node in by_depth if isinstance(node, Split))
+        plans = map(outline, (tree,) if isinstance(tree, Tree) else tree.trees)
+        nodes = (pair for plan in plans for pair in zip(plan.depths, plan.nodes))
+        tested = (
+            node.test.feature for _, node in sorted(nodes, key=itemgetter(0)) if isinstance(node, Split)
+        )
         first = list(dict.fromkeys([*tested, *known]))[:count]
         return tuple(feature for feature in tree.features if feature.name in first)
     names = (names,) if isinstance(names, str) else as_tuple(names, option)
@@ -87,14 +115,14 @@ def chosen_features(tree: Tree, names: Any, count: int, option: str) -> tuple[Fe
     return tuple(known[name] for name in names)
 
 
-def _check_names(tree: Tree, names: Sequence[Any]) -> None:
+def _check_names(tree: Model, names: Sequence[Any]) -> None:
     known = [feature.name for feature in tree.features]
     for name in names:
         if name not in known:
             raise TreeRulesError(f"The tree has no feature {name!r}. {suggestion(name, known)}")
 
 
-def _held(tree: Tree, drawn: Sequence[Feature], table: Table | None, at: Any) -> dict[str, Any]:
+def _held(tree: Model, drawn: Sequence[Feature], table: Table | None, at: Any) -> dict[str, Any]:
     """A value for each tested feature that is not on an axis."""
     at = {} if at is None else at
     if not isinstance(at, Mapping):
@@ -123,7 +151,7 @@ def _typical(column: Column) -> Any:
     return column.take(known[values == middle][:1]).to_list()[0]
 
 
-def _outcomes(tree: Tree, table: Table | None, target: Any) -> Column | None:
+def _outcomes(tree: Model, table: Table | None, target: Any) -> Column | None:
     if table is None and target is not None:
         raise TreeRulesError("A target needs its table. Pass data too.")
     if table is None or (target is None and tree.target.name not in table.names):
