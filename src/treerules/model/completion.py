@@ -1,6 +1,7 @@
 """Completes what a hand-written tree leaves out, and checks that its parts agree."""
 
 import datetime as dt
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -10,17 +11,16 @@ from treerules.errors import TreeRulesError, check_choice, listing, suggestion
 from treerules.model.criteria import CRITERIA
 from treerules.model.nodes import Groups, Leaf, Node, Split, Test
 from treerules.model.scalars import Label, as_tuple, check_distinct_and_alike, typed
-from treerules.model.schema import MOST_WHOLE_CLASSES, Feature, Kind, Target, Task
+from treerules.model.schema import MOST_WHOLE_CLASSES, Feature, Kind, Target, Task, codes_of
 from treerules.model.stats import ClassStats, as_amounts
 
 _KIND_OF_CUT: dict[type, Kind] = {float: "numeric", dt.date: "date", dt.datetime: "timestamp"}
 
 
 def complete_features(nodes: Sequence[Node], given: Iterable[Feature] | None) -> tuple[Feature, ...]:
-    tests: dict[str, list[Test]] = {}
-    for node in nodes:
-        if isinstance(node, Split):
-            tests.setdefault(node.test.feature, []).append(node.test)
+    tests: dict[str, list[Test]] = defaultdict(list)
+    for test in [node.test for node in nodes if isinstance(node, Split)]:
+        tests[test.feature].append(test)
     if given is None:
         given = [Feature(name, _implied_kind(found)) for name, found in tests.items()]
     features = as_features(given)
@@ -78,12 +78,16 @@ def _checked(feature: Feature, tests: list[Test]) -> Feature:
             raise TreeRulesError(f"{feature.name!r} is {feature.kind}, so test it with {cure}, not {test!r}.")
     if listed and not feature.levels:
         return attrs.evolve(feature, levels=_in_order(listed, f"The categories of {feature.name!r}"))
-    for _, category in listed.difference(typed(feature.levels)):
+    for category in (each for kind, each in listed if not _is_level(each, kind, feature)):
         raise TreeRulesError(
             f"A split lists {category!r}, which is not a level of {feature.name!r}. "
             f"Add it to the levels: {listing(feature.levels)}."
         )
     return feature
+
+
+def _is_level(category: Label, kind: type, feature: Feature) -> bool:
+    return category in codes_of(feature) and kind is type(feature.levels[0])
 
 
 def _in_order(typed_values: Iterable[tuple[type, Any]], what: str) -> list[Label]:
@@ -93,7 +97,10 @@ def _in_order(typed_values: Iterable[tuple[type, Any]], what: str) -> list[Label
 
 
 def complete_target(nodes: Sequence[Node], given: Target | str | None, criterion: str | None) -> Target:
-    values = set(typed(node.value for node in nodes if isinstance(node, Leaf)))
+    found = [node.value for node in nodes if isinstance(node, Leaf)]
+    if isinstance(given, Target) and given.task == "regression" and set(map(type, found)) <= {int, float}:
+        return given
+    values = set(zip(map(type, found), found))
     if given is None or isinstance(given, str):
         given = Target("target" if given is None else given, _implied_task(nodes, values, criterion))
     if not isinstance(given, Target):
@@ -140,15 +147,14 @@ def check_statistics(nodes: Sequence[Node], target: Target, criterion: str) -> N
         f"for each class: {listing(target.classes) or 'none'}. "
         "If a class is no leaf's value, give target=Target(name, 'classification', classes)."
     )
-    for node in nodes:
-        if isinstance(node, Leaf) and node.probabilities and len(node.probabilities) != n_classes:
-            raise TreeRulesError(f"{node!r} must state one probability {classes}")
-        if (stats := node.stats) is not None and type(stats) is not wanted:
-            raise TreeRulesError(
-                f"A {target.task} tree by {criterion} holds {wanted.__name__}, not {stats!r}."
-            )
-        if isinstance(stats, ClassStats) and len(stats.weights) != n_classes:
-            raise TreeRulesError(f"{stats!r} must hold one weight {classes}")
+    for leaf in [node for node in nodes if isinstance(node, Leaf) and node.probabilities]:
+        if len(leaf.probabilities or ()) != n_classes:
+            raise TreeRulesError(f"{leaf!r} must state one probability {classes}")
+    found: list[Any] = [node.stats for node in nodes if node.stats is not None]
+    for stats in [stats for stats in found if type(stats) is not wanted]:
+        raise TreeRulesError(f"A {target.task} tree by {criterion} holds {wanted.__name__}, not {stats!r}.")
+    for stats in [stats for stats in found if len(stats.weights) != n_classes] if n_classes else ():
+        raise TreeRulesError(f"{stats!r} must hold one weight {classes}")
 
 
 def complete_class_weight(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from attrs import field, frozen
@@ -175,14 +175,14 @@ FlatNode = Leaf | tuple[Test, Stats | None]
 """A leaf, or a split without its children."""
 
 
-def preorder(root: Node) -> Iterator[Node]:
+def preorder(root: Node) -> list[Node]:
     """Each node before its children, left to right."""
-    stack = [root]
+    nodes, stack = [], [root]
     while stack:
-        node = stack.pop()
-        yield node
+        nodes.append(node := stack.pop())
         if isinstance(node, Split):
             stack += node.children[::-1]
+    return nodes
 
 
 def flatten(root: Node) -> tuple[FlatNode, ...]:

@@ -118,7 +118,10 @@ def choose_output(model: Model, name: str, label: Label | None) -> tuple[Output,
     output.check(model)
     if classes := output.classes(model):
         if label not in classes:
-            raise TreeRulesError(asked, f" needs a label from {listing(classes)}, not {label!r}.")
+            found = "" if label is None else f", not {label!r}"
+            raise TreeRulesError(
+                asked, " needs a ", Option("label", bare=True), f" from {listing(classes)}{found}."
+            )
         return output, classes.index(label)
     if label is not None:
         raise TreeRulesError(

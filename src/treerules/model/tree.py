@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 import attrs
+import numpy as np
 from attrs import field, frozen
 
 from treerules.errors import TreeRulesError
@@ -78,7 +79,7 @@ class Tree(TreeModel):
     ) -> None:
         if not isinstance(root, Node):
             raise TreeRulesError(f"A tree's root must be a Leaf or a Split, not {root!r}.")
-        nodes = list(preorder(root))
+        nodes = preorder(root)
         target = completion.complete_target(nodes, target, criterion)
         features = completion.complete_features(nodes, features)
         if constraints is not None:
@@ -173,24 +174,21 @@ class Outline:
 
 @once_per_tree
 def outline(tree: Tree) -> Outline:
-    nodes: list[Node] = []
-    parents: list[int] = []
-    children: list[list[int]] = []
-    depths: list[int] = []
-    stack = [(tree.root, -1, 0)]
-    while stack:
-        node, parent, depth = stack.pop()
-        position = len(nodes)
-        nodes.append(node)
-        parents.append(parent)
-        children.append([])
-        depths.append(depth)
-        if parent >= 0:
-            children[parent].append(position)
+    nodes, depths, waiting = preorder(tree.root), [], [0]
+    for node in nodes:
+        depths.append(depth := waiting.pop())
         if isinstance(node, Split):
-            stack += [(child, position, depth + 1) for child in reversed(node.children)]
-    leaves = tuple(position for position, node in enumerate(nodes) if isinstance(node, Leaf))
-    return Outline(tuple(nodes), tuple(parents), tuple(map(tuple, children)), tuple(depths), leaves)
+            waiting += [depth + 1] * len(node.children)
+    # Ordered by depth, the nodes after the root are the children of each split in turn.
+    counts = np.array([len(node.children) if isinstance(node, Split) else 0 for node in nodes])
+    by_depth = np.argsort(depths, kind="stable")
+    parents, ends = np.full(len(nodes), -1), np.empty(len(nodes), np.intp)
+    parents[by_depth[1:]] = by_depth.repeat(counts[by_depth])
+    ends[by_depth] = counts[by_depth].cumsum() + 1
+    order = tuple(by_depth.tolist())
+    children = [order[first:end] for first, end in zip((ends - counts).tolist(), ends.tolist())]
+    leaves = np.flatnonzero(counts == 0).tolist()
+    return Outline(tuple(nodes), tuple(parents.tolist()), tuple(children), tuple(depths), tuple(leaves))
 
 
 @once_per_tree

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from attrs import Factory, evolve, field, fields_dict, frozen
@@ -13,8 +13,7 @@ from treerules.data.features import numbers_in
 from treerules.data.sources import stored_rows
 from treerules.data.tables import Table
 from treerules.errors import Option, TreeRulesError, listing, suggestion
-from treerules.files.options import ReadOptions
-from treerules.files.source import open_examples, with_target
+from treerules.files.reading import labelled_file
 from treerules.model.criteria import CRITERIA, poisson_deviance
 from treerules.model.ensemble import Model
 from treerules.model.origin import UNNAMED
@@ -65,7 +64,6 @@ def opened(data: Any, tree: Model, target: Any = None, columns: Mapping[str, str
 
     `columns` maps the tree's features, and its target, to columns with other names.
     """
-    answers = target if isinstance(target, str) else tree.target.name
     columns = _checked_mapping(columns, [*(each.name for each in tree.features), tree.target.name])
     if stored := stored_rows(data):
         if not isinstance(tree, Tree):
@@ -74,12 +72,12 @@ def opened(data: Any, tree: Model, target: Any = None, columns: Mapping[str, str
                 "to_select()."
             )
         return stored.mapped(columns) if columns else stored
-    features = [
-        evolve(each, name=columns.get(each.name, each.name)) for each in with_target(cast(Any, tree), answers)
-    ]
     if isinstance(data, str | os.PathLike):
-        data = open_examples(data, ReadOptions(), features).table()
-    table = users_table(data, features[1:] if columns else tree.features)
+        data = labelled_file(data, tree, target, columns)
+    renamed = [
+        evolve(each, name=columns[each.name]) if each.name in columns else each for each in tree.features
+    ]
+    table = users_table(data, renamed)
     if not columns:
         return table
     places = {name: at for at, name in enumerate(table.names)}
