@@ -148,3 +148,26 @@ def test_float32_values_compare_as_float64(count):
     tree = Tree(Split(Threshold("x", 0.1), [Leaf(0.5), Leaf(1.5)]))
     for model in (tree, Ensemble([tree])):
         assert tr.predict(model, np.full((count, 1), 0.1, np.float32)).tolist() == [1.5] * count
+
+
+@pytest.mark.parametrize(
+    "view",
+    [
+        lambda x: x[:, :3].copy(),
+        lambda x: np.asfortranarray(x[:, :3]),
+        lambda x: x[5::2, 1::2],
+        lambda x: x[::-1, 3:],
+        lambda x: x[:, 4:1:-1],
+        lambda x: x[:, :3].astype(np.float32),
+        lambda x: np.broadcast_to(x[0, :3], (20, 3)),
+        lambda x: np.nan_to_num(x[:, :3]).view(np.int64),
+    ],
+)
+def test_any_layout_of_an_array_gives_the_same_answers(view):
+    x = np.random.default_rng(0).standard_normal((17_000, 6))
+    x[::7, 2] = np.nan
+    tree = tr.fit(x[:300, :3], x[:300, 5], tr.Cart())
+    columns = {f"x{at}": values.copy() for at, values in enumerate(view(x).T)}
+    assert tree.depth > 12
+    assert (tr.predict(tree, view(x)) == tr.predict(tree, columns)).all()
+    assert tr.predict(tree, view(x))[-3:].tolist() == tr.predict(tree, view(x)[-3:]).tolist()

@@ -2,7 +2,7 @@
 
 import datetime as dt
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -125,34 +125,62 @@ def descend(tree: Tree, rows: Rows) -> Array:
     leaves = np.zeros(rows.count, np.intp)
     if not columns:
         return leaves
-    width = max(1, min(rows.count, max(2048, _BLOCK_VALUES // max(8, len(columns)))))
-    block = np.zeros((len(columns), width))
-    offsets = routes.column * width
-    for start in range(0, rows.count, width):
-        found = leaves[start : start + width]
-        for into, values in zip(block, columns):
-            into[: len(found)] = values[start : start + width]
-        _descend_block(routes, block.ravel(), offsets, found)
+    width = max(1, min(rows.count, max(2048, _BLOCK_VALUES // max(16, len(columns)))))
+    starts = range(0, rows.count, width)
+    if shared := _shared_memory(columns):
+        memory, offsets, step = shared
+        blocks: Iterable[Array] = (memory[start * step :] for start in starts)
+    else:
+        offsets, step, blocks = np.arange(len(columns)) * width, 1, _copied(columns, starts)
+    offsets = offsets.take(routes.column)
+    for start, block in zip(starts, blocks):
+        _descend_block(routes, block, offsets, step, leaves[start : start + width])
     return leaves
 
 
-def _descend_block(routes: _Routes, block: Array, offsets: Array, leaves: Array) -> None:
-    """Fills in `leaves` for one block of rows."""
-    has_missing = bool(np.isnan(block.min()))
-    rows = np.arange(len(leaves))
-    nodes = np.zeros(len(leaves), np.intp)
-    for step in range(1, routes.depth + 1):
-        values = block.take(offsets.take(nodes) + rows)
-        branches = values > routes.at.take(nodes)
-        if has_missing or routes.has_groups:
-            branches = _other_branches(routes, nodes, values, branches.astype(np.intp))
-        nodes = routes.first_child.take(nodes) + branches
-        if step % _STEPS_BETWEEN_SWEEPS == 0 and 2 * _STEPS_BETWEEN_SWEEPS <= step < routes.depth:
+def _shared_memory(columns: list[Array]) -> tuple[Array, Array, int] | None:
+    """If the columns are views of one array, which saves a copy: that array, their offsets and their step."""
+    base, (stride,) = columns[0].base, columns[0].strides
+    if not isinstance(base, np.ndarray) or not base.flags.forc or base.dtype != np.float64 or stride <= 0:
+        return None
+    if any(
+        each.base is not base or each.strides != (stride,) or each.dtype != base.dtype for each in columns
+    ):
+        return None
+    steps, rest = np.divmod(
+        [stride, *(each.ctypes.data - base.ctypes.data for each in columns)], base.itemsize
+    )
+    return None if rest.any() else (np.asarray(base).ravel("K"), steps[1:], int(steps[0]))
+
+
+def _copied(columns: list[Array], starts: range) -> Iterator[Array]:
+    block = np.zeros((len(columns), starts.step))
+    for start in starts:
+        for into, values in zip(block, columns):
+            into[: starts.stop - start] = values[start : start + starts.step]
+        yield block.ravel()
+
+
+def _descend_block(routes: _Routes, block: Array, offsets: Array, step: int, leaves: Array) -> None:
+    """Fills in `leaves`. The value that a node tests in a row is `block[offsets[node] + step * row]`."""
+    places = np.arange(0, len(leaves) * step, step)
+    rows: Array | slice = slice(None)
+    nodes = np.zeros(1, np.intp)  # the root, for all rows
+    for depth in range(1, routes.depth + 1):
+        # No index is out of range, but clipping is quicker than checking that.
+        values = block.take(offsets.take(nodes, mode="clip") + places, mode="clip")
+        branches = values > routes.at.take(nodes, mode="clip")
+        if routes.has_groups or np.isnan(values.min()):
+            each = np.broadcast_to(nodes, values.shape) if depth == 1 else nodes
+            branches = _other_branches(routes, each, values, branches.astype(np.intp))
+        nodes = routes.first_child.take(nodes, mode="clip") + branches
+        if depth % _STEPS_BETWEEN_SWEEPS == 0 and 2 * _STEPS_BETWEEN_SWEEPS <= depth < routes.depth:
             leaves[rows] = reached = routes.leaf.take(nodes)
-            rows, nodes = rows[reached < 0], nodes[reached < 0]
-            if not len(rows):
+            places, nodes = places[reached < 0], nodes[reached < 0]
+            rows = places // step
+            if not len(nodes):
                 break
-    leaves[rows] = routes.leaf.take(nodes)
+    leaves[rows] = routes.leaf.take(nodes, mode="clip")
 
 
 def _other_branches(routes: _Routes, nodes: Array, values: Array, branches: Array) -> Array:
