@@ -121,6 +121,13 @@ def test_the_summary_says_how_the_answer_comes_about():
     ]
 
 
+def test_a_notebook_shows_names_as_text():
+    tree = stump(0, 1, "<b>")
+    for shown in (tree._repr_html_(), Ensemble([tree])._repr_html_()):
+        assert "&lt;b&gt;" in shown
+        assert "<b>" not in shown
+
+
 @pytest.mark.parametrize(
     "use",
     [tr.rules, tr.pruning_path, tr.simplify, tr.to_dot, lambda m: tr.rule_id(m, []), lambda m: tr.diff(m, m)],

@@ -1,5 +1,6 @@
 """Forests and boosted models: trees whose leaves are added up."""
 
+import html
 from collections.abc import Iterable, Sequence
 from typing import Literal, get_args
 
@@ -135,6 +136,9 @@ class Ensemble(TreeModel):
 
     def __str__(self) -> str:
         return "\n".join([repr(self)[1:-1], *(f"  {name}: {fact}" for name, fact in summary(self).items())])
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(str(self))}</pre>"
 
 
 Model = Tree | Ensemble
