@@ -10,14 +10,17 @@ from treerules.analysis.rules import Rule, rules
 from treerules.analysis.simplification import simplify
 from treerules.database.tables import SqlTable
 from treerules.errors import TreeRulesError, TreeRulesWarning
-from treerules.export.code.python import to_python
+from treerules.export.code.source import to_code, to_python
 from treerules.export.graph.dot import to_dot
 from treerules.export.graph.drawing import Picture, draw
 from treerules.export.sql.case import to_sql, to_where
 from treerules.export.sql.select import to_select
 from treerules.export.text import to_text
 from treerules.files.reading import read
+from treerules.importers.catboost import from_catboost
+from treerules.importers.lightgbm import from_lightgbm
 from treerules.importers.sklearn.importing import from_sklearn
+from treerules.importers.xgboost import from_xgboost
 from treerules.learn.c45 import C45
 from treerules.learn.cart import Cart
 from treerules.learn.fit import fit
@@ -42,6 +45,7 @@ from treerules.verify.report import Mismatch, Report
 
 __all__ = [
     "C45",
+    "to_code",
     "Cart",
     "Change",
     "ClassStats",
@@ -79,8 +83,11 @@ __all__ = [
     "explain",
     "fingerprint",
     "fit",
+    "from_catboost",
     "from_json",
+    "from_lightgbm",
     "from_sklearn",
+    "from_xgboost",
     "gain_ratio",
     "gini",
     "importances",

@@ -66,7 +66,7 @@ def test_a_tiny_table_gets_the_splits_that_it_shows():
     assert tr.fit(*table("weather_nominal")).root.test.feature == "outlook"
 
 
-@pytest.mark.parametrize(("target_scale", "weight_scale"), [(1e30, 1)])
+@pytest.mark.parametrize(("target_scale", "weight_scale"), [(1e30, 1), (1, 1e30), (1, 1e-200)])
 def test_a_node_gets_its_own_best_split_whatever_the_scale_of_its_sibling(target_scale, weight_scale):
     random = np.random.default_rng(0)
     frame = pd.DataFrame({"side": [0, 1] * 100, "u": random.random(200), "v": random.random(200)})
@@ -74,7 +74,8 @@ def test_a_node_gets_its_own_best_split_whatever_the_scale_of_its_sibling(target
         frame.side, 1, target_scale
     )
     frame["w"] = random.uniform(1, 2, 200) * np.where(frame.side, 1, weight_scale)
-    tree = tr.fit(frame, "y", tr.Cart(max_depth=2), weights="w")
+    start = tr.Tree(tr.Split(tr.Threshold("side", 0.5), [tr.Leaf(0.5), tr.Leaf(0.5)]))
+    tree = tr.fit(frame, "y", tr.Cart(max_depth=2), weights="w", start=start)
     for side, child in enumerate(tree.root.children):
         rows = frame[frame.side == side]
         assert child.test == tr.best_split(rows, "y", tr.Cart(), weights=rows.w / rows.w.max(), ignore=["w"])

@@ -10,7 +10,6 @@ from treerules.learn import c45, cart, id3
 from treerules.learn.plan import Summary
 from treerules.learn.splits.coding import MISSING, Coding
 from treerules.learn.splits.histogram import Histogram
-from treerules.learn.splits.leaf_size import LeafSize
 from treerules.learn.splits.objective import Objective
 from treerules.learn.splits.proposals import EVERY_BRANCH, Splits
 from treerules.learn.splits.selector import Nodes
@@ -31,13 +30,13 @@ def histogram(cells, objective):
 
 def test_cart_cuts_where_the_classes_part_and_learns_where_missing_goes():
     cells = histogram({MISSING: (0, 2), 1: (3, 0), 2: (1, 0), 5: (0, 2)}, TWO_CLASS_GINI)
-    split = cart.best_cuts(cells, ROOT, TWO_CLASS_GINI, LeafSize())
+    split = cart.best_cuts(cells, ROOT, cart.Rules(TWO_CLASS_GINI))
     assert (split.low[0], split.high[0], split.missing[0]) == (2, 5, 1)
     assert split.gain[0] == pytest.approx(8 * 0.5)
 
 
 def test_cart_sets_the_pure_level_apart():
-    split = cart.best_groups(histogram(OUTLOOK, TWO_CLASS_GINI), ROOT, TWO_CLASS_GINI, LeafSize())
+    split = cart.best_groups(histogram(OUTLOOK, TWO_CLASS_GINI), ROOT, cart.Rules(TWO_CLASS_GINI))
     assert split.goes_right.tolist() == [False, True, True]
     assert split.gain[0] == pytest.approx(2 * 5 * 9 / 14 - 10 * 0.5)
 

@@ -13,6 +13,9 @@ def cost(pairs, criterion):
     if criterion == "squared_error":
         mean = pairs[0][0] + sum((value - pairs[0][0]) * weight for value, weight in pairs) / total
         return sum(weight * (value - mean) ** 2 for value, weight in pairs)
+    if criterion == "poisson":
+        mean = sum(value * weight for value, weight in pairs) / total
+        return 2 * sum(weight * value * math.log(value / mean) for value, weight in pairs if value)
     classes = Counter()
     for label, weight in pairs:
         classes[label] += weight

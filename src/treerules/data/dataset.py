@@ -14,6 +14,7 @@ from treerules.errors import Option, Part, Row, TreeRulesError, check_choice, su
 from treerules.model.origin import UNNAMED, Origin
 from treerules.model.scalars import LARGEST_WHOLE, Label, as_tuple
 from treerules.model.schema import MOST_WHOLE_CLASSES, Feature, Target, Task
+from treerules.model.tree import Tree
 
 MOST_CLASSES = 256
 _FEWEST_FOR_A_COPY = 8
@@ -34,6 +35,7 @@ class TableOptions(TypedDict, total=False):
     task: Task | None
     drop_missing_target: bool
     exposure: Any
+    start: Tree | None
 
 
 @frozen(eq=False)
@@ -47,6 +49,7 @@ class Dataset:
     weights: Array | None
     origin: Origin = Origin()  # noqa: RUF009 (it is frozen)
     copies: tuple[str, ...] = ()  # the features with the target's name or values
+    start: Tree | None = None
 
     def take(self, rows: Array) -> "Dataset":
         """Some of the rows, with the features and classes of the whole."""
@@ -90,7 +93,13 @@ def read_dataset(data: Any, target: Any, options: TableOptions) -> Dataset:
     origin = Origin(rows=len(answers.values), weights=named.get("weights"), exposure=named.get("exposure"))
     features = tuple(map(feature_of, columns))
     return Dataset(
-        features, tuple(columns), *read_target(answers, options.get("task")), weights, origin, copies
+        features,
+        tuple(columns),
+        *read_target(answers, options.get("task")),
+        weights,
+        origin,
+        copies,
+        options.get("start"),
     )
 
 

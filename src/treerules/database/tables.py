@@ -6,6 +6,7 @@ from typing import Any
 
 from attrs import frozen
 
+from treerules.data.sources import StoredRows
 from treerules.database.catalog import columns_of
 from treerules.database.columns import SqlColumn
 from treerules.database.connections import Database, database_of
@@ -49,6 +50,11 @@ class SqlTable:
 
     def __repr__(self) -> str:
         return f"<SqlTable {source_of(self) if self.name else 'from a query'} on {self.dialect}>"
+
+    def _stored_rows(self) -> StoredRows:
+        from treerules.database.training.source import SqlRows
+
+        return SqlRows(self)
 
     @functools.cached_property
     def _columns(self) -> tuple[SqlColumn, ...]:

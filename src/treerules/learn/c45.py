@@ -17,7 +17,7 @@ from attrs import evolve, frozen
 
 from treerules.arrays import Array, changes, first_best, sizes_of
 from treerules.data.tables import Columns
-from treerules.errors import Part, check_whole
+from treerules.errors import Option, Part, TreeRulesError, check_whole
 from treerules.learn.growth.grow import Limits
 from treerules.learn.options import refusal
 from treerules.learn.plan import Grown, Guard, Learner, Needs, Plan, Summary
@@ -62,6 +62,9 @@ class C45(Learner):
 
     def _plan(self, table: Summary) -> Plan:
         check_branches(table.codings, "C45")
+        if table.start:
+            cause = " is for Cart and Id3, as the pruning of C45 would move the given tests."
+            raise TreeRulesError(Option("start", bare=True), cause)
         limits = Limits(min_weight=2 * self.min_samples_leaf - SLACK)
         guard = Guard(partial(review, table=table), selector(table, min_leaf=1))
         search, finishing = selector(table, self.min_samples_leaf), partial(finish, learner=self)

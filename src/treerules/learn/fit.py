@@ -16,9 +16,10 @@ from treerules.learn.memory.training import InMemory
 from treerules.learn.plan import Learner, Training
 from treerules.learn.suspects import warn_about_suspects
 from treerules.learn.workers import workers
-from treerules.model.scalars import Label
+from treerules.model.criteria import POISSON
+from treerules.model.scalars import Label, as_tuple
 from treerules.model.schema import Task
-from treerules.model.tree import Tree
+from treerules.model.tree import Tree, check_tree, tested_features
 from treerules.progress import Advance, progress_bar
 
 
@@ -33,6 +34,8 @@ def fit(
     ordered: Mapping[str, Sequence[Label]] | None = None,
     feature_names: Sequence[str] | None = None,
     task: Task | None = None,
+    exposure: Any = None,
+    start: Tree | None = None,
     drop_missing_target: bool = False,
     threads: int | None = None,
     progress: bool | None = None,
@@ -41,7 +44,9 @@ def fit(
 
     `target` and `weights` are a column's name or one value per row. `ignore` leaves columns out,
     `categorical` reads numbers as categories, and `ordered` lists a column's levels from low to high.
-    `feature_names` names the columns of rows that have none. `drop_missing_target` leaves out the rows
+    `feature_names` names the columns of rows that have none. `exposure` makes the target a count of
+    events, whose rate is learned. `start` is a tree whose tests are kept and grown on from.
+    `drop_missing_target` leaves out the rows
     without a target, and says how many. `threads` defaults to the machine's cores, up to 4, and never
     changes the tree. `progress` defaults to a bar on long fits at a terminal.
     """
@@ -53,6 +58,8 @@ def fit(
         ordered=ordered,
         feature_names=feature_names,
         task=task,
+        exposure=exposure,
+        start=start,
         drop_missing_target=drop_missing_target,
     )
     with progress_bar(progress, "Growing", learner._needs.n_levels, "level") as advance:
@@ -86,6 +93,11 @@ def in_memory(
 def dataset_for(learner: Learner, data: Any, target: Any, options: TableOptions) -> Dataset:
     """The table as the learner sees it."""
     dataset = read_dataset(data, target, settled(learner, options))
+    if (criterion := learner._needs.criterion) and criterion.counts_events and dataset.outcomes.min() < 0:
+        cause = (
+            f"counts events, but {dataset.target.name!r} is negative in {(dataset.outcomes < 0).sum()} rows."
+        )
+        raise TreeRulesError(Option("criterion", criterion.name), f" {cause} Correct them.")
     if not learner._needs.few_whole_numbers_are_categories:
         return dataset
     columns = tuple(as_categories(each) if has_few_whole_numbers(each) else each for each in dataset.columns)
@@ -98,6 +110,12 @@ def settled(learner: Learner, options: TableOptions) -> TableOptions:
     for name in sorted(options.keys() - set(known)):
         raise TreeRulesError(f"There is no option {name!r}. {suggestion(name, known)}")
     task, criterion = options.get("task"), learner._needs.criterion
+    if options.get("exposure") is not None and not (criterion := criterion or POISSON).counts_events:
+        raise TreeRulesError(
+            Option("exposure", bare=True), " is for Cart with ", Option("criterion", "poisson"), "."
+        )
+    if (start := options.get("start")) is not None:
+        options = options | _read_like(start, options)
     if task is not None:
         check_choice("task", task, ("classification", "regression"))
     if criterion and task not in (None, criterion.task):
@@ -107,3 +125,13 @@ def settled(learner: Learner, options: TableOptions) -> TableOptions:
         cause = f" is for {criterion.task}, but "
         raise TreeRulesError(what, cause, Option("task", task), ". Use Cart() with no criterion.")
     return options | {"task": criterion.task if criterion else task}
+
+
+def _read_like(start: Tree, options: TableOptions) -> TableOptions:
+    """The columns that a given tree takes for categories are read so, and in its order."""
+    check_tree(start)
+    tested, named = tested_features(start), options.get("categorical") or ()
+    orders = {each.name: each.levels for each in tested if each.kind == "ordered"}
+    named = (named,) if isinstance(named, str) else as_tuple(named, "categorical")
+    categorical = [*named, *(each.name for each in tested if each.kind == "categorical")]
+    return {"categorical": categorical, "ordered": {**orders, **(options.get("ordered") or {})}}

@@ -1,16 +1,17 @@
 """What a learner asks of a source of rows, and what it gets back. Memory and databases run the same plan."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal, Protocol
 
 import numpy as np
-from attrs import evolve, fields, frozen
+from attrs import evolve, field, fields, frozen
 
 from treerules.arrays import Array
 from treerules.data.dataset import Dataset
 from treerules.data.tables import Columns
 from treerules.errors import Part
 from treerules.learn.growth.grow import Limits
+from treerules.learn.splits.allowed import Thresholds
 from treerules.learn.splits.coding import Coding
 from treerules.learn.splits.proposals import Splits
 from treerules.learn.splits.selector import Selector
@@ -27,6 +28,7 @@ class Needs:
 
     criterion: Criterion | None = None  # which settles the task
     max_bins: int | Literal["auto"] | None = "auto"
+    thresholds: Mapping[str, Thresholds] = field(factory=dict)
     few_whole_numbers_are_categories: bool = False
     memory_because: str | None = None  # why it cannot learn in a database
     n_levels: int | None = None  # to grow in all, if that is known
@@ -41,6 +43,7 @@ class Summary:
     totals: Array  # the weight of each class or, in regression, one number for all rows
     origin: Origin
     design_effect: float = 1.0  # n sum(w^2) / sum(w)^2: how much unequal weights widen chance (Kish 1965)
+    start: Tree | None = None  # to grow on from
 
     @property
     def n_rows(self) -> int:
@@ -52,6 +55,7 @@ class Grown:
     tree: Tree
     trials: Sequence[tuple[Tree, Tally]] = ()  # trees grown without some rows, each with their tally
     dataset: Dataset | None = None  # the rows, if they are in memory
+    given: Tree | None = None  # the tests at the top of every tree, if growth had a start
 
 
 @frozen(eq=False)
@@ -105,5 +109,5 @@ class Learner:
 def _as_typed(value: object) -> object:
     """Options hold a dict as pairs."""
     if isinstance(value, tuple):
-        return dict(value)
+        return {key: list(each) if isinstance(each, tuple) else each for key, each in value}
     return value.item() if isinstance(value, np.generic) else value

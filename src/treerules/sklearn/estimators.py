@@ -137,6 +137,9 @@ class TreeClassifier(ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
         ccp_alpha: float | str = 0.0,
         max_bins: int | str | None = "auto",
         level_penalty: float = 0.0,
+        monotone: Mapping[str, str] | None = None,
+        thresholds: Mapping[str, Any] | None = None,
+        label: Label | None = None,
         confidence: float = 0.25,
         prune: bool = True,
         categorical: Sequence[str] | None = None,
@@ -155,6 +158,9 @@ class TreeClassifier(ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
         self.ccp_alpha = ccp_alpha
         self.max_bins = max_bins
         self.level_penalty = level_penalty
+        self.monotone = monotone
+        self.thresholds = thresholds
+        self.label = label
         self.confidence = confidence
         self.prune = prune
         self.categorical = categorical
@@ -204,6 +210,8 @@ class TreeRegressor(RegressorMixin, _TreeEstimator):  # type: ignore[misc]
         ccp_alpha: float | str = 0.0,
         max_bins: int | str | None = "auto",
         level_penalty: float = 0.0,
+        monotone: Mapping[str, str] | None = None,
+        thresholds: Mapping[str, Any] | None = None,
         categorical: Sequence[str] | None = None,
         ordered: Mapping[str, Sequence[Label]] | None = None,
         random_state: Any = None,
@@ -219,13 +227,15 @@ class TreeRegressor(RegressorMixin, _TreeEstimator):  # type: ignore[misc]
         self.ccp_alpha = ccp_alpha
         self.max_bins = max_bins
         self.level_penalty = level_penalty
+        self.monotone = monotone
+        self.thresholds = thresholds
         self.categorical = categorical
         self.ordered = ordered
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         check_choice("The algorithm for regression", self.algorithm, ["cart"])
-        check_choice("The criterion for regression", self.criterion, ["squared_error"])
+        check_choice("The criterion for regression", self.criterion, ["squared_error", "poisson"])
         table, values, weights = self._training_data(X, y, sample_weight)
         options = self._options(TreeRegressor)
         self.tree_ = self._grown(table, _target(y, values), weights, options, "regression")

@@ -42,7 +42,10 @@ def audit_of(examples: Examples) -> Audit:
     conditions = [
         counted,
         *(demand.condition for demand in demands),
-        *(f"{counted} AND {each.microseconds} % {_DAY} <> 0" for each in dates),
+        *(
+            f"{counted} AND {examples.database.dialect.remainder.format(each.microseconds, _DAY)} <> 0"
+            for each in dates
+        ),
     ]
     counts = (f"COUNT(CASE WHEN {condition} THEN 1 END)" for condition in conditions)
     query = f"SELECT {numbered(['COUNT(*)', mean, squares, *counts])} FROM {from_item(examples.table)}"

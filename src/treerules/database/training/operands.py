@@ -6,7 +6,7 @@ from typing import Any
 from attrs import frozen
 
 from treerules.data.columns import Column, from_values
-from treerules.database.catalog import SqlColumn
+from treerules.database.columns import SqlColumn
 from treerules.errors import TreeRulesError
 from treerules.export.sql.dialect import Dialect
 from treerules.model.scalars import LARGEST_WHOLE

@@ -50,6 +50,15 @@ class Limits:
 
 
 @frozen(eq=False)
+class Roots:
+    """Where the nodes of a first level stand, if they are the leaves of trees that were already begun."""
+
+    trees: Array  # the number of each one's tree
+    depths: Array
+    n_leaves: int  # that each tree has so far
+
+
+@frozen(eq=False)
 class Draft:
     """Grown trees as arrays. Nodes are numbered level by level, roots first, with siblings side by side."""
 
@@ -82,15 +91,18 @@ def _proposals(level: Level, is_open: Array, nodes: Nodes) -> tuple[Splits, Leve
     ), level
 
 
-def grow(level: Level, limits: Limits, advance: Advance) -> Draft:
+def grow(level: Level, limits: Limits, advance: Advance, roots: Roots | None = None) -> Draft:
     selector, n_roots = level.selector, len(level.sizes)
-    trees, places, first_node = np.arange(n_roots), np.full(n_roots, -1), 0
-    least_gains = limits.min_decrease * selector.objective.weigh(level.stats)[0]
-    candidates = None if limits.max_leaves is None else Candidates.none(limits.max_leaves - 1)
+    roots = roots or Roots(np.arange(n_roots), np.zeros(n_roots, np.intp), 1)
+    trees, places, first_node = roots.trees, np.full(n_roots, -1), 0
+    room = (limits.max_depth or np.inf) - roots.depths  # for tests below each node
+    least_gains = limits.min_decrease * np.bincount(trees, selector.objective.weigh(level.stats)[0])
+    candidates = None if limits.max_leaves is None else Candidates.none(limits.max_leaves - roots.n_leaves)
     found: list[Splits] = []
     stats, first_children = [level.stats], [np.zeros(0, np.intp)]
-    while len(found) != limits.max_depth:
+    while room.max() > 0 and (candidates is None or candidates.budget > 0):
         is_open, nodes = open_nodes(level, limits)
+        is_open &= room > 0
         if not is_open.any():
             break
         proposals, level = _proposals(level, is_open, nodes)
@@ -111,12 +123,13 @@ def grow(level: Level, limits: Limits, advance: Advance) -> Draft:
         found.append(splits.shifted(first_node))
         first_node += len(level.sizes)
         first_children.append(first_node + starts_of(n_branches))
-        trees = trees[splits.node].repeat(n_branches)
-        level = level.divide(splits, is_last=len(found) == limits.max_depth)
+        parents = splits.node.repeat(n_branches)
+        trees, room = trees[parents], room[parents] - 1
+        level = level.divide(splits, is_last=room.max() <= 0)
         stats.append(level.stats)
         advance()
     splits, first_child = Splits.join(found), np.concatenate(first_children)
-    if candidates is not None:
+    if candidates is not None and found:
         kept = splits.node.searchsorted(candidates.taken().node)
         splits, first_child = splits.take(kept), first_child[kept]
     return Draft(n_roots, np.concatenate(stats), splits, first_child)

@@ -8,7 +8,7 @@ from treerules.learn.splits.objective import Objective
 
 
 def node_stats(objective: Objective, outcomes: Array, weights: Array | None, sizes: Array) -> Array:
-    """A row per node: its weight per class; or its weight, mean and squared error. Rows come by node."""
+    """A row per node: its weight per class, or the fields of its statistics. Rows come by node."""
     if not objective.is_regression:
         cells = len(sizes) * objective.n_classes
         keys = np.arange(0, cells, objective.n_classes).repeat(sizes)
@@ -22,7 +22,11 @@ def node_stats(objective: Objective, outcomes: Array, weights: Array | None, siz
     weight = sizes if weights is None else np.add.reduceat(weights, starts)
     # Measured from one of the node's own values, the mean of equal values is exact.
     mean = outcomes[starts] + total(outcomes - outcomes[starts].repeat(sizes)) / weight
-    return np.column_stack([weight, mean, total((outcomes - mean.repeat(sizes)) ** 2)])
+    means, criterion = mean.repeat(sizes), objective.criterion
+    deviance = (
+        [total(criterion.deviance(outcomes, means))] if criterion.counts_events and criterion.deviance else []
+    )
+    return np.column_stack([weight, mean, total((outcomes - means) ** 2), *deviance])
 
 
 @frozen(eq=False)
@@ -30,7 +34,7 @@ class Outcomes:
     """What each row adds to the sums that `objective` describes."""
 
     objective: Objective
-    values: Array  # the class, or the weight times the deviation from the node's mean
+    values: Array  # the class, or the weight times the target less its centre
     weights: Array | None  # after class_weight
 
     @classmethod
@@ -38,7 +42,9 @@ class Outcomes:
         cls, objective: Objective, outcomes: Array, weights: Array | None, stats: Array, sizes: Array
     ) -> "Outcomes":
         if objective.is_regression:
-            deviations = outcomes - stats[:, 1].repeat(sizes)
+            deviations = (
+                outcomes if objective.criterion.counts_events else outcomes - stats[:, 1].repeat(sizes)
+            )
             return cls(objective, deviations if weights is None else deviations * weights, weights)
         if objective.class_weight is not None:
             factors = np.array(objective.class_weight).take(outcomes)

@@ -9,7 +9,8 @@ from attrs import evolve, frozen
 from treerules.arrays import Array, batches
 from treerules.data.dataset import Dataset
 from treerules.learn.growth.assembly import trees_of
-from treerules.learn.growth.grow import grow
+from treerules.learn.growth.grow import Roots, grow
+from treerules.learn.growth.start import grafted, roots_at, skeleton
 from treerules.learn.memory.frontier import Frontier
 from treerules.learn.plan import Grown, Needs, Plan, Summary
 from treerules.learn.splits.coding import CodedTable, encode
@@ -17,6 +18,7 @@ from treerules.learn.splits.selector import Selector
 from treerules.learn.workers import Map
 from treerules.model.tree import Tree
 from treerules.progress import Advance
+from treerules.scoring.router import route
 from treerules.scoring.tally import tally_dataset
 
 FOLDS = 10
@@ -31,6 +33,9 @@ class Sample:
     rows: Array
     weights: Array | None
 
+    def take(self, positions: Array) -> "Sample":
+        return Sample(self.rows[positions], None if self.weights is None else self.weights[positions])
+
 
 @frozen(eq=False)
 class InMemory:
@@ -38,11 +43,14 @@ class InMemory:
     table: CodedTable
     run: Map
     advance: Advance
+    given: Tree | None
 
     @classmethod
     def of(cls, dataset: Dataset, needs: Needs, run: Map, advance: Advance) -> "InMemory":
         max_bins = None if needs.max_bins == "auto" else needs.max_bins
-        return cls(dataset, encode(dataset.features, dataset.columns, max_bins, run), run, advance)
+        table = encode(dataset.features, dataset.columns, max_bins, needs.thresholds, run)
+        given = dataset.start and skeleton(dataset.start, dataset.features)
+        return cls(dataset, table, run, advance, given)
 
     @property
     def summary(self) -> Summary:
@@ -52,7 +60,12 @@ class InMemory:
         shares = None if self.dataset.weights is None else self.dataset.weights / totals.sum()
         effect = 1.0 if shares is None else len(shares) * float(np.square(shares).sum())
         return Summary(
-            target, self.table.codings, totals, evolve(self.dataset.origin, rows=len(outcomes)), effect
+            target,
+            self.table.codings,
+            totals,
+            evolve(self.dataset.origin, rows=len(outcomes)),
+            effect,
+            self.given,
         )
 
     def sample(self, rows: Array | None = None) -> Sample:
@@ -72,9 +85,27 @@ class InMemory:
     def trees(self, plan: Plan, samples: Iterator[Sample], count: int) -> Iterator[Tree]:
         """A tree for each of `count` samples, which are drawn only as they are needed."""
         for batch in batches(np.full(count, len(self.dataset.outcomes)), _ROWS_TOGETHER):
-            some = (next(samples) for _ in range(count)[batch])
-            draft = grow(self.roots(plan.selector, list(some)), plan.limits, self.advance)
-            yield from trees_of(draft, plan.selector, self.dataset.target, plan.origin)
+            some = [next(samples) for _ in range(count)[batch]]
+            yield from self._grown_on(self.given, plan, some) if self.given else self._grown(plan, some)
+
+    def _grown(self, plan: Plan, samples: Sequence[Sample], roots: Roots | None = None) -> Sequence[Tree]:
+        draft = grow(self.roots(plan.selector, samples), plan.limits, self.advance, roots)
+        return trees_of(draft, plan.selector, self.dataset.target, plan.origin)
+
+    def _grown_on(self, given: Tree, plan: Plan, samples: Sequence[Sample]) -> list[Tree]:
+        leaf_of_row = route(given, self.dataset.table)
+        parts: dict[tuple[int, int], Sample] = {}
+        for number, sample in enumerate(samples):
+            leaves = leaf_of_row[sample.rows]
+            by_leaf = np.split(leaves.argsort(kind="stable"), np.bincount(leaves).cumsum()[:-1])
+            parts |= {(number, leaf): sample.take(own) for leaf, own in enumerate(by_leaf) if len(own)}
+        grown = dict(
+            zip(parts, self._grown(plan, list(parts.values()), roots_at(given, *np.array([*parts]).T)))
+        )
+        return [
+            grafted(given, {leaf: tree for (owner, leaf), tree in grown.items() if owner == number})
+            for number in range(len(samples))
+        ]
 
     def grow(self, plan: Plan) -> Grown:
         n_rows = len(self.dataset.outcomes)
@@ -86,7 +117,7 @@ class InMemory:
         tree, *others = self.trees(plan, samples, 1 + n_folds)
         held_out = (self.dataset.take((folds == fold).nonzero()[0]) for fold in range(n_folds))
         trials = [(other, tally_dataset(other, rows)) for other, rows in zip(others, held_out)]
-        return Grown(tree, trials, self.dataset)
+        return Grown(tree, trials, self.dataset, self.given)
 
     def _hashed_folds(self) -> Array:
         """Each row's fold, whatever the order of rows and columns.

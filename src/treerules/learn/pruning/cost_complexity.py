@@ -8,15 +8,16 @@ import numpy as np
 from treerules.arrays import Array
 from treerules.data.tables import Columns
 from treerules.errors import check_amount
+from treerules.learn.growth.start import given_positions
+from treerules.learn.pruning.isotonic import made_monotone
 from treerules.model.impurity import TOLERANCE, answers, decreases, impurities
 from treerules.model.nodes import Leaf
 from treerules.model.traversal import cut_at
-from treerules.model.tree import Tree, once_per_tree, outline
+from treerules.model.tree import Tree, outline
 
 
-@once_per_tree
-def effective_alphas(tree: Tree) -> Array:
-    """For each split, the alpha at which it is pruned away; 0 for a leaf.
+def effective_alphas(tree: Tree, given: Tree | None = None) -> Array:
+    """For each split, the alpha at which it is pruned away; 0 for a leaf, and infinity for a `given` test.
 
     That is (R(t) - R(T_t)) / (leaves of T_t - 1), where R is the mean impurity and T_t is what is then left
     of the subtree at t (Breiman et al. 1984, section 3.3).
@@ -40,6 +41,8 @@ def effective_alphas(tree: Tree) -> Array:
         alphas[node] = gain / leaves
         heapq.heappush(heap, (-alphas[node], gain, leaves))
         steps[node] = heap
+    for place, children in zip(given_positions(given, tree), outline(given).children) if given else ():
+        alphas[place] = np.inf if children else alphas[place]
     for node in range(1, len(alphas)):
         alphas[node] = min(alphas[node], alphas[plan.parents[node]])
     return np.array(alphas)
@@ -51,42 +54,50 @@ def reach(alpha: Array | float) -> Array:
 
 
 def prune(tree: Tree, alpha: float) -> Tree:
-    """The smallest subtree with the least mean impurity plus `alpha` for each leaf."""
+    """The smallest subtree with the least mean impurity plus `alpha` for each leaf.
+
+    A tree with `constraints` still obeys them afterwards.
+    """
     check_amount("alpha", alpha)
+    return made_monotone(pruned(tree, effective_alphas(tree), alpha))
+
+
+def pruned(tree: Tree, effective: Array, alpha: float) -> Tree:
     plan, values = outline(tree), answers(tree)
-    survives = (effective_alphas(tree) > reach(alpha)).tolist()
+    survives = (effective > reach(alpha)).tolist()
     ends = (at for at, parent in enumerate(plan.parents) if not survives[at] and (not at or survives[parent]))
     grafts = {at: Leaf(values[at], plan.nodes[at].stats) for at in ends if plan.children[at]}
     return attrs.evolve(tree, root=cut_at(tree, grafts))
 
 
-def path_alphas(tree: Tree) -> Array:
+def path_alphas(effective: Array) -> Array:
     """0, and each alpha at which the pruned tree changes."""
     alphas = [0.0]
-    for alpha in np.unique(effective_alphas(tree)).tolist():
+    for alpha in np.unique(effective[effective < np.inf]).tolist():
         if alpha > alphas[-1] * (1 + TOLERANCE):
             alphas.append(alpha)
     return np.array(alphas)
 
 
-def remaining(tree: Tree, amounts: Array, alphas: Array) -> Array:
+def remaining(effective: Array, amounts: Array, alphas: Array) -> Array:
     """For each alpha, the total of the splits' `amounts` over the splits that survive it."""
-    order = effective_alphas(tree).argsort()
+    order = effective.argsort()
     totals = np.append(amounts[order][::-1].cumsum()[::-1], 0)
-    return np.asarray(totals[effective_alphas(tree)[order].searchsorted(reach(alphas), "right")])
+    return np.asarray(totals[effective[order].searchsorted(reach(alphas), "right")])
 
 
 def leaves_at(tree: Tree, alphas: Array) -> Array:
     added = np.array([max(0, len(children) - 1) for children in outline(tree).children])
-    return 1 + remaining(tree, added, alphas)
+    return 1 + remaining(effective_alphas(tree), added, alphas)
 
 
 def pruning_path(tree: Tree) -> Columns:
     """A row for each tree that `prune` can give: its least `alpha`, its `leaves` and its mean `impurity`."""
-    alphas = path_alphas(tree)
+    effective = effective_alphas(tree)
+    alphas = path_alphas(effective)
     weights, impurity = impurities(tree)
     leaves = list(outline(tree).leaves)
-    saved = remaining(tree, decreases(tree), alphas)
+    saved = remaining(effective, decreases(tree), alphas)
     unpruned = weights[leaves] @ impurity[leaves] / weights[0]
     return {
         "alpha": alphas.tolist(),

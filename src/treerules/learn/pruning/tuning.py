@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from treerules.arrays import Array
-from treerules.learn.pruning.cost_complexity import path_alphas, remaining
+from treerules.learn.pruning.cost_complexity import effective_alphas, path_alphas, remaining
+from treerules.model.criteria import CRITERIA
 from treerules.model.impurity import TOLERANCE, answers, probabilities
 from treerules.model.traversal import fold_up
 from treerules.model.tree import Tree, outline
@@ -15,22 +16,22 @@ STANDARD_ERRORS = 0.25
 """A smaller tree wins if its loss is within this many standard errors of the best."""
 
 
-def best_alpha(tree: Tree, trials: Iterable[tuple[Tree, Tally]]) -> float:
+def best_alpha(tree: Tree, trials: Iterable[tuple[Tree, Tally]], given: Tree | None) -> float:
     """The alpha for `tree`, given other trees and the tallies of the rows held out from each."""
-    alphas = path_alphas(tree)
+    alphas = path_alphas(effective_alphas(tree, given))
     # Each alpha holds for a range, whose geometric middle stands for it in the other trees.
-    typical = np.append(np.sqrt(alphas[:-1]) * np.sqrt(alphas[1:]), np.inf)
-    losses = np.array([_losses(trial, held_out, typical) for trial, held_out in trials])
+    typical = np.append(np.sqrt(alphas[:-1]) * np.sqrt(alphas[1:]), 1e300)
+    losses = np.array([_losses(trial, held_out, typical, given) for trial, held_out in trials])
     total = losses.sum(0)
     best = int((total <= total.min() * (1 + TOLERANCE)).nonzero()[0][-1])
     margin = STANDARD_ERRORS * losses[:, best].std() * np.sqrt(len(losses))
     return float(alphas[(total <= total[best] * (1 + TOLERANCE) + margin).nonzero()[0][-1]])
 
 
-def _losses(tree: Tree, held_out: Tally, alphas: Array) -> Array:
-    """The held-out squared error of the tree pruned at each alpha.
+def _losses(tree: Tree, held_out: Tally, alphas: Array, given: Tree | None) -> Array:
+    """The held-out deviance of the tree pruned at each alpha.
 
-    For classes it is that of the probabilities, the Brier score, which is steadier than a count of mistakes.
+    For classes it is the Brier score, the probabilities' squared error, which is steadier than accuracy.
     """
     plan = outline(tree)
     if isinstance(held_out, ClassTally):
@@ -39,15 +40,30 @@ def _losses(tree: Tree, held_out: Tally, alphas: Array) -> Array:
         loss = (weights * (1 - 2 * shares + (shares**2).sum(1, keepdims=True))).sum(1)
     else:
         assert isinstance(held_out, ValueTally)
-        means = np.array(answers(tree))
-        offsets, means = held_out.mean - means[0], means - means[0]
-        moments = held_out.weight * np.array([np.ones_like(offsets), offsets, offsets**2])
-        moments[2] += held_out.squared_error
-        weight, first, second = _add_upward(tree, moments.T).T
-        loss = np.maximum(second - 2 * means * first + weight * means**2, 0)
+        loss = _deviances(tree, held_out)
     saved = loss - np.bincount(np.array(plan.parents[1:], dtype=np.intp), loss[1:], len(loss))
     saved[list(plan.leaves)] = 0
-    return np.asarray(np.maximum(loss[0] - remaining(tree, saved, alphas), 0))
+    return np.asarray(np.maximum(loss[0] - remaining(effective_alphas(tree, given), saved, alphas), 0))
+
+
+def _deviances(tree: Tree, held_out: ValueTally) -> Array:
+    """Of each node's held-out rows from its answer a.
+
+    For rows of weight W and mean m, and any c, it is sum_i d(y_i, c) - W d(m, c) + W d(m, a).
+    """
+    criterion, values = CRITERIA[tree.criterion], np.array(answers(tree))
+    assert criterion.deviance
+    if criterion.counts_events:  # a given test can leave a rate of 0
+        values = np.maximum(values, values[0] * TOLERANCE or 1.0)
+    centre, weights = values[0], held_out.weight
+    within = held_out.deviance if criterion.counts_events else held_out.squared_error
+    from_centre = within + weights * criterion.deviance(held_out.mean, centre)
+    weight, offset, total = _add_upward(
+        tree, np.column_stack([weights, weights * (held_out.mean - centre), from_centre])
+    ).T
+    means = centre + offset / np.where(weight > 0, weight, 1)
+    apart = criterion.deviance(means, values) - criterion.deviance(means, centre)
+    return np.asarray(np.maximum(total + weight * apart, 0))
 
 
 def _add_upward(tree: Tree, per_leaf: Array) -> Array:

@@ -1,15 +1,16 @@
 """Features as small integers that keep their order. This is the only full sort of a fit."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
 from treerules.arrays import Array, changes, sizes_of
 from treerules.data.columns import Column
 from treerules.data.features import values_for
+from treerules.learn.splits.allowed import Allowed, Thresholds, allowed_for, check_names
 from treerules.learn.splits.ranking import sort_known
 from treerules.learn.workers import Map
 from treerules.model.schema import Feature
@@ -28,6 +29,9 @@ class Coding:
     values: Array | None = None
     bottoms: Array | None = None  # for each code, a position in `values` of its lowest value
     tops: Array | None = None  # and of its highest
+    allowed: Allowed | None = (
+        None  # if so, no code spans one of these thresholds, and one lies between any two
+    )
 
     def bottom(self, codes: Array) -> Array:
         return self._look_up(self.bottoms, codes)
@@ -51,14 +55,23 @@ class CodedTable:
 
 
 def encode(
-    features: Sequence[Feature], columns: Sequence[Column], max_bins: int | None, run: Map
+    features: Sequence[Feature],
+    columns: Sequence[Column],
+    max_bins: int | None,
+    thresholds: Mapping[str, Thresholds],
+    run: Map,
 ) -> CodedTable:
+    check_names(thresholds, features)
     bins = np.empty((len(columns), len(columns[0].values)), np.uint8)
     highest = max(len(each.levels) if each.has_levels else max_bins or bins.shape[1] for each in features)
     codes = bins if highest < BINS else np.empty(bins.shape, np.min_scalar_type(highest))
 
     def fill(position: int) -> Coding:
         feature, column = features[position], columns[position]
+        if feature.name in thresholds:
+            allowed, values = allowed_for(feature, thresholds[feature.name]), values_for(feature, column)
+            coding = _rank(feature, allowed.bins(values), max_bins, codes[position], bins[position])
+            return evolve(coding, values=values, allowed=allowed)
         if not feature.has_levels:
             return _rank(feature, values_for(feature, column), max_bins, codes[position], bins[position])
         codes[position] = column.values + 1

@@ -7,6 +7,7 @@ import sys
 import numpy as np
 
 from treerules.arrays import Array
+from treerules.learn.splits.allowed import between
 from treerules.learn.splits.coding import Coding
 from treerules.model.scalars import Cut
 
@@ -16,7 +17,8 @@ _POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])  # all that
 
 def midway(coding: Coding, low: Array, high: Array) -> list[Cut]:
     """The thresholds between pairs of a feature's codes."""
-    return midpoints(coding.top(low), coding.bottom(high))
+    below, above = coding.top(low), coding.bottom(high)
+    return between(coding.allowed, below, above) if coding.allowed else midpoints(below, above)
 
 
 def midpoints(low: Array, high: Array) -> list[Cut]:
