@@ -2,11 +2,11 @@
 
 from treerules.analysis.comparison import Diff, Disagreement, diff
 from treerules.analysis.edits import recount, replace
-from treerules.analysis.explanation import Change, Explanation, explain
-from treerules.analysis.monotonicity import Violation, monotone_violations
+from treerules.analysis.explanation import Change, Contributions, Explanation, explain
+from treerules.analysis.monotonicity import CannotTell, Violation, monotone_violations
 from treerules.analysis.rounding import round_thresholds
 from treerules.analysis.rule_table import rule_table
-from treerules.analysis.rules import Rule, rules
+from treerules.analysis.rules import Rule, Rules, rules
 from treerules.analysis.simplification import simplify
 from treerules.database.tables import SqlTable
 from treerules.errors import TreeRulesError, TreeRulesWarning
@@ -23,11 +23,14 @@ from treerules.importers.sklearn.importing import from_sklearn
 from treerules.importers.xgboost import from_xgboost
 from treerules.learn.c45 import C45
 from treerules.learn.cart import Cart
+from treerules.learn.distill import distill
+from treerules.learn.distilled import Distilled
 from treerules.learn.fit import fit
+from treerules.learn.forest import Forest
 from treerules.learn.id3 import Id3
-from treerules.learn.measures import entropy, gain_ratio, gini, information_gain
 from treerules.learn.pruning.cost_complexity import prune, pruning_path
-from treerules.learn.split_table import best_split, split_table
+from treerules.learn.review.measures import entropy, gain_ratio, gini, information_gain
+from treerules.learn.review.split_table import best_split, split_table
 from treerules.learn.validation import cross_validate, learning_curve
 from treerules.model.constraints import Constraints
 from treerules.model.ensemble import Cutoff, Ensemble
@@ -38,6 +41,7 @@ from treerules.model.schema import Feature, Target
 from treerules.model.stats import ClassStats, RateStats, ValueStats
 from treerules.model.storage import from_json, load, save, to_json
 from treerules.model.tree import Tree, with_notes
+from treerules.scoring.cutoffs import cutoffs, with_cutoff
 from treerules.scoring.metrics import confusion, score
 from treerules.scoring.predict import importances, predict, predict_proba, raw_score, rule_id
 from treerules.verify.check import verify
@@ -45,17 +49,20 @@ from treerules.verify.report import Mismatch, Report
 
 __all__ = [
     "C45",
-    "to_code",
+    "CannotTell",
     "Cart",
     "Change",
     "ClassStats",
     "Constraints",
+    "Contributions",
     "Cutoff",
     "Diff",
     "Disagreement",
+    "Distilled",
     "Ensemble",
     "Explanation",
     "Feature",
+    "Forest",
     "Groups",
     "Id3",
     "Leaf",
@@ -65,6 +72,7 @@ __all__ = [
     "RateStats",
     "Report",
     "Rule",
+    "Rules",
     "Split",
     "SqlTable",
     "Target",
@@ -77,7 +85,9 @@ __all__ = [
     "best_split",
     "confusion",
     "cross_validate",
+    "cutoffs",
     "diff",
+    "distill",
     "draw",
     "entropy",
     "explain",
@@ -111,6 +121,7 @@ __all__ = [
     "score",
     "simplify",
     "split_table",
+    "to_code",
     "to_dot",
     "to_json",
     "to_python",
@@ -119,5 +130,6 @@ __all__ = [
     "to_text",
     "to_where",
     "verify",
+    "with_cutoff",
     "with_notes",
 ]

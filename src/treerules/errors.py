@@ -103,11 +103,15 @@ def check_choice(option: str, value: object, choices: Collection[str]) -> None:
         raise TreeRulesError(_subject(option), f" cannot be {value!r}. Choose from {listing(choices, 20)}.")
 
 
-def check_whole(option: str, value: Any, least: int) -> None:
+def check_whole(option: str, value: Any, least: int, aside: str = "") -> None:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
-        raise TreeRulesError(_subject(option), f" must be a whole number of at least {least}, not {value!r}.")
+        raise TreeRulesError(
+            _subject(option), f"{aside} must be a whole number of at least {least}, not {value!r}."
+        )
 
 
-def check_amount(option: str, value: Any) -> None:
+def check_amount(option: str, value: Any, aside: str = "") -> None:
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or not 0 <= float(value) < math.inf:
-        raise TreeRulesError(_subject(option), f" must be a finite number of at least 0, not {value!r}.")
+        raise TreeRulesError(
+            _subject(option), f"{aside} must be a finite number of at least 0, not {value!r}."
+        )

@@ -106,3 +106,46 @@ def test_the_learner_defaults_to_that_of_fit():
 def test_a_misspelt_option_is_refused(function):
     with pytest.raises(tr.TreeRulesError, match="Did you mean 'ignore'"):
         function(*table("iris"), tr.Id3(), ignored=["Sepal.Length"])
+
+
+def inner_nodes(tree):
+    stack = [((), tree.root)]
+    while stack:
+        path, node = stack.pop()
+        if isinstance(node, tr.Split):
+            yield path, node
+            stack += [((*path, branch), child) for branch, child in enumerate(node.children)]
+
+
+@pytest.mark.parametrize("name", ["watermelon_3", "watermelon_2_alpha", "penguins"])
+@pytest.mark.parametrize(
+    "learner", [tr.Cart(max_depth=3), tr.Id3(max_depth=2), tr.C45(min_samples_leaf=1, prune=False)]
+)
+def test_the_chosen_row_of_every_inner_node_is_its_test(name, learner):
+    frame, target = table(name)
+    frame = frame.drop(columns="编号", errors="ignore")
+    tree = tr.fit(frame, target, learner)
+    for path, node in inner_nodes(tree):
+        splits = tr.split_table(frame, target, learner, tree=tree, at=path)
+        row = splits["chosen"].index(True)
+        assert splits["test"][row] == node.test
+        assert splits["reason"][row].startswith("highest")
+
+
+def test_the_figures_that_a_student_works_out_by_hand():
+    splits = tr.split_table(*table("weather_numeric"), tr.C45())
+    outlook, humidity = splits["feature"].index("outlook"), splits["feature"].index("humidity")
+    assert splits["branch_weights"][outlook] == (4, 5, 5)
+    assert splits["branch_entropies"][outlook] == pytest.approx((0, 0.971, 0.971), abs=5e-4)
+    assert splits["uncorrected_gain"][humidity] == pytest.approx(0.152, abs=5e-4)
+    assert splits["average_gain"] == pytest.approx([(0.2467 + 0.0481) / 2] * 4, abs=5e-4)
+
+
+def test_a_tree_that_the_learner_did_not_grow_is_refused():
+    frame, target = table("weather_numeric")
+    tree = tr.Tree(tr.Split(tr.Threshold("temperature", 70), [tr.Leaf("yes"), tr.Leaf("no")]))
+    with pytest.raises(tr.TreeRulesError, match="not what this learner selects"):
+        tr.split_table(frame, target, tr.Cart(), tree=tree)
+    assert not any(tr.split_table(frame, target, tr.Cart(), tree=tree, at=[0])["chosen"])
+    with pytest.raises(tr.TreeRulesError, match="leaves the tree"):
+        tr.split_table(frame, target, tr.Cart(), tree=tree, at=[0, 0])

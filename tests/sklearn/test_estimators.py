@@ -15,7 +15,7 @@ from sklearn.utils.estimator_checks import check_dataframe_column_names_consiste
 
 import treerules as tr
 from tests.support.shared import table
-from treerules.sklearn import TreeClassifier, TreeRegressor
+from treerules.sklearn import ForestClassifier, ForestRegressor, TreeClassifier, TreeRegressor
 
 FOLDS = KFold(3, shuffle=True, random_state=0)
 
@@ -31,6 +31,24 @@ def test_scikit_learns_checks(estimator):
     check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("estimator", [ForestClassifier(n_trees=8), ForestRegressor(n_trees=8)], ids=repr)
+def test_forests_pass_all_checks_but_that_a_weight_repeats_a_row(estimator):
+    results = check_estimator(estimator, on_skip=None, on_fail=None)
+    failed = {result["check_name"] for result in results if result["status"] == "failed"}
+    assert failed <= {
+        "check_sample_weight_equivalence_on_dense_data"
+    }  # as scikit-learn's own: rows are drawn
+
+
+def test_a_forest_estimator_holds_the_ensemble_of_its_seed():
+    frame, target = table("penguins")
+    estimator = ForestClassifier(n_trees=3, random_state=7).fit(frame.drop(columns=target), frame[target])
+    assert estimator.ensemble_ == tr.fit(frame, target, tr.Forest(n_trees=3, seed=7))
+    assert estimator.oob_score_ == estimator.ensemble_.origin.out_of_bag_score > 0.8
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("algorithm", ["id3", "c45"])
 def test_the_other_algorithms_pass_all_checks_but_that_of_class_weight(algorithm):
     results = check_estimator(TreeClassifier(algorithm=algorithm), on_skip=None, on_fail=None)
@@ -172,7 +190,7 @@ def test_fitting_again_leaves_the_first_tree_as_it_was():
         (TreeClassifier(), pd.Series(["a", None], name="Status"), "'Status' is missing in 1 of 2 rows"),
         (TreeClassifier(), [0, 1, 1], "2 rows but target has 3"),
         (TreeRegressor(algorithm="id3"), [0, 1], "algorithm for regression cannot be 'id3'"),
-        (TreeRegressor(criterion="poisson"), [0, 1], "criterion for regression cannot be 'poisson'"),
+        (TreeRegressor(criterion="absolute_error"), [0, 1], "criterion for regression cannot be 'poisson'"),
         (TreeRegressor(), ["a", "b"], "Regression needs numbers"),
     ],
 )

@@ -50,6 +50,7 @@ class Dataset:
     origin: Origin = Origin()  # noqa: RUF009 (it is frozen)
     copies: tuple[str, ...] = ()  # the features with the target's name or values
     start: Tree | None = None
+    kept: Array | None = None  # which of the table's rows these are, if not all
 
     def take(self, rows: Array) -> "Dataset":
         """Some of the rows, with the features and classes of the whole."""
@@ -68,7 +69,8 @@ class Dataset:
 
 
 def read_dataset(data: Any, target: Any, options: TableOptions) -> Dataset:
-    table = training_table(data, options.get("feature_names"), target)
+    as_text = [*names_in(options.get("categorical"), "categorical"), *(options.get("ordered") or ())]
+    table = training_table(data, options.get("feature_names"), target, as_text)
     if table.n_rows == 0:
         raise TreeRulesError("The table is empty. Give it at least one row.")
     answers, weights = table.column_or_values(target, "target"), read_weights(table, options.get("weights"))
@@ -92,14 +94,10 @@ def read_dataset(data: Any, target: Any, options: TableOptions) -> Dataset:
     named = {role: name or UNNAMED for role, name in own.items()}
     origin = Origin(rows=len(answers.values), weights=named.get("weights"), exposure=named.get("exposure"))
     features = tuple(map(feature_of, columns))
+    described, outcomes = read_target(answers, options.get("task"))
+    places = None if kept.all() else kept.nonzero()[0]
     return Dataset(
-        features,
-        tuple(columns),
-        *read_target(answers, options.get("task")),
-        weights,
-        origin,
-        copies,
-        options.get("start"),
+        features, tuple(columns), described, outcomes, weights, origin, copies, options.get("start"), places
     )
 
 
@@ -159,10 +157,14 @@ def _is_copy(column: Column, answers: Column) -> bool:
     return column.to_list() == answers.to_list() and bool((answers.values != answers.values[0]).any())
 
 
+def names_in(names: Sequence[str] | None, option: str) -> list[str]:
+    return (
+        [names] if isinstance(names, str) else [*map(str, as_tuple(() if names is None else names, option))]
+    )
+
+
 def named_columns(table: Table, names: Sequence[str] | None, option: str) -> set[str]:
-    if names is None:
-        return set()
-    found = {names} if isinstance(names, str) else set(map(str, as_tuple(names, option)))
+    found = set(names_in(names, option))
     for name in sorted(found):
         if name not in table.names:
             cure = suggestion(name, table.names)

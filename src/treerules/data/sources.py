@@ -16,7 +16,7 @@ class StoredRows(Protocol):
     def mapped(self, columns: Mapping[str, str]) -> "StoredRows":
         """The same rows, with each of a tree's names standing for another column."""
 
-    def tally(self, tree: Tree, target: Any, weights: Any) -> Any:
+    def tally(self, tree: Tree, target: Any, weights: Any, exposure: Any = None) -> Any:
         """What `scoring.tally.tally` gives for a table in memory."""
 
     def training(

@@ -1,6 +1,7 @@
 """Any table that users have, behind one small interface."""
 
 import functools
+import os
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence, Sized
 from itertools import zip_longest
@@ -111,8 +112,10 @@ def _are_reordered(one: Any, other: Any) -> bool:
     return one.nlevels == other.nlevels and not one.equals(other) and bool(one.isin(other).all())
 
 
-def training_table(data: Any, feature_names: Sequence[str] | None = None, target: Any = None) -> Table:
-    table = as_table(data, ())
+def training_table(
+    data: Any, feature_names: Sequence[str] | None = None, target: Any = None, categorical: Sequence[str] = ()
+) -> Table:
+    table = as_table(data, (), categorical)
     if feature_names is None:
         return table.renamed(table.fields) if isinstance(target, str) and target in table.fields else table
     names = as_tuple(feature_names, "feature_names")
@@ -147,11 +150,14 @@ def prediction_table(data: Any, features: Sequence[Feature]) -> Table:
     return table.renamed(names)
 
 
-@functools.singledispatch
-def as_table(data: Any, features: Sequence[Feature]) -> Table:
-    """Reads a table. A source that has no types of its own can take them from `features`."""
+def as_table(data: Any, features: Sequence[Feature], categorical: Sequence[str] = ()) -> Table:
+    """Reads a table. A file takes its types from `features`, or knows which columns are `categorical`."""
     if isinstance(data, Table):
         return data
+    if isinstance(data, str | os.PathLike):
+        from treerules.files.reading import prediction_file, training_file
+
+        return prediction_file(data, features) if features else training_file(data, categorical)
     if stored_rows(data):
         raise TreeRulesError(
             "This needs a table in memory, and a SqlTable stays in its database. Fetch the rows, or score "

@@ -1,9 +1,8 @@
 """`read`, and a path wherever a table is expected."""
 
-import os
 from collections.abc import Collection, Mapping, Sequence
 
-from treerules.data.tables import Columns, Table, as_table
+from treerules.data.tables import Columns, Table
 from treerules.files.like import like_features, like_model
 from treerules.files.opened import open_examples, open_rows
 from treerules.files.options import ReadOptions
@@ -70,9 +69,3 @@ def labelled_file(
     expected = like_model(model, target if isinstance(target, str) else None)
     renamed = {(columns or {}).get(name, name): each for name, each in expected.items()}
     return open_examples(path, ReadOptions(), renamed).table()
-
-
-@as_table.register(str)
-@as_table.register(os.PathLike)
-def _from_path(path: FilePath, features: Sequence[Feature]) -> Table:
-    return prediction_file(path, features) if features else training_file(path)

@@ -69,7 +69,9 @@ class C45(Learner):
         guard = Guard(partial(review, table=table), selector(table, min_leaf=1))
         search, finishing = selector(table, self.min_samples_leaf), partial(finish, learner=self)
         doubts = partial(_doubts, table=table, min_leaf=self.min_samples_leaf)
-        return Plan(self._origin(table), search, limits, finishing, guard=guard, doubts=doubts)
+        return Plan(
+            self._origin(table), search, limits, finishing, shares_missing=True, guard=guard, doubts=doubts
+        )
 
 
 def selector(table: Summary, min_leaf: int) -> Selector:
@@ -222,5 +224,7 @@ def _doubts(tree: Tree, grown: Grown, table: Summary, min_leaf: int) -> Iterator
 def review(proposals: Splits, table: Summary) -> Columns:
     """For `split_table`: whether each feature's proposal for one node has at least the average gain."""
     splits = _candidates(proposals, table)
-    passed = splits.feature[splits.gain >= _average_gain(splits, table) - _GAIN_SLACK].tolist()
-    return {"passed_guard": [feature in passed for feature in range(len(table.codings))]}
+    averages, features = _average_gain(splits, table), range(len(table.codings))
+    passed = splits.feature[splits.gain >= averages - _GAIN_SLACK].tolist()
+    average = next((each for each in averages.tolist() if each < np.inf), None)
+    return {"passed_guard": [each in passed for each in features], "average_gain": [average] * len(features)}

@@ -38,8 +38,8 @@ from treerules.learn.options import (
 from treerules.learn.plan import Grown, Learner, Needs, Plan, Summary
 from treerules.learn.pruning.cost_complexity import effective_alphas, pruned
 from treerules.learn.pruning.isotonic import made_monotone
-from treerules.learn.pruning.tuning import best_alpha
-from treerules.learn.splits.coding import MISSING
+from treerules.learn.pruning.tuning import Tuning, best_alpha
+from treerules.learn.splits.coding import MISSING, Coding
 from treerules.learn.splits.histogram import Histogram
 from treerules.learn.splits.leaf_size import ANY_SIZE, LeafSize, admissible_gains
 from treerules.learn.splits.level_penalty import level_prices, penalised
@@ -91,9 +91,9 @@ class Cart(Learner):
         check_sizes(self)
         check_penalty(self.level_penalty)
         if self.ccp_alpha != "cv":
-            check_amount("ccp_alpha, if not 'cv',", self.ccp_alpha)
+            check_amount("ccp_alpha", self.ccp_alpha, ", if not 'cv',")
         if self.max_bins not in ("auto", None):
-            check_whole("max_bins, if not 'auto' or None,", self.max_bins, 2)
+            check_whole("max_bins", self.max_bins, 2, ", if not 'auto' or None,")
 
     @property
     def _needs(self) -> Needs:
@@ -118,24 +118,17 @@ class Cart(Learner):
             level_prices(table.codings, self.level_penalty * design_effect),
             directions_of(constraints, table),
         )
-        selector = Selector(
-            objective=rules.objective,
-            codings=table.codings,
-            cuts=partial(best_cuts, rules=rules),
-            groups=partial(best_groups, rules=rules),
-            cuts_of_rows=partial(best_cuts_of_rows, rules=rules),
-            ceilings=partial(cut_ceilings, objective=rules.objective),
-        )
         limits = Limits(
             max_depth=self.max_depth,
             min_rows=max(row_count(self.min_samples_split, table.n_rows), 2 * least_rows),
             min_decrease=self.min_impurity_decrease,
             max_leaves=self.max_leaf_nodes,
         )
-        finishing = partial(finish, alpha=self.ccp_alpha, constraints=constraints)
-        return Plan(
-            self._origin(table), selector, limits, finishing, self.ccp_alpha == "cv", doubts=self._doubts
+        finishing = partial(
+            finish, alpha=Tuning() if self.ccp_alpha == "cv" else self.ccp_alpha, constraints=constraints
         )
+        search, is_tuned = selector(table.codings, rules), self.ccp_alpha == "cv"
+        return Plan(self._origin(table), search, limits, finishing, is_tuned, doubts=self._doubts)
 
     def _doubts(self, tree: Tree, grown: Grown) -> Iterator[list[Part]]:
         yield from () if self.level_penalty else many_level_splits(tree, grown)
@@ -148,6 +141,17 @@ class Rules:
     min_leaf: LeafSize = ANY_SIZE
     level_prices: Array | None = None  # by feature
     directions: Array | None = None  # by feature: 1 or -1 if the right side's mean must be higher or lower
+
+
+def selector(codings: tuple[Coding, ...], rules: Rules) -> Selector:
+    return Selector(
+        objective=rules.objective,
+        codings=codings,
+        cuts=partial(best_cuts, rules=rules),
+        groups=partial(best_groups, rules=rules),
+        cuts_of_rows=partial(best_cuts_of_rows, rules=rules),
+        ceilings=partial(cut_ceilings, objective=rules.objective),
+    )
 
 
 def best_cuts(histogram: Histogram, nodes: Nodes, rules: Rules) -> Splits:
@@ -228,10 +232,10 @@ def best_groups(histogram: Histogram, nodes: Nodes, rules: Rules) -> Splits:
     )
 
 
-def finish(grown: Grown, alpha: float | Literal["cv"], constraints: Constraints | None) -> Tree:
+def finish(grown: Grown, alpha: float | Tuning, constraints: Constraints | None) -> Tree:
     tree = grown.tree
-    if alpha == "cv":
-        alpha = best_alpha(tree, grown.trials, grown.given) if grown.trials else 0.0
+    if isinstance(alpha, Tuning):
+        alpha = best_alpha(tree, grown.trials, grown.given, alpha) if grown.trials else 0.0
     if alpha:
         tree = pruned(tree, effective_alphas(tree, grown.given), alpha)
     return made_monotone(evolve(tree, constraints=constraints)) if constraints else tree

@@ -1,25 +1,36 @@
 """The learner that `fit` uses if it is given none: a small CART whose limits follow the table's size."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from attrs import evolve, frozen
 
 from treerules.errors import Option, Part
-from treerules.learn.cart import Cart
+from treerules.learn.cart import Cart, finish
 from treerules.learn.plan import Grown, Learner, Needs, Plan, Summary
+from treerules.learn.pruning.tuning import Tuning
 from treerules.model.impurity import impurities
 from treerules.model.tree import Tree
 
 FEWEST_TO_PRUNE = 20
 """With fewer rows, cross-validation cannot tell a real split from chance, and would prune them all."""
+RARE = 0.08
+"""If all classes but one have less than this share, a tree is wanted for ranking rows, not for its labels."""
 
 
-def recipe(n_rows: int) -> Cart:
-    if n_rows < FEWEST_TO_PRUNE:
-        return Cart(level_penalty=True)
-    return Cart(
-        ccp_alpha="cv", min_samples_split=20, min_samples_leaf=3, max_leaf_nodes=64, level_penalty=True
-    )
+def recipe(table: Summary) -> tuple[Cart, Tuning]:
+    """How to grow the tree, and how to choose its size."""
+    base = Cart(level_penalty=True)
+    if table.n_rows < FEWEST_TO_PRUNE:
+        return base, Tuning()
+    base = evolve(base, ccp_alpha="cv", max_leaf_nodes=64)
+    if not table.target.classes:
+        least = min(max(4, table.n_rows // 8), 30)
+        return evolve(base, min_samples_split=least, min_samples_leaf=least // 4, max_leaf_nodes=90), Tuning()
+    if table.totals.max() > (1 - RARE) * table.totals.sum():
+        least = min(max(1, table.n_rows // 100), 20)
+        return evolve(base, criterion="entropy", min_samples_leaf=least), Tuning(standard_errors=0)
+    return evolve(base, criterion="entropy", min_samples_split=6, min_samples_leaf=2), Tuning(mistakes=1)
 
 
 @frozen
@@ -29,7 +40,10 @@ class Default(Learner):
         return Needs()
 
     def _plan(self, table: Summary) -> Plan:
-        return evolve(recipe(table.n_rows)._plan(table), doubts=_why_one_leaf)
+        cart, tuning = recipe(table)
+        finishing = partial(finish, alpha=tuning, constraints=None)
+        origin = evolve(table.origin, learner="the default tree")
+        return evolve(cart._plan(table), origin=origin, finish=finishing, doubts=_why_one_leaf)
 
 
 def _why_one_leaf(tree: Tree, grown: Grown) -> Iterator[list[Part]]:

@@ -1,23 +1,24 @@
 """`fit`: prepare the table, grow the learner's plan on it, and finish the tree."""
 
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from attrs import evolve
 
 from treerules.data.columns import as_categories
-from treerules.data.dataset import Dataset, TableOptions, has_few_whole_numbers, read_dataset
+from treerules.data.dataset import Dataset, TableOptions, has_few_whole_numbers, names_in, read_dataset
 from treerules.data.features import feature_of
 from treerules.data.sources import stored_rows
-from treerules.errors import Option, TreeRulesError, check_choice, suggestion, warn
+from treerules.errors import Option, Part, TreeRulesError, check_choice, suggestion, warn
 from treerules.learn.learners import DEFAULT_LEARNER, as_learner
 from treerules.learn.memory.training import InMemory
-from treerules.learn.plan import Learner, Training
+from treerules.learn.plan import Learner
 from treerules.learn.suspects import warn_about_suspects
 from treerules.learn.workers import workers
 from treerules.model.criteria import POISSON
-from treerules.model.scalars import Label, as_tuple
+from treerules.model.ensemble import Model
+from treerules.model.scalars import Label
 from treerules.model.schema import Task
 from treerules.model.tree import Tree, check_tree, tested_features
 from treerules.progress import Advance, progress_bar
@@ -39,8 +40,8 @@ def fit(
     drop_missing_target: bool = False,
     threads: int | None = None,
     progress: bool | None = None,
-) -> Tree:
-    """Learns a tree. With no `learner`, it is a small one, pruned by cross-validation.
+) -> Any:
+    """Learns a `Tree`, or with `Forest` an `Ensemble`. With no `learner`, it is a small, pruned tree.
 
     `target` and `weights` are a column's name or one value per row. `ignore` leaves columns out,
     `categorical` reads numbers as categories, and `ordered` lists a column's levels from low to high.
@@ -65,21 +66,18 @@ def fit(
     with progress_bar(progress, "Growing", learner._needs.n_levels, "level") as advance:
         if stored := stored_rows(data):
             with stored.training(target, learner, settled(learner, options), threads, advance) as training:
-                return learn(training, learner, warns=True)
+                return _warned(*learner._learn(training))
         dataset = dataset_for(learner, data, target, options)
         with in_memory(dataset, learner, threads, advance) as coded:
             if learner is DEFAULT_LEARNER:
                 warn_about_suspects(dataset, coded.table)
-            return learn(coded, learner, warns=True)
+            return _warned(*learner._learn(coded))
 
 
-def learn(training: Training, learner: Learner, *, warns: bool = False) -> Tree:
-    plan = learner._plan(training.summary)
-    grown = training.grow(plan)
-    tree = plan.finish(grown)
-    for doubt in plan.doubts(tree, grown) if warns else ():
+def _warned(model: Model, doubts: Iterable[list[Part]]) -> Model:
+    for doubt in doubts:
         warn(*doubt)
-    return tree
+    return model
 
 
 @contextlib.contextmanager
@@ -115,7 +113,8 @@ def settled(learner: Learner, options: TableOptions) -> TableOptions:
             Option("exposure", bare=True), " is for Cart with ", Option("criterion", "poisson"), "."
         )
     if (start := options.get("start")) is not None:
-        options = options | _read_like(start, options)
+        check_tree(start)
+        options = options | read_like(start, options)
     if task is not None:
         check_choice("task", task, ("classification", "regression"))
     if criterion and task not in (None, criterion.task):
@@ -127,11 +126,10 @@ def settled(learner: Learner, options: TableOptions) -> TableOptions:
     return options | {"task": criterion.task if criterion else task}
 
 
-def _read_like(start: Tree, options: TableOptions) -> TableOptions:
-    """The columns that a given tree takes for categories are read so, and in its order."""
-    check_tree(start)
-    tested, named = tested_features(start), options.get("categorical") or ()
+def read_like(model: Model, options: TableOptions) -> TableOptions:
+    """The columns that a model takes for categories are read so, and in its order."""
+    tested = tested_features(model)
     orders = {each.name: each.levels for each in tested if each.kind == "ordered"}
-    named = (named,) if isinstance(named, str) else as_tuple(named, "categorical")
+    named = names_in(options.get("categorical"), "categorical")
     categorical = [*named, *(each.name for each in tested if each.kind == "categorical")]
     return {"categorical": categorical, "ordered": {**orders, **(options.get("ordered") or {})}}

@@ -4,12 +4,20 @@ from treerules.errors import TreeRulesError
 from treerules.learn.c45 import C45
 from treerules.learn.cart import Cart
 from treerules.learn.default import Default
+from treerules.learn.distilled import Distilled
+from treerules.learn.forest import Forest
 from treerules.learn.id3 import Id3
 from treerules.learn.plan import Learner
 
 __all__ = ["C45", "Cart", "Id3", "Learner"]
 
-ALGORITHMS: dict[str, type[Learner]] = {"cart": Cart, "id3": Id3, "c45": C45}
+ALGORITHMS: dict[str, type[Learner]] = {
+    "cart": Cart,
+    "id3": Id3,
+    "c45": C45,
+    "forest": Forest,
+    "distilled": Distilled,
+}
 DEFAULT_LEARNER = Default()
 
 

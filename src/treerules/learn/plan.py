@@ -16,6 +16,7 @@ from treerules.learn.splits.coding import Coding
 from treerules.learn.splits.proposals import Splits
 from treerules.learn.splits.selector import Selector
 from treerules.model.criteria import Criterion
+from treerules.model.ensemble import Model
 from treerules.model.origin import Origin
 from treerules.model.schema import Target
 from treerules.model.tree import Tree
@@ -73,6 +74,7 @@ class Plan:
     limits: Limits
     finish: Callable[[Grown], Tree] = lambda grown: grown.tree
     wants_trials: bool = False
+    shares_missing: bool = False  # whether a row without a value goes down every branch
     guard: Guard | None = None
     doubts: Callable[[Tree, Grown], Iterable[list[Part]]] = lambda tree, grown: ()  # for `fit` to warn of
 
@@ -86,6 +88,10 @@ class Training(Protocol):
     def grow(self, plan: Plan) -> Grown: ...
 
 
+Learned = tuple[Model, Iterable[list[Part]]]
+"""A model, and what `fit` should warn of."""
+
+
 @frozen
 class Learner:
     """A set of options, which knows its plan."""
@@ -96,6 +102,12 @@ class Learner:
 
     def _plan(self, table: Summary) -> Plan:
         raise NotImplementedError
+
+    def _learn(self, training: Training) -> Learned:
+        plan = self._plan(training.summary)
+        grown = training.grow(plan)
+        tree = plan.finish(grown)
+        return tree, plan.doubts(tree, grown)
 
     def _origin(self, table: Summary) -> Origin:
         """With the options that differ from their defaults."""

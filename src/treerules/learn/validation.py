@@ -1,7 +1,7 @@
 """How well a learner does on rows that it has not seen."""
 
 import numbers
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Unpack
 
 import numpy as np
@@ -12,13 +12,15 @@ from treerules.data.columns import as_categories
 from treerules.data.dataset import Dataset, TableOptions
 from treerules.data.features import feature_of
 from treerules.data.tables import Columns
-from treerules.errors import Option, TreeRulesError, check_whole, warn
-from treerules.learn.fit import dataset_for, in_memory, learn
+from treerules.errors import Option, TreeRulesError, check_whole, listing, warn
+from treerules.learn.fit import dataset_for, in_memory
 from treerules.learn.learners import Learner, as_learner
-from treerules.model.scalars import as_tuple
+from treerules.learn.options import refusal
+from treerules.model.ensemble import Model
+from treerules.model.scalars import Label, as_tuple
 from treerules.progress import progress_bar, stay
 from treerules.scoring.metrics import METRICS, metric_name
-from treerules.scoring.tally import tally_dataset
+from treerules.scoring.tally import Tally, tally_dataset
 
 _Trial = tuple[Array, Array]
 """The rows to learn from, and the rows to be judged on."""
@@ -31,6 +33,7 @@ def cross_validate(
     *,
     folds: int = 5,
     metric: str | None = None,
+    label: Label | None = None,
     seed: int = 0,
     threads: int | None = None,
     progress: bool | None = None,
@@ -38,15 +41,15 @@ def cross_validate(
 ) -> Columns:
     """A row for each `fold`: the `train_score`, `test_score` and `leaves` of a tree fitted without it.
 
-    Folds are shuffled by `seed`, and stratified for classes. `metric` is one of `score`'s, and the other
-    options are those of `fit`.
+    Folds are shuffled by `seed`, and stratified for classes. `metric` and its `label` are `score`'s, and the
+    other options are those of `fit`.
     """
     learner = as_learner(learner)
     dataset = dataset_for(learner, data, target, options)
     trials = held_out(dataset, folds, seed)
     return {
         "fold": list(range(1, folds + 1)),
-        **_results(dataset, learner, trials, metric, threads, progress),
+        **_results(dataset, learner, trials, metric, label, threads, progress),
     }
 
 
@@ -58,6 +61,7 @@ def learning_curve(
     sizes: Sequence[int | float] = (0.1, 0.2, 0.4, 0.6, 0.8, 1.0),
     folds: int = 5,
     metric: str | None = None,
+    label: Label | None = None,
     seed: int = 0,
     threads: int | None = None,
     progress: bool | None = None,
@@ -75,7 +79,7 @@ def learning_curve(
     counts = sorted({_row_count(size, most) for size in as_tuple(sizes, "sizes") or [sizes]})
     shuffled = [(_interleaved(dataset, train), test) for train, test in whole]
     trials = [(train[:count], test) for count in counts for train, test in shuffled]
-    results = _results(dataset, learner, trials, metric, threads, progress)
+    results = _results(dataset, learner, trials, metric, label, threads, progress)
     means = {name: np.reshape(values, (-1, folds)).mean(1).tolist() for name, values in results.items()}
     return {"size": counts, **means}
 
@@ -119,25 +123,57 @@ def _results(
     learner: Learner,
     trials: list[_Trial],
     metric: str | None,
+    label: Label | None,
     threads: int | None,
     progress: bool | None,
 ) -> Columns:
+    criterion = learner._needs.criterion
+    if metric is None and (dataset.origin.exposure or (criterion and criterion.counts_events)):
+        metric = "poisson_deviance"
     metric = metric_name(dataset.target.task, metric)
+    if label is not None and label not in dataset.target.classes:
+        raise refusal(
+            "label", f"one of the classes, {listing(dataset.target.classes) or 'if there are any'}", label
+        )
     if metric == "r2" and any(len(test) == 1 for _, test in trials):
         cause = "A fold holds out only one row, whose R² means nothing. Use fewer folds, or "
         warn(cause, Option("metric", "rmse"), ".")
     measure = METRICS[dataset.target.task][metric]
     results: Columns = {"train_score": [], "test_score": [], "leaves": []}
+    for model, seen, unseen in _fitted(dataset, learner, trials, threads, progress):
+        results["train_score"].append(measure(model, tally_dataset(model, seen), label))
+        results["test_score"].append(measure(model, tally_dataset(model, unseen), label))
+        results["leaves"].append(model.n_leaves)
+    return results
+
+
+def held_out_tallies(
+    data: Any,
+    target: Any,
+    learner: Learner | None,
+    folds: int,
+    threads: int | None = None,
+    progress: bool | None = None,
+    **options: Unpack[TableOptions],
+) -> list[tuple[Model, Tally]]:
+    """For several metrics from one `cross_validate`: each fold's model, and its tally of that fold."""
+    learner = as_learner(learner)
+    dataset = dataset_for(learner, data, target, options)
+    fitted = _fitted(dataset, learner, held_out(dataset, folds, 0), threads, progress)
+    return [(model, tally_dataset(model, unseen)) for model, _, unseen in fitted]
+
+
+def _fitted(
+    dataset: Dataset, learner: Learner, trials: list[_Trial], threads: int | None, progress: bool | None
+) -> Iterator[tuple[Model, Dataset, Dataset]]:
+    """Each trial's model, with the rows that it saw and those held out."""
     with progress_bar(progress, "Validating", len(trials), "fold") as advance:
         for train, test in trials:
             seen = _as_if_alone(dataset.take(np.sort(train)))
             with in_memory(seen, learner, threads, stay) as training:
-                tree = learn(training, learner)
-            results["train_score"].append(measure(tree, tally_dataset(tree, seen)))
-            results["test_score"].append(measure(tree, tally_dataset(tree, dataset.take(test))))
-            results["leaves"].append(tree.n_leaves)
+                model, _ = learner._learn(training)
+            yield model, seen, dataset.take(test)
             advance()
-    return results
 
 
 def _as_if_alone(part: Dataset) -> Dataset:

@@ -6,17 +6,18 @@ from treerules.importers.sklearn.importing import from_sklearn, require_sklearn
 
 if TYPE_CHECKING:
     from treerules.sklearn.estimators import TreeClassifier, TreeRegressor
+    from treerules.sklearn.forests import ForestClassifier, ForestRegressor
 
-__all__ = ["TreeClassifier", "TreeRegressor", "from_sklearn"]
+__all__ = ["ForestClassifier", "ForestRegressor", "TreeClassifier", "TreeRegressor", "from_sklearn"]
 
 
 def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     require_sklearn(name)
-    import treerules.sklearn.estimators as estimators
+    from treerules.sklearn import estimators, forests
 
-    return getattr(estimators, name)
+    return getattr(forests if name.startswith("Forest") else estimators, name)
 
 
 def __dir__() -> list[str]:

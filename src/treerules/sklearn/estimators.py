@@ -1,120 +1,36 @@
-"""The learners as scikit-learn estimators."""
+"""The tree learners as scikit-learn estimators."""
 
-import inspect
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import attrs
-import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils.class_weight import compute_class_weight
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
+from sklearn.base import ClassifierMixin, RegressorMixin
 
 from treerules.arrays import Array
-from treerules.data.columns import Column, as_column, is_frame_or_series
-from treerules.data.dataset import complete, read_weights
-from treerules.data.tables import Table, training_table
 from treerules.errors import TreeRulesError, check_choice
-from treerules.learn.fit import fit
 from treerules.learn.learners import ALGORITHMS
+from treerules.learn.plan import Learner
 from treerules.model.scalars import Label
-from treerules.model.schema import Task
 from treerules.model.tree import Tree
-from treerules.scoring.predict import importances, leaf_values, predict, predict_proba, rule_id
-
-_NOT_FOR_THE_LEARNER = ("algorithm", "categorical", "ordered", "random_state")
-
-
-class _CellError(TreeRulesError, TypeError):
-    """scikit-learn expects a TypeError for a cell that is no scalar."""
+from treerules.scoring.predict import predict
+from treerules.sklearn.base import Classifying, Estimator
 
 
-def _table(X: Any) -> Table:
-    """Data frames keep their columns' types. All else follows scikit-learn's rules for arrays."""
-    if is_frame_or_series(X):
-        return training_table(X)
-    dtype = object if isinstance(X, list | tuple) else None  # NumPy would turn numbers beside text into text
-    array = check_array(X, dtype=dtype, ensure_all_finite=False)
-    for kind in set(map(type, array.flat)) if array.dtype == object else ():
-        if issubclass(kind, dict | list | set | tuple):
-            raise _CellError(
-                f"The X argument must be made of strings and numbers, but has a {kind.__name__}."
-            )
-    return training_table(array)
-
-
-def _target(y: Any, values: Array) -> Column:
-    name = getattr(y, "name", None)
-    return complete(as_column(name if isinstance(name, str) and name else "target", values))
-
-
-def _among_present(class_weight: dict[Any, float], labels: Array, weights: Array | None) -> dict[Any, float]:
-    """A fold or a bootstrap sample may lack a class that `class_weight` names."""
-    classes = np.unique(labels)
-    factors = compute_class_weight(class_weight, classes=classes, y=labels)
-    present = set((labels if weights is None else labels[weights > 0]).tolist())
-    return {label: factor for label, factor in zip(classes.tolist(), factors.tolist()) if label in present}
-
-
-class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
+class _TreeEstimator(Estimator):
     tree_: Tree
+    _fitted_as = "tree_"
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
-
-    def _training_data(self, X: Any, y: Any, sample_weight: Any) -> tuple[Table, Array, Array | None]:
-        table = _table(X)
-        validate_data(self, X, y, skip_check_array=True)
-        weights = None if sample_weight is None else read_weights(table, np.asarray(sample_weight))
-        return table, column_or_1d(y, warn=True), weights
-
-    def _options(self, estimator: type) -> dict[str, Any]:
-        """The learner's options that differ from the defaults of the `estimator` class."""
-        return {
-            name: getattr(self, name)
-            for name, parameter in inspect.signature(estimator).parameters.items()
-            if name not in _NOT_FOR_THE_LEARNER and getattr(self, name) != parameter.default
-        }
-
-    def _grown(
-        self, table: Table, target: Column, weights: Array | None, options: Mapping[str, Any], task: Task
-    ) -> Tree:
+    def _learner(self, options: dict[str, Any]) -> Learner:
         learner = ALGORITHMS[self.algorithm]
         for name in sorted(options.keys() - attrs.fields_dict(learner).keys()):
             raise TreeRulesError(
                 f"algorithm={self.algorithm!r} does not take {name}={getattr(self, name)!r}. Leave it out; "
                 "in a search, give each algorithm a grid of its own."
             )
-        return fit(
-            table,
-            target,
-            learner(**options),
-            weights=weights,
-            categorical=self.categorical,
-            ordered=self.ordered,
-            task=task,
-            progress=False,
-        )
-
-    def _rows(self, X: Any) -> Table:
-        """As everywhere in scikit-learn, columns count by position, and any names must match."""
-        check_is_fitted(self, "tree_")
-        table = _table(X)
-        validate_data(self, X, reset=False, skip_check_array=True)
-        return table.renamed([feature.name for feature in self.tree_.features])
-
-    @property
-    def feature_importances_(self) -> Array:
-        """Each column's share of the impurity that the tree removes."""
-        check_is_fitted(self, "tree_")
-        shares = importances(self.tree_)
-        return np.array([shares[feature.name] for feature in self.tree_.features])
+        return learner(**options)
 
 
-class TreeClassifier(ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
+class TreeClassifier(ClassifierMixin, Classifying, _TreeEstimator):  # type: ignore[misc]
     """A classification tree on raw columns: text, missing values and dates need no preparation.
 
     `algorithm` is "cart", "id3" or "c45", and the options are those of `Cart`, `Id3` and `C45`, plus `fit`'s
@@ -168,29 +84,11 @@ class TreeClassifier(ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        check_choice("algorithm", self.algorithm, ALGORITHMS)
-        table, labels, weights = self._training_data(X, y, sample_weight)
-        target = _target(y, labels)
-        check_classification_targets(labels)
+        check_choice("algorithm", self.algorithm, ["cart", "id3", "c45"])
         options = self._options(TreeClassifier)
         if self.algorithm != "cart" and self.criterion in ("entropy", "log_loss"):
             del options["criterion"]  # these use entropy without being asked
-        if isinstance(self.class_weight, dict):
-            options["class_weight"] = _among_present(self.class_weight, labels, weights)
-        self.tree_ = self._grown(table, target, weights, options, "classification")
-        self.classes_ = np.unique(labels)
-        return self
-
-    def predict(self, X: Any) -> Array:
-        rows = self._rows(X)
-        return np.asarray(leaf_values(self.tree_).astype(self.classes_.dtype)[rule_id(self.tree_, rows) - 1])
-
-    def predict_proba(self, X: Any) -> Array:
-        """Columns follow `classes_`. A class whose rows all had weight 0 has probability 0."""
-        rows = self._rows(X)
-        shares = np.zeros((rows.n_rows, len(self.classes_)))
-        shares[:, self.classes_.searchsorted(self.tree_.classes)] = predict_proba(self.tree_, rows)
-        return shares
+        return self._fit_classes(X, y, sample_weight, options)
 
 
 class TreeRegressor(RegressorMixin, _TreeEstimator):  # type: ignore[misc]
@@ -236,11 +134,7 @@ class TreeRegressor(RegressorMixin, _TreeEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         check_choice("The algorithm for regression", self.algorithm, ["cart"])
         check_choice("The criterion for regression", self.criterion, ["squared_error", "poisson"])
-        table, values, weights = self._training_data(X, y, sample_weight)
-        options = self._options(TreeRegressor)
-        self.tree_ = self._grown(table, _target(y, values), weights, options, "regression")
-        return self
+        return self._fit_values(X, y, sample_weight, self._options(TreeRegressor))
 
     def predict(self, X: Any) -> Array:
-        rows = self._rows(X)
-        return predict(self.tree_, rows)
+        return predict(self._model, self._rows(X))

@@ -15,7 +15,7 @@ from treerules.database.training.census import Census
 from treerules.database.training.examples import table_changed
 from treerules.database.training.grid import Grid
 from treerules.database.training.operands import Operand
-from treerules.errors import TreeRulesError
+from treerules.errors import Option, TreeRulesError
 from treerules.learn.splits.coding import MISSING, Coding
 from treerules.learn.splits.thresholds import midpoints
 from treerules.model.scalars import Label
@@ -64,7 +64,9 @@ def category_coder(operand: Operand, census: Census, order: Sequence[Label] | No
     for level in column.to_list():
         if level not in code_of:
             raise TreeRulesError(
-                f"Column {operand.name!r} has {level!r}, which its order does not list. Add it to ordered=."
+                f"Column {operand.name!r} has {level!r}, which its order does not list. Add it to ",
+                Option("ordered"),
+                ".",
             )
     codes = {value: code_of[level] for value, level in zip(census.lows, column.to_list())}
     return Coder(operand, Coding(feature, len(feature.levels)), codes)

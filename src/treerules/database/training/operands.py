@@ -7,7 +7,7 @@ from attrs import frozen
 
 from treerules.data.columns import Column, from_values
 from treerules.database.columns import SqlColumn
-from treerules.errors import TreeRulesError
+from treerules.errors import Option, TreeRulesError
 from treerules.export.sql.dialect import Dialect
 from treerules.model.scalars import LARGEST_WHOLE
 
@@ -23,7 +23,9 @@ class Operand:
         if self.column.content is None:
             raise TreeRulesError(
                 f"Column {self.name!r} has the type {self.column.type}, which is not supported. Cast it to "
-                "numbers, text, booleans or dates in a query, or leave it out with ignore=."
+                "numbers, text, booleans or dates in a query, or leave it out with ",
+                Option("ignore", [self.name]),
+                ".",
             )
 
     @property

@@ -16,9 +16,12 @@ from treerules.database.training.sessions import prepared
 from treerules.database.training.tallying import tally_table
 from treerules.errors import Option, TreeRulesError
 from treerules.learn.plan import Learner
+from treerules.model.criteria import CRITERIA
 from treerules.model.tree import Tree
 from treerules.progress import Advance
 from treerules.scoring.tally import Tally
+
+_NO_RATES = "Poisson trees are for tables in memory. Fetch the rows."
 
 
 @frozen(eq=False)
@@ -37,7 +40,9 @@ class SqlRows:
     def mapped(self, columns: Mapping[str, str]) -> "SqlRows":
         return evolve(self, columns=columns)
 
-    def tally(self, tree: Tree, target: Any, weights: Any) -> Tally:
+    def tally(self, tree: Tree, target: Any, weights: Any, exposure: Any = None) -> Tally:
+        if exposure is not None or CRITERIA[tree.criterion].counts_events:
+            raise TreeRulesError(_NO_RATES)
         with prepared(database_for(self.table)):
             return tally_table(self.table, tree, target, weights, self.columns)
 
@@ -51,6 +56,11 @@ class SqlRows:
                 f"{type(learner).__name__} is not supported in a database, as {reason}. Use Cart or Id3 on "
                 "the SqlTable, or fetch the rows."
             )
+        needs = learner._needs
+        if options.get("exposure") is not None or (needs.criterion and needs.criterion.counts_events):
+            raise TreeRulesError(_NO_RATES)
+        if options.get("start") or needs.thresholds:
+            raise TreeRulesError("start and thresholds are for tables in memory. Fetch the rows.")
         if options.get("feature_names") is not None:
             raise TreeRulesError(
                 "feature_names is for rows without names, and this table has its own. Omit it."

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
 from treerules.arrays import Array, starts_of
 from treerules.learn.growth.best_first import Candidates
@@ -106,6 +106,10 @@ def grow(level: Level, limits: Limits, advance: Advance, roots: Roots | None = N
         if not is_open.any():
             break
         proposals, level = _proposals(level, is_open, nodes)
+        if nodes.features is not None:  # a node whose own features cannot split it may use the others
+            is_open[proposals.node[proposals.gain > -np.inf]] = False
+            others = [_proposals(level, is_open, evolve(nodes, features=None))[0]] if is_open.any() else []
+            proposals = Splits.join([proposals, *others])
         splits = selector.choose(proposals, nodes)
         if limits.min_decrease:
             least = (least_gains[trees] - nodes.tolerance)[splits.node]

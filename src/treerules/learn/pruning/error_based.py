@@ -16,7 +16,7 @@ from treerules.data.features import values_for
 from treerules.learn.growth.partition import partition
 from treerules.learn.splits.proposals import EVERY_BRANCH
 from treerules.model.impurity import answers, class_weights, heaviest
-from treerules.model.nodes import Leaf, Node, Split, Threshold
+from treerules.model.nodes import Leaf, Node, Split, Test, Threshold
 from treerules.model.scalars import Label
 from treerules.model.stats import ClassStats
 from treerules.model.traversal import cut_at, fold_up
@@ -68,6 +68,28 @@ _Rows = tuple[Array, Array]
 """Rows of the training table, and how much of each one's weight is here."""
 
 
+def columns_to_test(dataset: Dataset) -> dict[str, Array]:
+    return {
+        feature.name: values.astype(np.float64) if feature.kind == "numeric" else values
+        for feature, column in zip(dataset.features, dataset.columns)
+        for values in [values_for(feature, column)]
+    }
+
+
+def divided(test: Test, columns: dict[str, Array], rows: _Rows) -> list[_Rows]:
+    """The rows of each branch. Those without a value are shared out."""
+    values = columns[test.feature][rows[0]]
+    if isinstance(test, Threshold):
+        at = test.at if isinstance(test.at, float) else np.datetime64(test.at)
+        branches = np.where(np.isnan(values), EVERY_BRANCH, values > at)
+    else:
+        branches = np.where(values < 0, EVERY_BRANCH, values)
+    order, weights, sizes = partition(branches, rows[1], np.array([len(values)]), np.array([test.n_branches]))
+    assert weights is not None
+    ends, sorted_rows = sizes.cumsum().tolist(), rows[0][order]
+    return [(sorted_rows[start:end], weights[start:end]) for start, end in zip([0, *ends], ends)]
+
+
 def _fingerprint(node: Node, rows: _Rows) -> tuple[int, int]:
     return id(node), hash((rows[0].tobytes(), rows[1].tobytes()))
 
@@ -88,20 +110,6 @@ class _Pruner:
     def leaf_errors(self, weights: list[float]) -> float:
         return estimated_errors(sum(weights), sum(weights) - max(weights), self.confidence)
 
-    def divide(self, split: Split, rows: _Rows) -> list[_Rows]:
-        test, values = split.test, self.columns[split.test.feature][rows[0]]
-        if isinstance(test, Threshold):
-            at = test.at if isinstance(test.at, float) else np.datetime64(test.at)
-            branches = np.where(np.isnan(values), EVERY_BRANCH, values > at)
-        else:
-            branches = np.where(values < 0, EVERY_BRANCH, values)
-        order, weights, sizes = partition(
-            branches, rows[1], np.array([len(values)]), np.array([test.n_branches])
-        )
-        assert weights is not None
-        ends, sorted_rows = sizes.cumsum().tolist(), rows[0][order]
-        return [(sorted_rows[start:end], weights[start:end]) for start, end in zip([0, *ends], ends)]
-
     def errors_through(self, root: Node, rows: _Rows) -> float:
         """The estimated errors if the rows were sent through the subtree as it stands."""
         total, stack = 0.0, [(root, rows)]
@@ -112,7 +120,11 @@ class _Pruner:
             elif settled := self.settled.get(_fingerprint(node, rows)):
                 total += settled[1]
             else:
-                stack += [each for each in zip(node.children, self.divide(node, rows)) if len(each[1][0])]
+                stack += [
+                    each
+                    for each in zip(node.children, divided(node.test, self.columns, rows))
+                    if len(each[1][0])
+                ]
         return total
 
     def pruned(self, node: Node, rows: _Rows, value: Label) -> Generator[Any, Any, tuple[Node, float]]:
@@ -123,7 +135,7 @@ class _Pruner:
         as_leaf = self.leaf_errors(weights)
         while isinstance(node, Split) and len(rows[0]):
             children, sizes, as_tree = [], [], 0.0
-            for child, its_rows in zip(node.children, self.divide(node, rows)):
+            for child, its_rows in zip(node.children, divided(node.test, self.columns, rows)):
                 child, errors = yield self.pruned(child, its_rows, value)
                 children.append(child)
                 sizes.append(its_rows[1].sum())
@@ -141,11 +153,7 @@ class _Pruner:
 
 
 def prune_by_errors(tree: Tree, dataset: Dataset, confidence: float) -> Tree:
-    columns = {
-        feature.name: values.astype(np.float64) if feature.kind == "numeric" else values
-        for feature, column in zip(dataset.features, dataset.columns)
-        for values in [values_for(feature, column)]
-    }
+    columns = columns_to_test(dataset)
     n_rows = len(dataset.outcomes)
     rows = np.arange(n_rows), np.ones(n_rows) if dataset.weights is None else dataset.weights
     calls = [_Pruner(dataset, confidence, columns).pruned(tree.root, rows, tree.classes[0])]

@@ -3,32 +3,38 @@
 from collections.abc import Iterable
 
 import numpy as np
+from attrs import frozen
 
 from treerules.arrays import Array
 from treerules.learn.pruning.cost_complexity import effective_alphas, path_alphas, remaining
 from treerules.model.criteria import CRITERIA
-from treerules.model.impurity import TOLERANCE, answers, probabilities
+from treerules.model.impurity import TOLERANCE, answers, heaviest, probabilities
 from treerules.model.traversal import fold_up
 from treerules.model.tree import Tree, outline
 from treerules.scoring.tally import ClassTally, Tally, ValueTally
 
-STANDARD_ERRORS = 0.25
-"""A smaller tree wins if its loss is within this many standard errors of the best."""
+
+@frozen
+class Tuning:
+    standard_errors: float = 0.25  # a smaller tree wins if its loss is within so many of the best
+    mistakes: float = 0.0  # what a wrong class costs, on top of the Brier score
 
 
-def best_alpha(tree: Tree, trials: Iterable[tuple[Tree, Tally]], given: Tree | None) -> float:
+def best_alpha(tree: Tree, trials: Iterable[tuple[Tree, Tally]], given: Tree | None, tuning: Tuning) -> float:
     """The alpha for `tree`, given other trees and the tallies of the rows held out from each."""
     alphas = path_alphas(effective_alphas(tree, given))
     # Each alpha holds for a range, whose geometric middle stands for it in the other trees.
     typical = np.append(np.sqrt(alphas[:-1]) * np.sqrt(alphas[1:]), 1e300)
-    losses = np.array([_losses(trial, held_out, typical, given) for trial, held_out in trials])
+    losses = np.array(
+        [_losses(trial, held_out, typical, given, tuning.mistakes) for trial, held_out in trials]
+    )
     total = losses.sum(0)
     best = int((total <= total.min() * (1 + TOLERANCE)).nonzero()[0][-1])
-    margin = STANDARD_ERRORS * losses[:, best].std() * np.sqrt(len(losses))
+    margin = tuning.standard_errors * losses[:, best].std() * np.sqrt(len(losses))
     return float(alphas[(total <= total[best] * (1 + TOLERANCE) + margin).nonzero()[0][-1]])
 
 
-def _losses(tree: Tree, held_out: Tally, alphas: Array, given: Tree | None) -> Array:
+def _losses(tree: Tree, held_out: Tally, alphas: Array, given: Tree | None, mistakes: float) -> Array:
     """The held-out deviance of the tree pruned at each alpha.
 
     For classes it is the Brier score, the probabilities' squared error, which is steadier than accuracy.
@@ -38,6 +44,7 @@ def _losses(tree: Tree, held_out: Tally, alphas: Array, given: Tree | None) -> A
         weights = _add_upward(tree, held_out.weights * (tree.class_weight or 1))
         shares = probabilities(tree)
         loss = (weights * (1 - 2 * shares + (shares**2).sum(1, keepdims=True))).sum(1)
+        loss += mistakes * (weights.sum(1) - weights[np.arange(len(weights)), heaviest(shares)])
     else:
         assert isinstance(held_out, ValueTally)
         loss = _deviances(tree, held_out)
@@ -56,8 +63,7 @@ def _deviances(tree: Tree, held_out: ValueTally) -> Array:
     if criterion.counts_events:  # a given test can leave a rate of 0
         values = np.maximum(values, values[0] * TOLERANCE or 1.0)
     centre, weights = values[0], held_out.weight
-    within = held_out.deviance if criterion.counts_events else held_out.squared_error
-    from_centre = within + weights * criterion.deviance(held_out.mean, centre)
+    from_centre = held_out.deviance + weights * criterion.deviance(held_out.mean, centre)
     weight, offset, total = _add_upward(
         tree, np.column_stack([weights, weights * (held_out.mean - centre), from_centre])
     ).T

@@ -1,0 +1,1 @@
+"""A small tree that imitates a larger model, learned from many rows that this teacher has answered."""
