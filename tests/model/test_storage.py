@@ -1,4 +1,7 @@
+import functools
+import gc
 import json
+import operator
 import os
 import stat
 from pathlib import Path
@@ -103,6 +106,38 @@ def test_an_unknown_key_is_named_wherever_it_stands(beside):
     with pytest.warns(tr.TreeRulesWarning, match="does not know: 'remark'") as caught:
         assert tr.from_json(text) == REGRESSOR
     assert len(caught) == 1
+
+
+def places(value, path=()):
+    keys = value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
+    return [found for key in keys for found in [(*path, key), *places(value[key], (*path, key))]]
+
+
+@pytest.mark.filterwarnings("ignore:The model has keys")
+@pytest.mark.parametrize(
+    "model",
+    [BOOSTED, STEERED, *(pytest.param(each, marks=pytest.mark.slow) for each in (CLASSIFIER, FOREST, RATES))],
+)
+def test_any_wrong_value_is_refused_or_gives_a_model_that_works(model):
+    text = tr.to_json(model)
+    for *path, last in places(json.loads(text)):
+        for value in (None, [], "x", -1, 1.5, True, 10**400):
+            document = json.loads(text)
+            functools.reduce(operator.getitem, path, document)[last] = value
+            try:
+                loaded = tr.from_json(json.dumps(document))
+            except tr.TreeRulesError:
+                continue
+            assert tr.from_json(tr.to_json(loaded)) == loaded
+            assert len(tr.predict(loaded, {each.name: [None] * 9 for each in loaded.features})) == 9
+
+
+def test_loading_leaves_the_garbage_collector_as_it_was():
+    for switch, is_on in ((gc.disable, False), (gc.enable, True)):
+        switch()
+        with pytest.raises(tr.TreeRulesError):
+            tr.from_json("{")
+        assert gc.isenabled() == is_on
 
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):

@@ -78,7 +78,11 @@ class Ensemble(TreeModel):
             raise TreeRulesError("An ensemble needs at least one tree.")
         for tree in trees:
             check_tree(tree)
-        features = merged_features(t.features for t in trees) if features is None else as_features(features)
+        if features is not None:  # each tree infers the levels that these leave out
+            features = as_features(features)
+            trees = tuple(_with_features(tree, features) for tree in trees)
+        if features is None or any(tree.features is not features for tree in trees):
+            features = merged_features(tree.features for tree in trees)
         target = trees[0].target if target is None else target
         if not isinstance(target, Target):
             raise TreeRulesError(f"target must be a Target or None, not {target!r}.")

@@ -9,7 +9,7 @@ from toolz import groupby, partition_all
 
 from treerules.arrays import Array
 from treerules.model.ensemble import Ensemble, Term, terms
-from treerules.model.tree import once_per_model
+from treerules.model.tree import Tree, once_per_model
 from treerules.scoring.masks import Bins, Masks, bins_of, masks_of
 from treerules.scoring.router import Rows, descend
 from treerules.scoring.walk import PlainRow, walk
@@ -82,21 +82,23 @@ def raw_scores(model: Ensemble, rows: Rows) -> Array:
 
 
 @once_per_model
-def _all_leaves(model: Ensemble) -> tuple[Array, Array]:
-    """The start and then every leaf, by scores; and where each term's leaves begin."""
-    begins = np.cumsum([1, *(len(term.values) for term in terms(model))])
-    values = np.full((begins[-1], model.n_scores), -0.0, model.precision)
-    values[0] = model.start
-    for term, begin in zip(terms(model), begins):
-        values[begin : begin + len(term.values), term.scores] = term.values
-    return values, np.append(0, begins[:-1])
+def _all_leaves(model: Ensemble) -> list[tuple[list[int], list[Tree], Array, Array]]:
+    """For the trees that add to the same scores: the start, then all leaves, and where each begins."""
+    found = []
+    for scores, part in groupby(lambda term: term.scores, terms(model)).items():
+        values = np.vstack([np.take(model.start, scores), *(term.values for term in part)])
+        begins = np.cumsum([0, 1, *(len(term.values) for term in part[:-1])])
+        found.append((list(scores), [term.tree for term in part], values.astype(model.precision), begins))
+    return found
 
 
 def walked_scores(model: Ensemble, rows: Sequence[PlainRow]) -> Array:
     """`raw_scores` for a few rows."""
-    values, begins = _all_leaves(model)
-    reached = [[0, *(walk(tree, row) for tree in model.trees)] for row in rows]
-    return _finished(model, values[begins + np.array(reached)].cumsum(1)[:, -1])  # `sum` would add in pairs
+    sums = np.array([model.start] * len(rows))
+    for scores, trees, values, begins in _all_leaves(model):
+        reached = np.array([[0, *(walk(tree, row) for tree in trees)] for row in rows])
+        sums[:, scores] = values[begins + reached].cumsum(1)[:, -1]  # `sum` would add in pairs
+    return _finished(model, sums)
 
 
 def _finished(model: Ensemble, sums: Array) -> Array:
