@@ -103,10 +103,7 @@ def test_features_are_gathered_from_the_trees():
     )
     model = Ensemble([red, stump(0, 1), blue])
     assert model.features == (Feature("c", "categorical", ["blue", "red"]), Feature("x"))
-    assert (
-        Ensemble(model.trees[:1] + (blue,), [Feature("c", "categorical"), Feature("x")]).features
-        == model.features
-    )
+    assert Ensemble([red, blue], [Feature("c", "categorical"), Feature("x")]).features == model.features
     assert (model.n_leaves, model.task) == (6, "regression")
     assert tr.predict(model, {"c": ["red", "green"], "x": [2, 0]}).tolist() == [2.5, 0]
     assert raw_score(model, {"c": [], "x": []}).shape == (0,)

@@ -1,6 +1,5 @@
 """Forests and boosted models: trees whose leaves are added up."""
 
-import html
 from collections.abc import Iterable, Sequence
 from typing import Literal, get_args
 
@@ -142,7 +141,9 @@ class Ensemble(TreeModel):
         return "\n".join([repr(self)[1:-1], *(f"  {name}: {fact}" for name, fact in summary(self).items())])
 
     def _repr_html_(self) -> str:
-        return f"<pre>{html.escape(str(self))}</pre>"
+        from treerules.export.text import ensemble_html
+
+        return ensemble_html(self)
 
 
 Model = Tree | Ensemble

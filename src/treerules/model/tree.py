@@ -116,12 +116,6 @@ class Tree(TreeModel):
         return tree_html(self)
 
 
-@functools.singledispatch
-def display(value: object) -> str:
-    """What `print` shows. The text exporter registers itself here, as the model imports no exporter."""
-    return repr(value)
-
-
 def check_model(model: object) -> None:
     if not isinstance(model, TreeModel):
         cure = "Wrap a node in Tree()." if isinstance(model, Node) else "Get one from fit() or load()."
