@@ -190,7 +190,11 @@ def test_fitting_again_leaves_the_first_tree_as_it_was():
         (TreeClassifier(), pd.Series(["a", None], name="Status"), "'Status' is missing in 1 of 2 rows"),
         (TreeClassifier(), [0, 1, 1], "2 rows but target has 3"),
         (TreeRegressor(algorithm="id3"), [0, 1], "algorithm for regression cannot be 'id3'"),
-        (TreeRegressor(criterion="absolute_error"), [0, 1], "criterion for regression cannot be 'poisson'"),
+        (
+            TreeRegressor(criterion="absolute_error"),
+            [0, 1],
+            "criterion for regression cannot be 'absolute_error'",
+        ),
         (TreeRegressor(), ["a", "b"], "Regression needs numbers"),
     ],
 )
