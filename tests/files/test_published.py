@@ -45,7 +45,8 @@ def test_a_column_with_one_unit_gives_its_numbers(column, cells, numbers, unit):
 
 
 def test_units_that_are_categories_or_unclear(saved, column):
-    assert column("$5", "€7") == ["$5", "€7"]
+    for categories in (["$5", "€7"], ["flat", "5%", "7%"]):
+        assert column(*categories) == categories
     with refusal("'1.2.3%' in line 3"):
         column("5%", "1.2.3%")
     with refusal("decimal='.'"):
@@ -74,6 +75,8 @@ def test_a_moment_outside_the_calendar_is_named(column, cell):
 
 
 def test_a_file_with_no_header(saved):
+    with warning("Line 1", "'34'", "header=False"):
+        tr.read(saved("Ann,34,Paris\nBo,51,Rome\n"))
     path = saved("Title\n1,a,\n,b,\n")
     assert tr.read(path, header=False, skip=1) == {
         "column_1": [1, None],
@@ -120,6 +123,7 @@ def test_what_r_writes(saved):
     path = saved('"","n","region","y"\n"1",NA,"NA","a"\n"2",1e-04,NA,"b"\n"3",2,"","b"\n"4",3,"EU","b"\n')
     assert tr.read(path) == {"n": [None, 1e-4, 2, 3], "region": ["NA", None, None, "EU"], "y": list("abbb")}
     assert tr.read(path, text="region")["region"] == ["NA", "NA", None, "EU"]
+    assert tr.read(saved('"x"\n"a"\n\nNA\n"b"\n')) == {"x": ["a", None, None, "b"]}
     assert tr.read(saved('"region","y"\nNA,"a"\nEU,"b"\n'))["region"] == ["NA", "EU"]
 
 

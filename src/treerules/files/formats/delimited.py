@@ -44,7 +44,8 @@ def load_text(text: Text, layout: Layout, workspace: Workspace) -> RawTable:
     blocks = itertools.chain(["".join(["rows\n", *text.head[layout.head_above_rows :]])], text.rest)
     copy = copy_of(plain_lines(blocks, layout.separator), workspace)
     columns = ", ".join(f"c{position}: 'VARCHAR'" for position in range(len(layout.header)))
-    nulls = "nullstr = 'NA', allow_quoted_nulls = false," if layout.quotes_all_text else ""
+    bare = ["NA"] if layout.header[1:] else ["NA", ""]  # DuckDB would drop a lone column's blank lines
+    nulls = f"nullstr = {bare}, allow_quoted_nulls = false," if layout.quotes_all_text else ""
     try:
         with workspace.showing_progress("Parsing"):
             # Lenient modes lose data: null_padding drops all that follows a quote that is never closed.

@@ -12,6 +12,7 @@ from treerules.files.formats.separators import NUMBER, Record, filled_records, f
 from treerules.files.names import numbered
 from treerules.files.options import ReadOptions
 
+_YEAR = re.compile(r"(19|20)\d\d")
 _QUOTED = re.compile(r'"[^"]*(?:"|\Z)')
 
 
@@ -55,8 +56,9 @@ def _from_the_header(found: list[Record], name: str) -> list[Record]:
         titles = []
     header, *rows = found[len(titles) :]
     _check_is_complete(header, rows, name)
+    if not _has_names_above_numbers(header, rows):
+        _warn_about_titles(titles, header, name)
     _check_is_not_data(header, rows, name)
-    _warn_about_titles(titles, header, rows, name)
     return [header, *rows]
 
 
@@ -100,26 +102,33 @@ def _check_is_not_data(header: Record, rows: Sequence[Record], name: str) -> Non
     rows = [row for row in rows if row.cells != header.cells]  # a repeated header gets its own message
     below = list(itertools.zip_longest(header.cells, *(map(str.strip, row.cells) for row in rows)))
     like_data = [cell for at, cell in names.items() if NUMBER.fullmatch(cell) or cell in below[at][1:]]
-    if 2 * len(like_data) > len(names):
-        raise TreeRulesError(
-            f"Line {header.first_line} of {name} looks like data ({like_data[0]!r}), not column names. Read "
-            "it with ",
-            *(
-                Option("header", False),
-                ", which names the columns 'column_1' to ",
-                repr(numbered(len(header.cells) - 1)),
-            ),
-            *(". If that line does hold the names, say so with ", Option("skip", header.first_line - 1), "."),
-        )
+    is_data = 2 * len(like_data) > len(names)
+    amounts = [cell for cell in numbers if not _YEAR.fullmatch(cell)]
+    if not is_data and (not amounts or _has_names_above_numbers(header, rows)):
+        return
+    message = (
+        f"Line {header.first_line} of {name} looks like data ({like_data[0]!r}), not column names. Read it "
+        "with ",
+        *(
+            Option("header", False),
+            f", which names the columns 'column_1' to {numbered(len(header.cells) - 1)!r}",
+        ),
+        *(". If that line does hold the names, say so with ", Option("skip", header.first_line - 1), "."),
+    )
+    if is_data:
+        raise TreeRulesError(*message)
+    warn(*message)
 
 
-def _warn_about_titles(titles: Sequence[Record], header: Record, rows: Sequence[Record], name: str) -> None:
-    """A title could be the header of one column, unless the line below is plainly a header itself."""
-    doubtful = [title for title in titles if not title.cells[0].startswith(("#", "sep="))]
+def _has_names_above_numbers(header: Record, rows: Sequence[Record]) -> bool:
+    """Which no row of data would have."""
     names = (at for at in header.filled if not NUMBER.fullmatch(header.cells[at].strip()))
-    below = (row.cells[at] for at in names for row in rows if at < len(row.cells))
-    if doubtful and not any(NUMBER.fullmatch(cell.strip()) for cell in below):
-        title = doubtful[-1]
+    return any(NUMBER.fullmatch(row.cells[at].strip()) for at in names for row in rows if at < len(row.cells))
+
+
+def _warn_about_titles(titles: Sequence[Record], header: Record, name: str) -> None:
+    """The last could be the header of a single column."""
+    for title in [title for title in titles if not title.cells[0].startswith(("#", "sep="))][-1:]:
         warn(
             f"Line {title.first_line} of {name} ({title.cells[title.filled[0]][:40]!r}) is passed over as a "
             f"title, and line {header.first_line} is the header. If that is right, read it with ",

@@ -5,8 +5,9 @@ import re
 from attrs import frozen
 
 from treerules.files.types.profile import Example, Profile
+from treerules.files.types.shapes import Shape
 
-_AMOUNT = r"[-+]?\d[\d.,]*"
+_AMOUNT = r"[-+]?\.?\d[\d.,]*"
 _BEFORE = r"\p{Sc}[ \xa0]?"
 _AFTER = r"[ \xa0]?[\p{L}\p{Sc}%°][^\d]{0,7}"
 _MEASURED = r"\p{Sc}|%|\d[.,]\d"
@@ -50,4 +51,5 @@ def unit_of(profile: Profile) -> Unit | None:
     if 2 * amounts <= n_values or len(symbols) > 1:
         return None
     stray = None if amounts == n_values else profile.first_where(f"NOT {is_amount(profile.value)}")
-    return Unit(symbols[0], is_measured or distinct > _MOST_CATEGORIES, stray)
+    starts_with_a_word = stray is not None and not any(map(str.isdigit, profile.example([Shape.WORD]).value))
+    return Unit(symbols[0], (is_measured or distinct > _MOST_CATEGORIES) and not starts_with_a_word, stray)
