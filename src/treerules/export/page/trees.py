@@ -1,0 +1,143 @@
+"""Trees as flat lists of nodes, with every word and bar worked out."""
+
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+from treerules.analysis.display.evidence import Evidence
+from treerules.analysis.display.footnotes import footnotes
+from treerules.analysis.rates import class_rates, whole_stats
+from treerules.export.colours import node_colours
+from treerules.model.ensemble import Ensemble, Model
+from treerules.model.impurity import answers
+from treerules.model.nodes import Leaf, Split
+from treerules.model.scalars import Label
+from treerules.model.stats import ClassStats, RateStats, ValueStats
+from treerules.model.tree import Tree, outline
+from treerules.regions.conditions import branch_conditions
+from treerules.regions.plain import plain_branches
+from treerules.regions.wording import describe, show_percent, show_rounded, show_value
+
+MOST_LEAVES = 50_000
+"""Of an ensemble, the page shows as many trees as have this many leaves."""
+MOST_CATEGORIES = 30
+"""In plain wording. The exact wording lists them all."""
+
+
+class _Node(NamedTuple):
+    """`tree.js` reads these fields in this order."""
+
+    parent: int
+    plain: str  # the branch that leads here
+    exact: str | None  # None if it reads the same
+    feature: str | None  # that a split tests
+    answer: str | None  # of a leaf
+    colour: str | None
+    size: str
+    share: float | None
+    share_words: str
+    level: float | None  # its rate or mean, from -1 to 1 of the largest
+    level_words: str
+
+
+def shown_trees(model: Model) -> Sequence[Tree]:
+    if isinstance(model, Tree):
+        return [model]
+    totals = accumulate(tree.n_leaves for tree in model.trees)
+    return model.trees[: max(1, sum(total <= MOST_LEAVES for total in totals))]
+
+
+def tree_views(model: Model, trees: Sequence[Tree], label: Label | None) -> list[dict[str, Any]]:
+    def view(number: int, tree: Tree) -> dict[str, Any]:
+        own = label if tree.classes else None
+        adds = (
+            isinstance(model, Ensemble) and not tree.classes and (model.divisor == 1 or bool(model.classes))
+        )
+        title, levels, show = _scores(tree) if adds else _levels(tree, own)
+        return {
+            "nodes": _nodes(tree, own, levels, show, adds),
+            "unit": "weight" if adds else unit_of(tree),
+            "levelTitle": title,
+            "addsTo": _score_name(model, number) if isinstance(model, Ensemble) and adds else None,
+            "notes": footnotes(model if isinstance(model, Tree) else tree, plain=True),
+        }
+
+    return [view(number, tree) for number, tree in enumerate(trees)]
+
+
+def unit_of(tree: Tree) -> str:
+    """What a node's weight counts."""
+    if isinstance(whole_stats(tree), RateStats):
+        return "exposure"
+    return "weight" if tree.origin.weights else "rows"
+
+
+def _score_name(model: Ensemble, number: int) -> str:
+    if not model.classes:
+        return "the raw score"
+    return f"the raw score of {show_value(model.classes[-model.n_scores :][model.adds_to[number]])}"
+
+
+_Levels = tuple[str, list[float | None], Callable[[int, float], str]]
+"""A title, each node's figure, and the words for a position's figure."""
+
+
+def _scores(tree: Tree) -> _Levels:
+    values = [float(node.value) if isinstance(node, Leaf) else None for node in outline(tree).nodes]
+    return "Adds to the score", values, lambda _, value: "+" * (value > 0) + show_rounded(value)
+
+
+def _levels(tree: Tree, label: Label | None) -> _Levels:
+    stats = [node.stats if node.stats and node.stats.weight else None for node in outline(tree).nodes]
+    if not tree.classes:
+        title = "Event rate" if unit_of(tree) == "exposure" else "Mean"
+        means = [each.mean if isinstance(each, ValueStats) else None for each in stats]
+        return title, means, lambda _, mean: show_rounded(mean)
+    if label is not None:
+        rates = [each.rate for each in class_rates(tree, label)]
+        return f"Rate of {show_value(label)}", rates, lambda _, rate: show_percent(rate)
+    chosen: Sequence[Any] = answers(tree)
+    shares = [
+        each.weights[tree.classes.index(answer)] / each.weight if isinstance(each, ClassStats) else None
+        for each, answer in zip(stats, chosen)
+    ]
+    return "Leading class", shares, lambda at, share: f"{show_percent(share)} {show_value(chosen[at])}"
+
+
+def _nodes(
+    tree: Tree, label: Label | None, levels: list[float | None], show: Callable[[int, float], str], adds: bool
+) -> list[_Node]:
+    plan, evidence, whole = outline(tree), Evidence(tree, plain=True), whole_stats(tree)
+    branches, colours = _branches(tree), node_colours(tree, label)
+    largest = max((abs(level) for level in levels if level), default=1)
+
+    def described(position: int) -> _Node:
+        node, level, (plain, exact) = plan.nodes[position], levels[position], branches[position]
+        share = node.stats.weight / whole.weight if node.stats and whole and whole.weight else None
+        is_leaf = isinstance(node, Leaf)
+        return _Node(
+            plan.parents[position],
+            plain,
+            None if exact == plain else exact,
+            node.test.feature if isinstance(node, Split) else None,
+            evidence.answer(node) if isinstance(node, Leaf) else None,
+            colours[position] if is_leaf else None,
+            evidence.size(node.stats) if node.stats and not adds else "",
+            share and round(share, 3),
+            "" if share is None else show_percent(share),
+            level and round(level / largest, 3),
+            "" if level is None else show(position, level),
+        )
+
+    return list(map(described, range(len(plan.nodes))))
+
+
+def _branches(tree: Tree) -> dict[int, tuple[str, str]]:
+    """For each node, the plain and the exact words of the branch that leads to it."""
+    plan, words = outline(tree), {0: ("All rows", "All rows")}
+    for position, node in enumerate(plan.nodes):
+        if isinstance(node, Split):
+            conditions = zip(plain_branches(tree, position), branch_conditions(node.test))
+            for child, (plain, exact) in zip(plan.children[position], conditions):
+                words[child] = describe(plain, most=MOST_CATEGORIES), describe(exact)
+    return words

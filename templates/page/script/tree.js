@@ -1,0 +1,251 @@
+// One tree at a time, as a flat list of its visible nodes.
+
+const ROWS_AT_FIRST = 64;
+const MOST_GUIDES = 40;
+const isEnsemble = Boolean(find("#stepper"));
+const list = find("#nodes");
+let tree; // the one on show
+let tried = null; // the form's row, its unseen categories, and the leaf that it reaches in a tree
+
+/** Nodes come in preorder, so a parent is ready before its children. */
+function unpacked(number) {
+  const view = content.trees[number];
+  const nodes = [];
+  const leaves = [];
+  for (const packed of view.nodes) {
+    const [up, plain, exact, feature, answer, colour, size, share, shareWords, level, levelWords] = packed;
+    const parent = nodes[up];
+    const node = { parent, plain, exact, feature, answer, colour, size, share, shareWords, level, levelWords };
+    Object.assign(node, { position: nodes.length, depth: parent ? parent.depth + 1 : 0, children: [], leaves: 0 });
+    parent?.children.push(node);
+    nodes.push(node);
+    if (answer !== null) {
+      Object.assign(node, { rule: leaves.push(node), leaves: 1 });
+    }
+  }
+  for (const node of nodes.slice(1).reverse()) {
+    node.parent.leaves += node.leaves;
+  }
+  const levels = nodes.map((node) => node.level ?? 0);
+  const scale = [Math.min, Math.max].map((extreme) => levels.reduce((a, b) => extreme(a, b), 0));
+  return { ...view, number, nodes, leaves, scale, shareTitle: `Share of ${view.unit}` };
+}
+
+function pathTo(node) {
+  const path = [];
+  for (; node; node = node.parent) {
+    path.push(node);
+  }
+  return path.reverse();
+}
+
+const litPath = () => pathTo(tried?.leafIn(tree));
+const wordsOf = (node) => (find("#exact").checked && node.exact) || node.plain;
+
+/** Opens whole levels for as long as they fit. */
+function unfoldTop() {
+  let level = [tree.nodes[0]];
+  for (let rows = 1; level.length && (rows === 1 || rows <= ROWS_AT_FIRST); ) {
+    const below = level.flatMap((node) => node.children);
+    rows += below.length;
+    for (const node of level) {
+      node.isOpen = !node.rule && (rows <= ROWS_AT_FIRST || !node.parent);
+    }
+    level = below;
+  }
+}
+
+function unfoldTo(leaf) {
+  pathTo(leaf?.parent).forEach((node) => (node.isOpen = true));
+}
+
+/** An imported threshold such as 73.50000000000001 keeps every digit, but reads as 73.5 at a glance. */
+function withSmallTails(words) {
+  const pieces = words.split(/([1-9]0*)(\.0{8,}[1-9]\d?)\b|(\.\d*[1-9])(0{8,}[1-9]\d?)\b/);
+  return pieces.map((piece = "", at) => (piece && [2, 4].includes(at % 5) ? element("span", "tail", piece) : piece));
+}
+
+function guide(kind, depth) {
+  const line = element("span", `guide ${kind}`);
+  line.style.setProperty("--at", depth);
+  return line;
+}
+
+function fillFigure(figure, title, words, value, [low, high]) {
+  find(".unseen", figure).textContent = words && `${title} `;
+  find("b", figure).textContent = words;
+  find(".bar", figure).hidden = value === null;
+  const percent = (length) => `${(100 * length) / (high - low || 1)}%`;
+  const bar = find("i", figure);
+  bar.classList.toggle("is-negative", value < 0);
+  Object.assign(bar.style, { left: percent(Math.min(value, 0) - low), width: percent(Math.abs(value)) });
+}
+
+function noteOn(node) {
+  if (node.rule) {
+    return `${isEnsemble ? "leaf" : "rule"} ${node.rule}`;
+  }
+  return node.isOpen ? "" : `${node.leaves.toLocaleString("en")} ${isEnsemble ? "leaves" : "rules"} inside`;
+}
+
+/** Plain words may not name the value that took a branch, so the mark does. */
+function markOn(node) {
+  const feature = node.parent?.feature;
+  const reason = tried.row[feature] === null ? "missing" : tried.unseen.has(feature) ? "other value" : "";
+  return ["✓", node.rule ? "this row" : "", reason && `(${reason})`].filter(Boolean).join(" ");
+}
+
+function nodeRow(node, isLit) {
+  const item = fromTemplate("#node-template");
+  const part = (selector) => find(selector, item);
+  item.dataset.position = node.position;
+  item.ariaLevel = node.depth + 1;
+  item.style.setProperty("--depth", node.depth);
+  item.classList.toggle("is-leaf", Boolean(node.rule));
+  item.classList.toggle("lit", isLit);
+  part(".node").ariaExpanded = Boolean(node.isOpen);
+  part(".words").append(...withSmallTails(wordsOf(node)));
+  part(".outcome").hidden = !noteOn(node);
+  part(".note").textContent = noteOn(node);
+  part(".taken").textContent = isLit ? markOn(node) : "";
+  part(".answer").hidden = !node.rule || Boolean(tree.addsTo);
+  if (node.rule) {
+    part(".answer").textContent = node.answer;
+    part(".answer").style.background = node.colour;
+    part(".name").dataset.rule = node.rule;
+    part(".name").textContent = names[node.rule] ?? "";
+  }
+  part(".share small").textContent = node.size;
+  fillFigure(part(".share"), tree.shareTitle, node.shareWords, node.share, [0, 1]);
+  fillFigure(part(".level"), tree.levelTitle, node.levelWords, node.level, tree.scale);
+  return item;
+}
+
+/** A line for each condition, as one may have an "or" in it. */
+function statement(conditions, ...answer) {
+  const premise = conditions.map((words, at) => [at ? "and " : "If ", element("b", "", ...withSmallTails(words))]);
+  return [...premise, [premise.length ? "then " : "Always ", ...answer]].map((line) => element("span", "", ...line));
+}
+
+/** A tree's rule is read from its row of the table. In an ensemble it is the path. */
+function leafPanel(leaf) {
+  const panel = fromTemplate("#leaf-template");
+  const part = (selector) => find(selector, panel);
+  const answer = element("b", "", leaf.answer);
+  if (isEnsemble) {
+    const outcome = tree.addsTo ? ["add ", answer, ` to ${tree.addsTo}`] : [answer];
+    part(".statement").append(...statement(pathTo(leaf).slice(1).map(wordsOf), ...outcome));
+    return panel;
+  }
+  const row = find(`#rule-${leaf.rule}`);
+  const conditions = (kind) => (leaf.parent ? findAll(`.${kind} li`, row).map((item) => item.textContent) : []);
+  part(".statement").append(...statement(conditions(find("#exact").checked ? "exact" : "plain"), answer));
+  part(".exactly").append(conditions("exact").map((words) => `(${words})`).join(" and ") || "always");
+  for (const cell of findAll("td.number", row)) {
+    const figure = element("dd", "", ...cell.cloneNode(true).childNodes);
+    part(".figures").append(element("div", "", element("dt", "", cell.dataset.title), figure));
+  }
+  part(".naming").value = names[leaf.rule] ?? "";
+  part(".naming").addEventListener("input", ({ target }) => rename(leaf.rule, target.value));
+  part(".predicate").hidden = !chosenQuery();
+  if (chosenQuery()) {
+    part(".copy").textContent = `Copy for ${chosenQuery().dialect}`;
+    showSql(part(".predicate"), (query) => `WHERE ${query.predicates[leaf.rule - 1]}`);
+  }
+  return panel;
+}
+
+function drawTree() {
+  const lit = new Set(litPath());
+  const rows = document.createDocumentFragment();
+  const waiting = [[tree.nodes[0], []]]; // each with the depths of the lines that pass it
+  let deepest = 1;
+  while (waiting.length) {
+    const [node, passing] = waiting.pop();
+    const item = rows.appendChild(nodeRow(node, lit.has(node)));
+    deepest = Math.max(deepest, node.depth);
+    item.append(...passing.map((depth) => guide("", depth)), node.parent ? guide("elbow", node.depth - 1) : "");
+    if (node.isOpen && node.rule) {
+      item.append(leafPanel(node));
+    } else if (node.isOpen) {
+      item.append(guide("stem", node.depth));
+      const longer = [...passing, node.depth].slice(-MOST_GUIDES);
+      [...node.children].reverse().forEach((child, at) => waiting.push([child, at ? longer : passing]));
+    }
+  }
+  list.style.setProperty("--deepest", deepest);
+  list.replaceChildren(rows);
+}
+
+const buttonOf = (node) => find(`[data-position="${node.position}"] .node`, list);
+const nodeOf = (button) => tree.nodes[button.parentElement.dataset.position];
+
+function setOpen(node, isOpen) {
+  node.isOpen = isOpen;
+  drawTree();
+  buttonOf(node).focus({ preventScroll: true });
+}
+
+function goTo(leaf) {
+  unfoldTo(leaf);
+  setOpen(leaf, true);
+  buttonOf(leaf).scrollIntoView({ block: "center" });
+}
+
+function showTree(number) {
+  tree = unpacked(number);
+  const effect = tree.addsTo ? `adds to ${tree.addsTo}` : "is combined with the others";
+  find("#tree-caption").textContent = isEnsemble ? `Tree ${number + 1} ${effect}.` : "";
+  find("#share-title").textContent = tree.shareTitle;
+  find("#level-title").textContent = tree.levelTitle;
+  find("#tree-notes").replaceChildren(...tree.notes.map((note) => element("p", "", note)));
+  unfoldTop();
+  unfoldTo(litPath().at(-1));
+  drawTree();
+}
+
+function unfoldAll(isOpen) {
+  tree.nodes.forEach((node) => (node.isOpen = !node.rule && (isOpen || !node.parent)));
+  drawTree();
+}
+
+const KEYS = {
+  ArrowDown: (node, item) => item.nextElementSibling?.firstElementChild.focus(),
+  ArrowUp: (node, item) => item.previousElementSibling?.firstElementChild.focus(),
+  ArrowRight: (node) => setOpen(node, true),
+  ArrowLeft: (node) => (node.isOpen ? setOpen(node, false) : buttonOf(node.parent ?? node).focus()),
+  Home: () => list.firstElementChild.firstElementChild.focus(),
+  End: () => list.lastElementChild.firstElementChild.focus(),
+};
+
+list.addEventListener("keydown", (event) => {
+  if (event.target.matches(".node") && event.key in KEYS && !event.altKey && !event.metaKey) {
+    event.preventDefault();
+    KEYS[event.key](nodeOf(event.target), event.target.parentElement);
+  }
+});
+list.addEventListener("click", ({ target }) => {
+  const button = target.closest(".node");
+  if (button) {
+    setOpen(nodeOf(button), !nodeOf(button).isOpen);
+  }
+});
+find("#unfold").addEventListener("click", () => unfoldAll(true));
+find("#fold").addEventListener("click", () => unfoldAll(false));
+find("#exact").addEventListener("change", ({ target }) => {
+  document.body.classList.toggle("is-exact", target.checked);
+  drawTree();
+});
+
+if (isEnsemble) {
+  const field = find("#tree-number");
+  const stepTo = (number) => {
+    showTree(Math.min(Math.max(Math.round(number) || 1, 1), content.trees.length) - 1);
+    field.value = tree.number + 1;
+  };
+  field.addEventListener("change", () => stepTo(field.valueAsNumber));
+  for (const button of findAll("#stepper button")) {
+    button.addEventListener("click", () => stepTo(tree.number + 1 + Number(button.dataset.step)));
+  }
+}
+showTree(0);
