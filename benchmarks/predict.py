@@ -20,8 +20,7 @@ from sklearn.tree import DecisionTreeClassifier
 from workloads import reference_tables, synthetic
 
 import treerules as tr
-from treerules.importers.lightgbm import from_lightgbm
-from treerules.importers.xgboost import from_xgboost
+from treerules import from_lightgbm, from_xgboost
 
 
 def show(seconds):

@@ -3,11 +3,22 @@
 import datetime as dt
 import math
 
-from treerules import ClassStats, Feature, Groups, Leaf, Split, Target, Threshold, Tree, ValueStats
-from treerules.model.constraints import Constraints
-from treerules.model.ensemble import Cutoff, Ensemble
+from treerules import (
+    ClassStats,
+    Constraints,
+    Cutoff,
+    Ensemble,
+    Feature,
+    Groups,
+    Leaf,
+    RateStats,
+    Split,
+    Target,
+    Threshold,
+    Tree,
+    ValueStats,
+)
 from treerules.model.origin import Origin
-from treerules.model.stats import RateStats
 
 
 def _classifier():

@@ -10,10 +10,8 @@ import pytest
 
 import treerules as tr
 from tests.model.samples import BOOSTED, FOREST, SOFTMAX
-from treerules import Feature, Groups, Leaf, Split, Target, Threshold, Tree
-from treerules.model.ensemble import Cutoff, Ensemble
+from treerules import Cutoff, Ensemble, Feature, Groups, Leaf, Split, Target, Threshold, Tree, raw_score
 from treerules.model.schema import ZERO
-from treerules.scoring.predict import raw_score
 
 TWO, THREE = Target("y", classes=["a", "b"]), Target("y", classes=["a", "b", "c"])
 ROWS = {"x": [0, 2]}

@@ -8,13 +8,22 @@ from attrs import evolve
 
 import treerules as tr
 from tests.model.samples import BOOSTED, CLASSIFIER, FOREST, REGRESSOR, SOFTMAX, STEERED
-from treerules import ClassStats, Feature, Groups, Leaf, Split, Target, Threshold, Tree
-from treerules.model.constraints import Constraints
-from treerules.model.ensemble import Cutoff
-from treerules.model.fingerprint import fingerprint
+from treerules import (
+    ClassStats,
+    Constraints,
+    Cutoff,
+    Feature,
+    Groups,
+    Leaf,
+    Split,
+    Target,
+    Threshold,
+    Tree,
+    fingerprint,
+    with_notes,
+)
 from treerules.model.origin import UNNAMED, Origin
 from treerules.model.traversal import cut_at, map_nodes
-from treerules.model.tree import with_notes
 
 A, B = Leaf("a"), Leaf("b")
 

@@ -5,9 +5,7 @@ from sklearn import metrics
 import treerules as tr
 from tests.model.samples import BOOSTED, CLASSIFIER, REGRESSOR, SOFTMAX, STEERED
 from tests.support.boosted import imported
-from treerules import Leaf, Split, Threshold, Tree
-from treerules.model.ensemble import Ensemble
-from treerules.scoring.cutoffs import cutoffs, with_cutoff
+from treerules import Ensemble, Leaf, Split, Threshold, Tree, cutoffs, with_cutoff
 
 
 @pytest.fixture(params=["tree", "lightgbm", "xgboost", "forest"])

@@ -8,10 +8,8 @@ import numpy as np
 import pytest
 
 import treerules as tr
-from treerules import Feature, Groups, Leaf, Split, Target, Threshold, Tree
-from treerules.model.ensemble import Ensemble
+from treerules import Ensemble, Feature, Groups, Leaf, Split, Target, Threshold, Tree, raw_score
 from treerules.scoring import sums
-from treerules.scoring.predict import raw_score
 
 NOON = dt.datetime(9000, 1, 1, 12)  # where float64 cannot count microseconds
 VALUES = {

@@ -15,8 +15,6 @@ from treerules.model.ensemble import Ensemble, Model
 from treerules.model.impurity import decreases, impurities
 from treerules.model.nodes import Split
 from treerules.model.outputs import PREDICTION, PROBABILITY, RAW_SCORE, RULE_ID, Output
-from treerules.model.outputs import leaf_probabilities as leaf_probabilities
-from treerules.model.outputs import leaf_values as leaf_values
 from treerules.model.schema import Feature
 from treerules.model.tree import Tree, check_model, outline, tested_features
 from treerules.scoring.router import descend, prepare
@@ -48,7 +46,7 @@ def grouped(model: Model, table: Table) -> Grouped:
 def users_table(data: Any, features: Sequence[Feature]) -> Table:
     """`prediction_table`, which warns of look-alike text as it is read. A file's reader does so itself."""
     table = prediction_table(data, features)
-    if isinstance(data, Table | list | str | os.PathLike):
+    if isinstance(data, Table | str | os.PathLike):
         return table
     unread = {each.name: each for each in features if each.levels}
 

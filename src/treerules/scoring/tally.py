@@ -107,7 +107,7 @@ def tally(data: Any, model: Model, target: Any, weights: Any, exposure: Any = No
     table = opened(data, model, target)
     exposure = _exposure(model, table, exposure)
     if (stored := stored_rows(table)) and isinstance(model, Tree):
-        found: Tally = stored.tally(model, target, weights, *[exposure][: exposure is not None])
+        found: Tally = stored.tally(model, target, weights, exposure)
         return found
     if table.n_rows == 0:
         raise TreeRulesError("The table is empty. Give it at least one row.")

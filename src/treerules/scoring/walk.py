@@ -1,7 +1,7 @@
 """Follows a few rows down a tree in plain Python, which takes less time than setting up arrays."""
 
-import math
-from collections.abc import Mapping
+import functools
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -52,9 +52,12 @@ def walk(tree: Tree, row: PlainRow) -> int:
     while type(step) is tuple:
         name, at, low, high, missing = step
         value = row[name]
-        step = (
-            missing if value is None else low.get(value, high) if at is None else low if value <= at else high
-        )
+        if value is None:
+            step = missing
+        elif at is None:
+            step = low.get(value, high)
+        else:
+            step = low if value <= at else high
     return int(step)
 
 
@@ -75,49 +78,48 @@ def read_directly(model: Model, data: Any) -> list[PlainRow] | None:
         data = data.tolist()
     if type(data) is not list or not 0 < len(data) <= FEW_ROWS or len(set(map(type, data))) > 1:
         return None
-    names, numbers, others = _inputs(model)
-    rows: list[PlainRow] = []
-    for given in data:
-        if type(given) is list and len(given) == len(names):
-            given = dict(zip(names, given))
-        elif type(given) is not dict:
-            return None
-        row = {}
-        for name in numbers:
-            value = given.get(name, _UNFIT)
-            row[name] = value = value if type(value) is float and value == value else _number(value)
-            if value is _UNFIT:
-                return None
-        for feature in others:
-            row[feature.name] = value = _other(feature, given.get(feature.name, _UNFIT))
-            if value is _UNFIT:
-                return None
-        rows.append(row)
-    return rows
-
-
-_UNFIT = object()
+    names, readers = _inputs(model)
+    if type(data[0]) is list and all(len(row) == len(names) for row in data):
+        data = [dict(zip(names, row)) for row in data]
+    if type(data[0]) is not dict:
+        return None
+    try:
+        return [{name: read(row[name]) for name, read in readers} for row in data]
+    except KeyError:
+        return None
 
 
 @once_per_model
-def _inputs(model: Model) -> tuple[list[str], list[str], list[Feature]]:
-    """The names of all features, those of the tested plain numbers, and the other tested features."""
-    tested = tested_features(model)
-    others = [each for each in tested if each.kind != "numeric" or each.zero_as_missing]
-    numbers = [each.name for each in tested if each.kind == "numeric" and not each.zero_as_missing]
-    return [each.name for each in model.features], numbers, others
+def _inputs(model: Model) -> tuple[list[str], list[tuple[str, Callable[[Any], Any]]]]:
+    """The names of all features, and a reader for each tested one. It raises KeyError where it gives up."""
+
+    def reader(feature: Feature) -> Callable[[Any], Any]:
+        if feature.kind == "numeric":
+            return _nonzero_number if feature.zero_as_missing else _number
+        return functools.partial(_level, feature)
+
+    return [each.name for each in model.features], [
+        (each.name, reader(each)) for each in tested_features(model)
+    ]
 
 
 def _number(value: Any) -> Any:
     if type(value) is float:
-        return None if math.isnan(value) else value
-    return value if value is None or (type(value) is int and abs(value) <= LARGEST_WHOLE) else _UNFIT
+        return value if value == value else None
+    if value is None or (type(value) is int and abs(value) <= LARGEST_WHOLE):
+        return value
+    raise KeyError
 
 
-def _other(feature: Feature, value: Any) -> Any:
-    if feature.zero_as_missing:
-        value = _number(value)
-        return None if isinstance(value, float | int) and abs(value) <= ZERO else value
-    if feature.levels and type(value) is type(feature.levels[0]):
-        return codes_of(feature).get(value, _UNFIT)  # an unseen value may earn a warning
-    return None if value is None else _UNFIT
+def _nonzero_number(value: Any) -> Any:
+    value = _number(value)
+    return None if value is None or abs(value) <= ZERO else value
+
+
+def _level(feature: Feature, value: Any) -> int | None:
+    """An unseen value is left to `prepare`, as it may earn a warning."""
+    if value is None:
+        return None
+    if not feature.levels or type(value) is not type(feature.levels[0]):
+        raise KeyError
+    return codes_of(feature)[value]
