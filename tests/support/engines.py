@@ -465,5 +465,6 @@ def _meant_by(name):
 
 
 def _marks(key):
-    """The group keeps Spark in one worker."""
-    return [pytest.mark.slow] * (key not in _QUICK) + [pytest.mark.xdist_group(key)] * (key == "spark")
+    """A group keeps a JVM in one worker."""
+    group = [pytest.mark.xdist_group(ENGINES[key].name)] * (ENGINES[key].name in ("spark", "ansi"))
+    return [pytest.mark.slow] * (key not in _QUICK) + group
