@@ -6,11 +6,10 @@ from decimal import Decimal
 
 from attrs import frozen
 
-from treerules.database.columns import SqlColumn as SqlColumn
+from treerules.database.columns import SqlColumn
 from treerules.database.connections import Database, own_dialect
 from treerules.database.drivers import Described
 from treerules.errors import Option, TreeRulesError
-from treerules.model.schema import SUITABLE_CONTENTS as SUITABLE_CONTENTS
 
 
 @frozen

@@ -74,6 +74,14 @@ def _connector_cursor(connection: Any, streams: bool) -> Iterator[Any]:
             connection.consume_results()
 
 
+def spark_frame(session_or_frame: Any, query: str) -> Any:
+    if not is_spark_frame(session_or_frame):
+        return session_or_frame.sql(query)
+    template = query.replace("{", "{{").replace("}", "}}").replace(FRAME, "{frame}")
+    # Spark drops its view of the frame afterwards, and with it the cache of any frame with the same plan.
+    return session_or_frame.sparkSession.sql(template, frame=session_or_frame.where("true"))
+
+
 @define
 class _SparkCursor:
     session_or_frame: Any
@@ -82,13 +90,7 @@ class _SparkCursor:
     _rows: Iterator[Any] = field(init=False)
 
     def execute(self, query: str) -> None:
-        given = self.session_or_frame
-        if is_spark_frame(given):
-            template = query.replace("{", "{{").replace("}", "}}").replace(FRAME, "{frame}")
-            # Spark drops its view of the frame afterwards, and with it the cache of any frame with that plan.
-            frame = given.sparkSession.sql(template, frame=given.where("true"))
-        else:
-            frame = given.sql(query)
+        frame = spark_frame(self.session_or_frame, query)
         self.description = frame.dtypes
         self._rows = iter(frame.toLocalIterator() if self.streams else frame.collect())
 

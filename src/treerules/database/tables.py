@@ -20,13 +20,15 @@ class SqlTable:
     """A table, view or `query` behind a connection, or a Spark DataFrame on its own.
 
     A `name` is one identifier, and a tuple is a qualified name. The dialect is inferred from known
-    connections. Nothing is read until the table is used.
+    connections. Nothing is read until the table is used. `scratch=True` lets `fit` keep the binned rows in
+    a temporary table while it runs; on Spark it caches them unless `scratch=False`.
     """
 
     connection: Any
     name: tuple[str, ...] | None
     dialect: str
     query: str | None
+    scratch: bool | None
 
     def __init__(
         self,
@@ -35,6 +37,7 @@ class SqlTable:
         dialect: str | None = None,
         *,
         query: str | None = None,
+        scratch: bool | None = None,
     ) -> None:
         spelling = database_of(connection, dialect).dialect
         given = (name is not None) + (query is not None)
@@ -45,8 +48,10 @@ class SqlTable:
             raise TreeRulesError("Give SqlTable either the name of a table or query=, and not both.")
         if query is not None and not (isinstance(query, str) and query.strip()):
             raise TreeRulesError(f"query must be the text of a SELECT, not {query!r}.")
+        if not isinstance(scratch, bool | None):
+            raise TreeRulesError(f"scratch must be True, False or None, not {scratch!r}.")
         parts = None if name is None else name_parts(name, spelling)
-        self.__attrs_init__(connection, parts, spelling.name, query)
+        self.__attrs_init__(connection, parts, spelling.name, query, scratch)
 
     def __repr__(self) -> str:
         return f"<SqlTable {source_of(self) if self.name else 'from a query'} on {self.dialect}>"

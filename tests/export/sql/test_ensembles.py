@@ -136,6 +136,7 @@ def test_a_view_can_give_one_class_alone(engine):
     engine.create_view(sql)
     found = select(engine, engine.quote("risks"), engine.quote("risk"))
     assert found == [pytest.approx(tr.predict_proba(model, data)[:, 1].tolist(), abs=1e-12)]
+    assert tr.verify(model, engine.connection, sql=sql)
 
 
 @pytest.mark.parametrize("precision", ["float64", "float32"])

@@ -10,6 +10,8 @@ import treerules as tr
 from tests.support.engines import on, on_each
 from tests.support.sql import HOSTILE, answers, chain, loaded, select, spelling_tree, stump
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*a different category from")
+
 
 def assert_reads(engine, sql_type, texts, tree, values):
     """On a column of the texts, the SQL answers as the model does for the values, and `verify` agrees."""

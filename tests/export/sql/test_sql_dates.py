@@ -93,12 +93,16 @@ def test_zoned_nanoseconds_in_parquet(engine, tmp_path):
     assert_reads(engine, "zoned", values)
 
 
-@on_each("sql_type", ansi=["TIMESTAMP(6) WITH TIME ZONE"])
+@on_each("sql_type", h2=["TIMESTAMP(6) WITH TIME ZONE"])
 def test_standard_sql_follows_the_sessions_zone_and_verify_shows_it(engine, sql_type):
-    table = tr.SqlTable(engine.connection, engine.declare(sql_type, ["2024-02-29 17:30:00.000001-05:00"]))
-    report = tr.verify(chain("x", [dt.datetime(2024, 2, 29, 23)]), data=table)
-    found = [each.row["x"] for each in report.mismatches if each.source == "data"]
-    assert found == [dt.datetime(2024, 2, 29, 22, 30, 0, 1)]
+    name, tree = (
+        engine.declare(sql_type, ["2024-02-29 17:30:00.000001-05:00"]),
+        chain("x", [MOMENTS[3].replace(hour=23)]),
+    )
+    assert select(engine, name, tr.to_sql(tree, "ansi")) == [[1]]
+    report = tr.verify(tree, data=tr.SqlTable(engine.connection, name))
+    found = [(each.row["x"], each.expected) for each in report.mismatches if each.source == "data"]
+    assert found == [(dt.datetime(2024, 2, 29, 22, 30, 0, 1), 0)]
 
 
 @on_each("sql_type", sqlite=["TEXT"])

@@ -6,14 +6,15 @@ from attrs import frozen
 
 from treerules.export.ladder import ladder
 from treerules.export.sql.predicates import Writer, all_of
+from treerules.export.sql.sums import SUBROUTINE_SIZE
 from treerules.model.tree import Tree
 from treerules.regions.conditions import Condition
 
 Arm = tuple[int, str | None, int | None]
 """Its depth, its predicate unless it is an ELSE, and its leaf unless a CASE follows."""
 
-SUBROUTINE_SIZE = 8_000
-"""In characters. Trino failed to compile 49,000."""
+_CALL_SIZE = 500
+"""Calling a subroutine takes about as much code as a predicate of this many characters."""
 
 
 @frozen
@@ -34,36 +35,47 @@ def case_of(tree: Tree, writer: Writer, margin: str = "") -> Case:
     if len(arms) == 1:
         return Case(["", ""], [0])
     opening, _, closing = (writer.dialect.subroutine or "").partition("{0}")
-    cuts = _subroutine_starts(arms) if opening else set()
-    texts, leaves, text, n_open = [], [], "CASE", [0] * (writer.dialect.nesting + 1)
+    parted, cuts = _parts(arms) if opening else (set(), set())
+    ends: list[str] = []  # of the chains that are open
+    texts, leaves, text = [], [], ""
     for at, (depth, predicate, leaf) in enumerate(arms):
         line = f"\n{margin}{'  ' * depth}"
-        if at in cuts:
-            text += f"{line}  ELSE {opening}CASE"
-            n_open[depth] += 1
+        if depth == len(ends):  # a chain starts. Each part of it gives NULL for the rows that it passes on.
+            text += f"COALESCE({opening}CASE" if at in parted else "CASE"
+            ends.append(f"{line}END{closing}, NULL)" if at in parted else f"{line}END")
+        elif at in cuts:
+            text += f"{line}END{closing}, {opening}CASE"
         text += f"{line}  WHEN {predicate} THEN " if predicate else f"{line}  ELSE "
-        if leaf is None:
-            text += "CASE"
-            continue
-        texts.append(text)
-        leaves.append(leaf)
-        text = ""
-        if not predicate:
-            text, n_open[depth] = f"{line}END" + f"{closing} END" * n_open[depth], 0
+        if leaf is not None:
+            texts.append(text)
+            leaves.append(leaf)
+            text = "" if predicate else ends.pop()
     return Case([*texts, text], leaves)
 
 
-def _subroutine_starts(arms: Sequence[Arm]) -> set[int]:
-    """The arms at which the rest of a chain moves to a subroutine, so that no part is too long to compile."""
-    starts: set[int] = set()
-    sizes: dict[int, int] = {}  # of what follows in the chain at each depth, and is in no subroutine yet
-    for at, (depth, predicate, leaf) in reversed(list(enumerate(arms))):
-        size = len(predicate or "") + 40 + (sizes[depth + 1] if leaf is None else 0)
-        sizes[depth] = size + (sizes[depth] if predicate else 0)
-        if predicate and sizes[depth] > SUBROUTINE_SIZE and at and (arms[at - 1][0] >= depth):
-            starts.add(at)
-            sizes[depth] = 0
-    return starts
+def _parts(arms: Sequence[Arm]) -> tuple[set[int], set[int]]:
+    """The first arms of chains that are too long to compile in place, and the arms where they are cut."""
+    parted, cuts = set(), set()
+    chains: list[list[tuple[int, int]]] = []  # that are open: the position and size of each WHEN
+    for at, (depth, predicate, _) in enumerate(arms):
+        if depth == len(chains):
+            chains.append([])
+        if predicate:
+            chains[-1].append((at, len(predicate) + 40))
+            continue
+        chain = chains.pop()
+        if (size := sum(own for _, own in chain)) > SUBROUTINE_SIZE:
+            parted.add(chain[0][0])
+            size, part = _CALL_SIZE, 0
+            for position, own in chain:
+                if part and part + own > SUBROUTINE_SIZE:
+                    cuts.add(position)
+                    size, part = size + _CALL_SIZE, 0
+                part += own
+        if chains:
+            position, own = chains[-1][-1]
+            chains[-1][-1] = position, own + size
+    return parted, cuts
 
 
 def _arms(tree: Tree, writer: Writer) -> Iterator[Arm]:

@@ -53,19 +53,21 @@ def expression(
     literals = [spelled[answer] for answer in answers]
     for leaf, note in enumerate(notes):
         literals[leaf] += f" /* {note} */" if note else ""
-    sql = case_of(tree, writer, margin).filled(literals)
+    inner, enclosed = writer.bound()
+    sql = enclosed(case_of(tree, inner, margin).filled(literals))
     return writer.dialect.double_result.format(sql) if isinstance(answers[0], float) else sql
 
 
 def _summed(steps: Arithmetic, output: Output, column: int | None, writer: Writer) -> str:
-    cases = addends(steps.model, writer, steps.dialect, steps.scores_behind(output, column))
+    inner, enclosed = writer.bound()
+    cases = addends(steps.model, inner, steps.dialect, steps.scores_behind(output, column))
     if (count := max(map(len, cases.values()))) > steps.most_terms:
         raise TreeRulesError(
             f"One expression in {steps.dialect.name} can add up {steps.most_terms:,} trees, and this one has "
             f"{count:,}. Use to_select(), which adds them in stages."
         )
     raw = {at: steps.raw_score(steps.total(steps.start(at), each), at) for at, each in cases.items()}
-    return steps.output(output, column, raw)
+    return enclosed(steps.output(output, column, raw))
 
 
 def to_where(

@@ -107,6 +107,7 @@ class Dialect:
     double_result: str = "{0}"
     text_result: str = "{0}"  # of `{size}` bytes at most
     remainder: str = "{0} % {1}"
+    binding: str | None = None  # computes `{values}` once, as the `{fields}` of a row "r" that `{body}` reads
     subroutine: str | None = None  # has a long `{0}` compiled apart from what is around it
     nesting: int = 64  # of CASE; deeper arms repeat their parents' conditions
     text_limit: TextLimit | None = None
@@ -173,7 +174,7 @@ class Dialect:
         """For columns that hold what the `as_` patterns gave, with NULL for NaN."""
         patterns = ["as_double", "as_exact_text", "as_boolean", "as_date", "as_timestamp"]
         operands: dict[str, Any] = dict.fromkeys(patterns, "{0}")
-        return evolve(self, **operands, nan=None, names_operands=False)
+        return evolve(self, **operands, nan=None, names_operands=False, binding=None)
 
     def readable(self) -> "Dialect":
         """Without casts, collations and tests for NaN."""

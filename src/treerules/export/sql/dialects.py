@@ -306,12 +306,12 @@ TRINO = Dialect(
     as_microseconds="(date_diff('second', TIMESTAMP '1970-01-01 00:00:00',"
     f" date_trunc('second', {_TRINO_MOMENT})) * 1000000"
     f" + CAST(substr(CAST({_TRINO_MOMENT} AS VARCHAR), 21, 6) AS BIGINT))",
-    # An expression becomes one Java method, of at most 64 KiB, and so does each lambda.
-    subroutine="transform(ARRAY[0], treerules_unused -> {0})[1]",
+    binding='transform(ARRAY[CAST(ROW({values}) AS ROW({fields}))], "r" -> {body})[1]',
+    subroutine=sums.TRINO_SUBROUTINE,
     text_limit=TextLimit(1_000_000, "raise query.max-length"),
     sums=Sums(
-        float32=sums.added_as("REAL"),
-        enclosed="CAST({0} AS DOUBLE)",  # in parentheses, its parser looks ahead to their end
+        float64=sums.trino_reduced("s + v"),
+        float32=sums.trino_reduced("CAST(CAST(s + v AS REAL) AS DOUBLE)"),
         most_terms=(200, 200),
         stage_terms=50,
     ),

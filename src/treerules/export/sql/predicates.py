@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from attrs import evolve, field, frozen
@@ -89,10 +89,23 @@ class Writer:
             dialect = evolve(dialect, nesting=dialect.nesting - 1)
         return cls(dialect, by_name, paths)
 
-    @property
-    def plain_features(self) -> list[Feature]:
-        """As they are once `value` has read them."""
-        return [evolve(feature, zero_as_missing=False) for feature in self.features.values()]
+    def prepared(self, names: Mapping[str, str], alias: str | None = None) -> "Writer":
+        """For columns with these names, which hold each feature's `value`."""
+        features = (evolve(feature, zero_as_missing=False) for feature in self.features.values())
+        return Writer.of(self.dialect.prepared(), features, names, alias)
+
+    def bound(self) -> tuple["Writer", Callable[[str], str]]:
+        """The writer for a whole expression, and what encloses that to read each column once."""
+        dialect = self.dialect
+        if dialect.binding is None or not self.features:
+            return self, str
+        names = {name: path[-1] for name, path in self.paths.items()}
+        if len(set(names.values())) < len(names):
+            names = {name: f"x{number}" for number, name in enumerate(names, 1)}
+        types = (getattr(dialect.types, feature.value_type) for feature in self.features.values())
+        fields = ", ".join(f"{dialect.quote(name)} {kind}" for name, kind in zip(names.values(), types))
+        values, pattern = "".join(f"\n  {self.value(name)}," for name in names)[:-1] + "\n", dialect.binding
+        return self.prepared(names, "r"), lambda body: pattern.format(values=values, fields=fields, body=body)
 
     def value(self, name: str) -> str:
         """What the feature's tests compare, with NULL for every form of missing."""

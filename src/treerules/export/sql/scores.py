@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from attrs import evolve, frozen
 
-from treerules.export.sql import sums
-from treerules.export.sql.arms import SUBROUTINE_SIZE, case_of
+from treerules.export.sql.arms import case_of
 from treerules.export.sql.dialect import Dialect
 from treerules.export.sql.predicates import Writer
 from treerules.model.ensemble import Ensemble, terms
@@ -56,16 +55,14 @@ class Arithmetic:
     def total(self, start: str, cases: Sequence[str]) -> str:
         if not cases:
             return start
-        if self.dialect.subroutine and sum(map(len, cases)) > SUBROUTINE_SIZE:
-            cases = list(map(self.dialect.subroutine.format, cases))
-        fold = self.dialect.sums.float32 if self.model.precision == "float32" else sums.added
-        return self._enclosed(fold(start, cases))
+        way = self.dialect.sums
+        return f"({(way.float32 if self.model.precision == 'float32' else way.float64)(start, cases)})"
 
     def raw_score(self, total: str, score: int) -> str:
         model = self.model
         steps = (("/", model.divisor, 1), ("*", model.scale, 1), ("+", model.bias[score], 0))
         tail = "".join(f" {sign} {self._constant(by)}" for sign, by, neutral in steps if by != neutral)
-        return self._enclosed(total + tail) if tail else total
+        return f"({total}{tail})" if tail else total
 
     def scores_behind(self, output: Output, column: int | None) -> Sequence[int]:
         """Those that an output depends on."""
@@ -81,9 +78,7 @@ class Arithmetic:
         if not output.is_amount(model):
             return self._label(raw)
         by = self._constant(model.temperature)
-        scaled = {
-            at: sql if model.temperature == 1 else self._enclosed(f"{sql} / {by}") for at, sql in raw.items()
-        }
+        scaled = {at: sql if model.temperature == 1 else f"({sql} / {by})" for at, sql in raw.items()}
         if output is PROBABILITY and model.n_scores < len(model.classes):
             return self._share([scaled[0] if column == 0 else f"- {scaled[0]}"])
         return _LINKS[model.link](self, scaled, column or 0)
@@ -114,7 +109,7 @@ class Arithmetic:
         way, one = self.dialect.sums, self._constant(1.0)
         low, high = self._constant(-_SAFE_EXPONENT), self._constant(_SAFE_EXPONENT)
         powers = (f"EXP({way.least([way.greatest([each, low]), high])})" for each in exponents)
-        return self._enclosed(f"{one} / {self._enclosed(' + '.join([one, *powers]))}")
+        return f"({one} / ({' + '.join([one, *powers])}))"
 
     def _exp(self, z: str) -> str:
         if _reach(self.model) < _SAFE_EXPONENT:
@@ -123,9 +118,6 @@ class Arithmetic:
         overflows = f"{z} > {self._constant(math.log(sys.float_info.max))}"
         power = f"EXP({self.dialect.sums.greatest([z, self._constant(-_SAFE_EXPONENT)])})"
         return f"CASE WHEN {overflows} THEN {self._constant(top)} ELSE {power} END"
-
-    def _enclosed(self, sql: str) -> str:
-        return self.dialect.sums.enclosed.format(sql)
 
     def _constant(self, value: float) -> str:
         return constant(value, self.dialect)
@@ -140,7 +132,7 @@ _LINKS: dict[str, Callable[[Arithmetic, dict[int, str], int], str]] = {
     "sigmoid": lambda steps, z, own: steps._share([f"- {z[own]}"]),
     "softmax": lambda steps, z, own: steps._share(list(_rivals(z, own))),
     "exp": lambda steps, z, own: steps._exp(z[own]),
-    "signed_square": lambda steps, z, own: steps._enclosed(f"{z[own]} * ABS({z[own]})"),
+    "signed_square": lambda steps, z, own: f"({z[own]} * ABS({z[own]}))",
 }
 
 

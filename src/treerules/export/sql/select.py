@@ -1,5 +1,7 @@
 """A whole SELECT or CREATE VIEW around a model's outputs."""
 
+import re
+import zlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -7,6 +9,7 @@ from attrs import frozen
 
 from treerules.errors import Option, TreeRulesError, check_choice
 from treerules.export.code.provenance import header, leaf_notes
+from treerules.export.code.text import code_point
 from treerules.export.rendering import render
 from treerules.export.sql.case import check_size, expression, spelling_of
 from treerules.export.sql.dialect import Dialect
@@ -14,7 +17,7 @@ from treerules.export.sql.dialects import dialect_named
 from treerules.export.sql.embedding import escaped
 from treerules.export.sql.predicates import Writer, check_apart, feature_columns
 from treerules.export.sql.scores import Arithmetic
-from treerules.export.sql.stages import ALIAS, staged
+from treerules.export.sql.stages import ALIAS, STAGE, staged
 from treerules.model.ensemble import Ensemble, Model
 from treerules.model.outputs import OUTPUTS, Output, choose_output, leaf_outputs
 from treerules.model.scalars import Label, as_tuple
@@ -100,6 +103,8 @@ def to_select(
         comments=_comments(tree, columns, spelling),
         view=None if view is None else spelling.quote(*name_parts(view, spelling)),
         stages=stages,
+        # H2 keeps the stages of a view as views, which later queries would read in place of their own.
+        stage=STAGE + (f"_{zlib.crc32(repr((view, table, stages)).encode()):08x}_" if view else ""),
         fence=spelling.sums.fence,
         items=items,
         table=spelling.quote(*name_parts(table, spelling)),
@@ -111,8 +116,10 @@ def to_select(
 
 def _comments(model: Model, columns: Mapping[str, str] | None, dialect: Dialect) -> list[str]:
     hints = [dialect.sums.hint] if isinstance(model, Ensemble) and dialect.sums.hint else []
-    # Spark replaces ${...} with a variable even in a comment.
-    return [line.replace("${", "$ {") for line in (*header(model, columns), *hints)]
+    # Drivers look for quotes and braces even in comments, and Spark replaces ${...} there.
+    marks = re.compile(r"""('[^'"`{\\]*')|['"`{]""")
+    lines = (*header(model, columns), *hints)
+    return [marks.sub(lambda found: found[1] or code_point(found[0]), line) for line in lines]
 
 
 def name_parts(name: Name, dialect: Dialect) -> tuple[str, ...]:

@@ -15,6 +15,7 @@ from treerules.export.sql.predicates import Writer
 from treerules.export.sql.scores import Arithmetic, addends
 
 ALIAS = "t"
+STAGE = "treerules_stage"
 
 
 @frozen
@@ -32,7 +33,7 @@ def staged(steps: Arithmetic, reader: Writer, kept: Sequence[str], scores: Seque
     operands = list(map(quote, names.values()))
     # Unqualified, a sum would mean its own new value in ClickHouse.
     sums = {score: (quote(ALIAS, f"s{score + 1}"), quote(f"s{score + 1}")) for score in scores}
-    writer = Writer.of(reader.dialect.prepared(), reader.plain_features, names)
+    writer = reader.prepared(names)
     cases = addends(steps.model, writer, steps.dialect, scores)
 
     first = zip(

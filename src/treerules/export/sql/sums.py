@@ -7,6 +7,11 @@ from attrs import frozen
 Fold = Callable[[str, Sequence[str]], str]
 """From a start and some terms, all doubles, to their sum as a double."""
 
+TRINO_SUBROUTINE = "transform(ARRAY[0], treerules_unused -> {0})[1]"
+"""An expression becomes one Java method, of at most 64 KiB, and so does each lambda."""
+SUBROUTINE_SIZE = 8_000
+"""In characters. Trino failed to compile 49,000."""
+
 
 def added(start: str, terms: Sequence[str]) -> str:
     return "\n+ ".join([start, *terms])
@@ -35,6 +40,25 @@ def standard_singles(start: str, terms: Sequence[str]) -> str:
     return narrowed("CAST(CAST(", " AS REAL) AS DOUBLE PRECISION)", f"{{0}} * (1 / {is_single})")(
         start, terms
     )
+
+
+def trino_reduced(step: str) -> Fold:
+    """Trino parses its own plan again, in which a long chain of + is nested so deep that it never ends.
+
+    Naming the start twice is a fence: the planner merges two stages only if each name is used once.
+    """
+
+    def fold(start: str, terms: Sequence[str]) -> str:
+        parts: list[list[str]] = [[]]
+        for term in terms:
+            if parts[-1] and sum(len(each) + 40 for each in [*parts[-1], term]) > SUBROUTINE_SIZE:
+                parts.append([])
+            parts[-1].append(term)
+        arrays = (TRINO_SUBROUTINE.format("ARRAY[\n" + ",\n".join(part) + "]") for part in parts)
+        total = f"reduce(flatten(ARRAY[{', '.join(arrays)}]), {start}, (s, v) -> {step}, s -> s)"
+        return f"IF({start} IS NOT NULL, {total})"
+
+    return fold
 
 
 def _to_single(name: str) -> str:
@@ -73,9 +97,9 @@ def snowflake_singles(start: str, terms: Sequence[str]) -> str:
 class Sums:
     """How an engine adds up an ensemble. The limits are measured, except where no engine has run."""
 
+    float64: Fold = added
     float32: Fold
     constant: str = "{0}"  # makes a literal a double, if its spelling does not
-    enclosed: str = "({0})"  # a long expression, as one operand
     greatest: Callable[[Sequence[str]], str] = lambda values: f"GREATEST({', '.join(values)})"
     least: Callable[[Sequence[str]], str] = lambda values: f"LEAST({', '.join(values)})"
     most_terms: tuple[int | None, int | None] = (None, None)  # in one sum of float64, and of float32

@@ -9,6 +9,7 @@ from attrs import frozen
 from treerules.errors import Option, TreeRulesError
 from treerules.export.sql.dialect import Dialect
 from treerules.export.sql.select import results_of
+from treerules.export.sql.stages import STAGE
 from treerules.model.outputs import RAW_SCORE, outputs_of
 from treerules.verify.runner import Question
 
@@ -35,6 +36,8 @@ def query_of(
     """`read` names the columns that the rows will have."""
     masked = _masked(sql, dialect)
     if opening := _OPENING.match(masked):
+        # Under their own names, H2 would read the stages of the deployed view.
+        sql = re.sub(STAGE, lambda found: "treerules_trial" if masked[found.start()] == "t" else STAGE, sql)
         stop = len(masked.rstrip().rstrip(";"))
         return _Statement(sql[opening.end() : stop], masked[opening.end() : stop], dialect).query(
             question, read
