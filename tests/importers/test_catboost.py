@@ -11,8 +11,8 @@ from sklearn.pipeline import make_pipeline
 import treerules as tr
 from tests.support.boosted import VARIANTS, imported, problem
 from tests.support.imported import quick_and_slow
+from treerules import raw_score
 from treerules.importers.catboost import category_hash, from_catboost
-from treerules.scoring.predict import raw_score
 
 
 def estimator(classifies=False, rounds=4, **options):

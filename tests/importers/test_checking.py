@@ -1,9 +1,13 @@
 """An import that would differ from its source is refused. Each fault stands for a release to come."""
 
+import importlib.util
+
 import numpy as np
 import pandas as pd
+import polars
 import pytest
 from attrs import evolve
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, PowerTransformer
@@ -80,3 +84,18 @@ def test_a_forest_with_several_jobs_is_checked_in_the_order_of_its_trees():
     model = tr.from_sklearn(forest)
     assert forest.n_jobs == 4
     assert (tr.predict(model, X) == forest.set_params(n_jobs=1).predict(X)).all()
+
+
+def test_an_encoder_that_was_fitted_on_objects_gets_objects():
+    X = pd.DataFrame({"c": pd.Series([1, 2, 3], dtype=object)})
+    for rows in (X, X.to_numpy()):
+        model = make_pipeline(OneHotEncoder(), DecisionTreeClassifier()).fit(rows, list("aba"))
+        assert tr.predict(tr.from_sklearn(model), rows).tolist() == list("aba")
+
+
+def test_a_frame_is_made_with_polars_where_pandas_is_absent(monkeypatch):
+    X = polars.DataFrame({"c": list("pqr"), "x": [1.0, None, 3.0]})
+    encode = make_column_transformer((OneHotEncoder(), ["c"]), remainder="passthrough", sparse_threshold=0)
+    model = make_pipeline(encode, DecisionTreeClassifier()).fit(X, list("aba"))
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
+    assert tr.predict(tr.from_sklearn(model), X).tolist() == list("aba")

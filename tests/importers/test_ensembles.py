@@ -15,9 +15,7 @@ from xgboost import XGBClassifier, XGBRegressor
 import treerules as tr
 from tests.support.boosted import TASKS, VARIANTS, imported, problem
 from tests.support.imported import quick_and_slow
-from treerules.importers.lightgbm import from_lightgbm
-from treerules.importers.xgboost import from_xgboost
-from treerules.scoring.predict import raw_score
+from treerules import from_lightgbm, from_xgboost, raw_score
 
 SMALL = {"binary": "penguins_adelie", "multiclass": "penguins", "regression": "penguins_mass"}
 

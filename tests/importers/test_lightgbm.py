@@ -9,8 +9,7 @@ from sklearn.pipeline import make_pipeline
 import treerules as tr
 from tests.support.boosted import VARIANTS, imported, problem
 from tests.support.imported import quick_and_slow
-from treerules.importers.lightgbm import from_lightgbm
-from treerules.scoring.predict import raw_score
+from treerules import from_lightgbm, raw_score
 
 QUIET = {"verbose": -1, "min_data_per_group": 5, "num_threads": 1}
 
@@ -35,7 +34,11 @@ def test_a_booster_and_its_file_give_the_estimators_model(name, tmp_path):
     case = imported("lightgbm", name, 5)
     path, options = saved(case.source, tmp_path), {"classes": case.model.classes or None}
     assert from_lightgbm(case.source.booster_, **options) == from_lightgbm(path, **options) == case.model
-    assert from_lightgbm(path).classes == tuple(range(len(case.model.classes)))
+    assert (
+        tr.from_sklearn(case.source.booster_).classes
+        == from_lightgbm(path).classes
+        == tuple(range(len(case.model.classes)))
+    )
     path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
     assert from_lightgbm(str(path), **options) == tr.from_sklearn(case.source) == case.model
 
@@ -134,6 +137,9 @@ def test_a_custom_objective_needs_its_link():
     with pytest.raises(tr.TreeRulesError, match=r"objective 'custom' is unknown.*objective='binary'"):
         from_lightgbm(source)
     assert (tr.predict(from_lightgbm(source, objective="regression"), X) == source.predict(X)).all()
+    assert tr.from_sklearn(make_pipeline(source), objective="regression") == from_lightgbm(
+        source, objective="regression"
+    )
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 import treerules as tr
 from tests.support.boosted import VARIANTS, problem
 from tests.support.imported import assert_agrees, quick_and_slow
+from treerules.importers.sklearn.numeric import _FUNCTIONS
 from treerules.model.nodes import preorder
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:sklearn", "ignore::FutureWarning:sklearn")
@@ -115,6 +116,16 @@ def test_steps_for_numbers_before_a_tree(name):
 def test_steps_for_numbers_before_a_boosted_model(name, variant):
     X, y = problem("penguins_mass")
     assert_same(prepared(FOR_NUMBERS[name](), VARIANTS[variant].make(False, 4)).fit(X, y + 0.5), X)
+
+
+def test_every_known_function_is_monotone_to_the_last_bit_on_each_side_of_zero():
+    starts = 10 ** np.random.default_rng(0).uniform(-3, 2, (500, 1))
+    runs = starts + np.spacing(starts) * np.arange(100)
+    for func in set(_FUNCTIONS) - {np.clip}:
+        for values in (runs, -runs):
+            with np.errstate(all="ignore"):
+                changes = np.diff(func(values))
+            assert not ((changes < 0).any() and (changes > 0).any()), func.__name__
 
 
 def test_below_the_domain_of_a_log_is_missing_and_holds_no_training_rows():
@@ -219,11 +230,15 @@ def test_a_fixed_threshold_that_some_rows_meet_exactly(inner, pos_label):
     assert tr.predict(tr.from_sklearn(source), X).tolist() == source.predict(X).tolist()
 
 
-@pytest.mark.parametrize("response_method", ["auto", "decision_function"])
+@pytest.mark.parametrize(
+    "response_method", quick_and_slow(["auto", "decision_function"], ["decision_function"])
+)
 def test_a_tuned_threshold_around_a_pipeline(response_method):
     X, y = noisy()
     inner = make_pipeline(steps.RobustScaler(), HistGradientBoostingClassifier(max_iter=3))
-    source = TunedThresholdClassifierCV(inner, cv=0.3, response_method=response_method, random_state=0)
+    source = TunedThresholdClassifierCV(
+        inner, cv=0.3, thresholds=20, response_method=response_method, random_state=0
+    )
     assert (source.fit(X, y).predict(X) != source.estimator_.predict(X)).any()
     assert tr.predict(tr.from_sklearn(source), X).tolist() == source.predict(X).tolist()
 

@@ -11,9 +11,8 @@ from sklearn.preprocessing import OneHotEncoder
 import treerules as tr
 from tests.support.boosted import VARIANTS, imported, problem
 from tests.support.imported import quick_and_slow
+from treerules import from_xgboost, raw_score
 from treerules.importers import ubjson
-from treerules.importers.xgboost import from_xgboost
-from treerules.scoring.predict import raw_score
 
 VERSION = tuple(map(int, xgboost.__version__.split(".")[:2]))
 

@@ -17,10 +17,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OrdinalEncoder
 
 from tests.support.shared import table
-from treerules.importers.catboost import from_catboost
-from treerules.importers.lightgbm import from_lightgbm
-from treerules.importers.sklearn.importing import from_sklearn
-from treerules.importers.xgboost import from_xgboost
+from treerules import from_catboost, from_lightgbm, from_sklearn, from_xgboost
 
 TASKS = {
     "penguins": "multiclass",

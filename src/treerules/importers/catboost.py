@@ -79,6 +79,8 @@ def load(model: Any, objective: str | None = None) -> Source:
         kinds |= {"prediction": "Class", "probability": "Probability"}
     predict = functools.partial(catboost.CatBoost.predict, model)
     answers = {name: functools.partial(predict, prediction_type=kind) for name, kind in kinds.items()}
+    if isinstance(model, catboost.CatBoostRegressor) and objective is None:
+        answers["prediction"] = model.predict
     return evolve(source, answers=answers)
 
 
@@ -223,6 +225,6 @@ def _preparation(features: Json, what: str) -> Callable[[Inputs, Any], Inputs]:
                 Option("data"),
                 ".",
             )
-        return Coding(levels, category_hash, "objects")
+        return Coding(levels, category_hash)
 
     return lambda inputs, data: encoded(inputs, {at: coding(inputs, at, data) for at in tested}, what)

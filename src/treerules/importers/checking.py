@@ -4,11 +4,11 @@ import importlib.util
 import math
 import warnings
 from bisect import bisect_left
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 from toolz import groupby
 
 from treerules.arrays import Array
@@ -19,6 +19,7 @@ from treerules.importers.inputs import Coding, Inputs, features_of
 from treerules.model.ensemble import Ensemble, Model
 from treerules.model.outputs import OUTPUTS
 from treerules.model.schema import Feature
+from treerules.model.tree import tested_features
 from treerules.regions.boundaries import Nearest, boundary_rows
 from treerules.regions.rows import Row
 from treerules.scoring.predict import grouped
@@ -41,10 +42,13 @@ def check_against(
     columns = _Columns(inputs, {feature.name: feature for feature in features_of(inputs)}, labels)
     # Sources warn of the very things that boundary rows try, such as unknown categories.
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+        first = next(iter(theirs.values()))
+        if not _accepts(columns, first):  # an encoder that was fitted on objects takes no plain numbers
+            columns = evolve(columns, as_objects=True)
+        accepted = _accepted(columns, first, {each.name for each in tested_features(model)})
+        nearest = {each: columns.nearest(each, accepted) for each in model.features}
+        rows = [{}, *boundary_rows(model, nearest=nearest, limit=_MOST_ROWS)]
         try:
-            accepted = _accepted(columns, next(iter(theirs.values())))
-            nearest = {each: columns.nearest(each, accepted) for each in model.features}
-            rows = list(boundary_rows(model, nearest=nearest, limit=_MOST_ROWS)) or [{}]
             expected = {name: np.asarray(answer(columns.table(rows))) for name, answer in theirs.items()}
         except Exception as error:
             raise _failure(model, f"the source raised {error!r} on the rows that check the import") from error
@@ -53,7 +57,8 @@ def check_against(
             ours = groups.answers(OUTPUTS[name])[groups.of_row]
             for row in np.flatnonzero(~_agreeing(model, name, ours, expected, classes))[:1]:
                 found = f"{expected[name][row]}, and that of the import {ours[row]}"
-                raise _failure(model, f"on the row {rows[row]}, its {name.replace('_', ' ')} is {found}")
+                values = {each.name: columns.values(each.name, rows)[row] for each in tested_features(model)}
+                raise _failure(model, f"on the row {values}, its {name.replace('_', ' ')} is {found}")
 
 
 def _failure(model: Model, cause: str) -> TreeRulesError:
@@ -88,6 +93,7 @@ class _Columns:
     inputs: Inputs
     features: Mapping[str, Feature]
     labels: Sequence[str] | None
+    as_objects: bool = False
 
     def usual(self, name: str) -> Any:
         if self.features[name].has_levels:
@@ -131,12 +137,12 @@ class _Columns:
         ]
         if self.labels is None:
             has_text = any(isinstance(value, str) for column in columns for value in column)
-            takes_objects = any(coding.takes == "objects" for coding in self.inputs.codings.values())
-            return np.array(columns, object if has_text or takes_objects else np.float64).T
-        library = "pandas" if importlib.util.find_spec("pandas") else "polars"
-        if library == "polars":  # which holds no NaN among text
-            columns = [[None if value != value else value for value in column] for column in columns]
-        return importlib.import_module(library).DataFrame(dict(zip(self.labels, columns)))
+            return np.array(columns, object if has_text or self.as_objects else np.float64).T
+        if importlib.util.find_spec("pandas"):
+            dtype = object if self.as_objects else None
+            return importlib.import_module("pandas").DataFrame(dict(zip(self.labels, columns)), dtype=dtype)
+        nulled = [[None if value != value else value for value in column] for column in columns]
+        return importlib.import_module("polars").DataFrame(dict(zip(self.labels, nulled)))
 
 
 def _as_given(values: list[Any], coding: Coding | None) -> Any:
@@ -151,19 +157,26 @@ def _as_given(values: list[Any], coding: Coding | None) -> Any:
     return [math.nan if value is None else value for value in values]
 
 
-def _accepted(columns: _Columns, answer: Callable[[Any], Array]) -> set[tuple[str, Any]]:
-    """The unusual kinds of value that the source accepts, with their column's name."""
+def _accepts(columns: _Columns, answer: Callable[[Any], Array], rows: Sequence[Row] = ()) -> bool:
+    try:
+        answer(columns.table([{}, *rows]))  # the usual row gives each column its type
+    except Exception:  # each library has errors of its own
+        return False
+    return True
 
-    def accepts(trials: Sequence[tuple[str, Any, Any]]) -> bool:
-        try:
-            answer(columns.table([{name: value} for name, _, value in trials]))
-        except Exception:  # each library has errors of its own
-            return False
-        return True
 
+def _accepted(
+    columns: _Columns, answer: Callable[[Any], Array], tested: Collection[str]
+) -> set[tuple[str, Any]]:
+    """The unusual kinds of value that the source accepts, with their column's name.
+
+    A kind that fails in all columns at once is tried in each that is `tested`.
+    """
     trials = [(name, *item) for name in columns.features for item in columns.unusual(name).items()]
-    return {
-        (name, kind)
-        for alike in groupby(1, trials).values()
-        for name, kind, _ in (alike if accepts(alike) else [each for each in alike if accepts([each])])
-    }
+    accepted = set()
+    for alike in groupby(1, trials).values():
+        takes_all = _accepts(columns, answer, [{name: value} for name, _, value in alike])
+        for name, kind, value in alike:
+            if takes_all or (name in tested and _accepts(columns, answer, [{name: value}])):
+                accepted.add((name, kind))
+    return accepted

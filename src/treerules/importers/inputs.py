@@ -45,7 +45,7 @@ class Coding:
 
     levels: Sequence[Any]
     code_of: Callable[[Any], float]
-    takes: Literal["values", "objects", "codes", "categorical"] = "values"
+    takes: Literal["values", "codes", "categorical"] = "values"
     takes_unseen: bool = True
 
 

@@ -200,7 +200,7 @@ def _preparation(
         raise refusal(what, "zero is missing in only some of its trees. Train all with one zero_as_missing.")
 
     def prepare(inputs: Inputs, data: Any) -> Inputs:
-        named = dict(zip(_category_columns(inputs, stored, categorical, data, what), stored))
+        named = dict(zip(_category_columns(inputs, stored, categorical, codes, data, what), stored))
         codings = {at: numbered(levels, math.nan, "categorical") for at, levels in named.items()}
         for at in codes.keys() - named.keys():
             codings[at] = unnamed_coding(inputs.columns[at], codes[at], data, math.nan)
@@ -215,7 +215,12 @@ def _preparation(
 
 
 def _category_columns(
-    inputs: Inputs, stored: Sequence[Any], categorical: Sequence[int], data: Any, what: str
+    inputs: Inputs,
+    stored: Sequence[Any],
+    categorical: Sequence[int],
+    codes: Mapping[int, Sequence[int]],
+    data: Any,
+    what: str,
 ) -> Sequence[int]:
     """LightGBM lists the levels of a data frame's category columns, but not which columns those are."""
     if not stored:
@@ -227,7 +232,8 @@ def _category_columns(
         text = [at for at, name in raw.items() if table.column(name).content == "text"]
         guesses = [[at for at, name in raw.items() if name in declared], categorical, text]
     for positions in guesses:
-        if len(positions) == len(stored):
+        fits = (max(codes.get(at, ()), default=-1) < len(levels) for at, levels in zip(positions, stored))
+        if len(positions) == len(stored) and all(fits):
             return positions
     raise refusal(
         what,

@@ -31,7 +31,7 @@ from treerules.importers.source import Source, build, column_names, library_of, 
 from treerules.model.ensemble import Model
 from treerules.model.tree import Tree
 
-_LOADERS: dict[type, Callable[[Any], Source]] = {
+_LOADERS: dict[type, Callable[..., Source]] = {
     tree.DecisionTreeClassifier: load_tree,
     tree.DecisionTreeRegressor: load_tree,
     ensemble.RandomForestClassifier: load_forest,
@@ -43,22 +43,30 @@ _LOADERS: dict[type, Callable[[Any], Source]] = {
     ensemble.HistGradientBoostingClassifier: load_histogram_boosting,
     ensemble.HistGradientBoostingRegressor: load_histogram_boosting,
 }
-_LIBRARIES: dict[str, Callable[[Any], Source]] = {
+_LIBRARIES: dict[str, Callable[..., Source]] = {
     "lightgbm": lightgbm.load,
     "xgboost": xgboost.load,
     "catboost": catboost.load,
 }
+_METHODS = {"prediction": "predict", "probability": "predict_proba"}
 
 
 def convert(
-    model: Any, data: Any, classes: Any, feature_names: Sequence[str] | None, target_name: str
+    model: Any,
+    data: Any,
+    classes: Any,
+    feature_names: Sequence[str] | None,
+    target_name: str,
+    objective: str | None,
 ) -> Model:
     parts = steps_of(model) or [model]
     if isinstance(parts[-1], RFE) and hasattr(parts[-1], "estimator_"):  # a selector that also answers
         parts += steps_of(parts[-1].estimator_)
     wrappers = [part for part in parts if isinstance(part, WRAPPERS)]
     *steps, final = [part for part in parts if not isinstance(part, WRAPPERS)]
-    source = _load(final, [each for each in wrappers if isinstance(each, TransformedTargetRegressor)])
+    source = _load(
+        final, [each for each in wrappers if isinstance(each, TransformedTargetRegressor)], objective
+    )
     own, names = _names(steps, source, feature_names, data)
     outermost = next((each for each in wrappers if isinstance(each, THRESHOLD_WRAPPERS)), None)
     threshold = None if outermost is None else threshold_of(outermost, list(source.classes))
@@ -70,16 +78,21 @@ def convert(
         # A column that the model drops is no feature, unless it holds a place in rows without names.
         kept = names if own is None else [column.name for column in inputs.columns]
         imported = build(source, inputs, kept, target_of(source, classes, target_name), threshold)
-    answers = {"prediction": model.predict} | ({"probability": model.predict_proba} if source.classes else {})
-    if "raw_score" in source.answers:
-        answers["raw_score"] = compose_left(*(step.transform for step in steps), source.answers["raw_score"])
+    # The last estimator names the outputs that it has. Whatever is around it has the last word on them.
+    run = compose_left(*(step.transform for step in steps))
+    answers = {
+        name: compose_left(run, answer)
+        if name == "raw_score" or model is final
+        else getattr(model, _METHODS[name])
+        for name, answer in source.answers.items()
+    }
     # With several jobs, a forest adds its trees in the order in which they finish.
     with joblib.parallel_config("sequential"), sklearn.config_context(assume_finite=False):
         check_against(imported, answers, source.classes, inputs, own)
     return imported
 
 
-def _load(model: Any, transformed: Sequence[Any]) -> Source:
+def _load(model: Any, transformed: Sequence[Any], objective: str | None) -> Source:
     if isinstance(model, type):
         raise TreeRulesError(f"Cannot import the class {model.__name__}. Give a fitted instance of it.")
     if isinstance(getattr(model, "tree_", None), Tree):
@@ -95,6 +108,12 @@ def _load(model: Any, transformed: Sequence[Any]) -> Source:
             "it is not a single decision tree, a forest or gradient boosting. Give one from scikit-learn, "
             "LightGBM, XGBoost or CatBoost, a Pipeline that ends in one, or a search over either.",
         )
+    if objective is not None:
+        if load not in (lightgbm.load, catboost.load):
+            raise TreeRulesError(
+                Option("objective", bare=True), " is for LightGBM and CatBoost. Leave it out."
+            )
+        load = functools.partial(load, objective=objective)
     if transformed and load is not load_tree:
         raise refusal(
             transformed[0],

@@ -11,18 +11,19 @@ def from_sklearn(
     target_name: str = "target",
     data: Any = None,
     classes: Sequence[Any] | None = None,
+    objective: str | None = None,
 ) -> Any:
     """A `Tree` or an `Ensemble` that gives the model's answer on every float64 row that the model accepts.
 
     `model` is a fitted tree, forest or boosted model, a pipeline that ends in one, or a search over either.
     Encoders, imputers and monotone steps fold into the tests, and any other step is refused. `feature_names`
     names the columns of a model that was fitted on an array. scikit-learn does not keep the target's name.
-    `data` and `classes` are as in `from_lightgbm`.
+    `data`, `classes` and `objective` are as in `from_lightgbm`.
     """
     require_sklearn("from_sklearn")
     from treerules.importers.sklearn.conversion import convert
 
-    return convert(model, data, classes, feature_names, target_name)
+    return convert(model, data, classes, feature_names, target_name, objective)
 
 
 def require_sklearn(user: str) -> None:

@@ -18,11 +18,12 @@ from treerules.importers.source import refusal
 from treerules.importers.thresholds import float32_below
 
 # Each is monotone on both sides of its edge, where it turns or below which it is undefined.
+# The cube root is absent: the C library's is not monotone in the last bit.
 _FUNCTIONS: dict[Any, float | None] = {
     np.log1p: -1.0,
     **dict.fromkeys([np.log, np.log2, np.log10, np.sqrt, np.abs, np.square], 0.0),
     **dict.fromkeys([np.exp, np.expm1, np.negative, np.floor, np.ceil, np.rint, np.sign, np.clip]),
-    **dict.fromkeys([np.cbrt, np.arcsinh, np.arctan, np.tanh]),
+    **dict.fromkeys([np.arcsinh, np.arctan, np.tanh]),
 }
 
 

@@ -28,6 +28,11 @@ def source_of(model: Any, trees: Sequence[NodeArrays], finish: Any, raw_score: A
     if getattr(model, "n_outputs_", 1) > 1:
         raise refusal(model, f"it has {model.n_outputs_} outputs. Fit one model for each.")
     names = getattr(model, "feature_names_in_", None)
+    answers = {
+        "prediction": model.predict,
+        "probability": getattr(model, "predict_proba", None),
+        "raw_score": raw_score,
+    }
     return Source(
         origin=Origin(learner=type(model).__name__, library="scikit-learn", version=sklearn.__version__),
         n_columns=model.n_features_in_,
@@ -36,7 +41,7 @@ def source_of(model: Any, trees: Sequence[NodeArrays], finish: Any, raw_score: A
         trees=trees,
         prepare=lambda inputs, data: _with_categories(model, inputs),
         finish=finish,
-        answers={"raw_score": raw_score} if raw_score else {},
+        answers={name: answer for name, answer in answers.items() if answer},
     )
 
 
