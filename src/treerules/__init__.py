@@ -13,6 +13,7 @@ from treerules.errors import TreeRulesError, TreeRulesWarning
 from treerules.export.code.source import to_code, to_python
 from treerules.export.graph.dot import to_dot
 from treerules.export.graph.drawing import Picture, draw
+from treerules.export.page.document import to_html
 from treerules.export.sql.case import to_sql, to_where
 from treerules.export.sql.select import to_select
 from treerules.export.text import to_text
@@ -123,6 +124,7 @@ __all__ = [
     "split_table",
     "to_code",
     "to_dot",
+    "to_html",
     "to_json",
     "to_python",
     "to_select",
