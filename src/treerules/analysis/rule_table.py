@@ -1,7 +1,6 @@
 """A tree's rules and their figures, as a table."""
 
-import functools
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from attrs import evolve
@@ -19,7 +18,7 @@ from treerules.model.scalars import Label
 from treerules.model.stats import ClassStats, Stats
 from treerules.model.tree import Tree, leaves
 from treerules.regions.wording import check_most, describe_all
-from treerules.scoring import tally
+from treerules.scoring.tally import column_names
 
 Figures = Sequence[float | None]
 
@@ -28,11 +27,6 @@ _OF_VALUES = ("mean", "spread")
 _OF_EVENTS = ("events", "exposure", "event_rate")
 _OF_LABEL = ("lift", "rate", "rate_low", "rate_high", "capture")
 _SHIFTING = ("share", "confidence", "mean", "event_rate", "rate")
-
-
-@functools.singledispatch
-def column_names(data: Any, tree: Tree) -> Collection[str]:
-    return tally.column_names(data, tree)
 
 
 def rule_table(
@@ -72,7 +66,7 @@ def rule_table(
             )
         return table | trained
     sample = Sample.of(tree, data, target, weights, exposure, columns)
-    if target is None and tree.target.name not in tally.column_names(sample.rows, tree):
+    if target is None and tree.target.name not in column_names(sample.rows, tree):
         support = evolve(sample, target=None).tally(tree).weight.tolist()
         found: Columns = {"support": support, "share": _ratios(support, [sum(support)] * len(support))}
     else:

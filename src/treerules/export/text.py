@@ -14,7 +14,7 @@ from treerules.model.nodes import Groups, Leaf, Test, Threshold
 from treerules.model.scalars import Label
 from treerules.model.tree import Tree, check_tree, outline
 from treerules.regions.conditions import Condition, Levels, branch_conditions
-from treerules.regions.plain import plain_branches
+from treerules.regions.plain import has_plain_words, plain_branches
 from treerules.regions.wording import MOST_CATEGORIES, check_most, describe, show_text, threshold_words
 
 Line = tuple[str, str, str]
@@ -91,7 +91,7 @@ def _lines(
             *children, last = plan.children[position]
             *words, last_words = (
                 [describe(each, most=most) for each in plain_branches(tree, position)]
-                if evidence.plain
+                if evidence.plain and has_plain_words(tree, node)
                 else _exact_words(node.test, most)
             )
             for child, own in zip(children, words):

@@ -176,10 +176,9 @@ def intersects(one: Condition, other: Condition) -> bool:
     """`not is_empty(one & other)`, without building the intersection of ranges."""
     if one.missing and other.missing:
         return True
-    if isinstance(one, Levels) and isinstance(other, Levels) and one.others and other.others:
-        return True
     if isinstance(one, Levels) or isinstance(other, Levels):
-        return not (one & other).has_none
+        are_open = all(isinstance(each, Levels) and each.others for each in (one, other))
+        return are_open or not (one & other).has_none
     for low, high in one.spans:
         for its_low, its_high in other.spans:
             if (low is None or its_high is None or low < its_high) and (

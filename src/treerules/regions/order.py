@@ -1,6 +1,6 @@
 """Which leaves a row passes through as one of its features grows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from treerules.arrays import Array
 from treerules.model.schema import Feature
 from treerules.model.tree import Tree, outline
 from treerules.regions.boxes import Box, node_boxes
-from treerules.regions.conditions import Condition
+from treerules.regions.conditions import Condition, Levels
 from treerules.regions.examples import anything, values_in
 from treerules.regions.overlaps import overlaps
 
@@ -17,7 +17,8 @@ from treerules.regions.overlaps import overlaps
 def leaf_ends(tree: Tree, feature: Feature) -> tuple[list[list[Any]], list[Box]]:
     """For each leaf, its least and greatest value of the feature if it has any, and its other conditions."""
     boxes = [node_boxes(tree)[position] for position in outline(tree).leaves]
-    ends = [_ends(box.get(feature.name) or anything(feature), feature) for box in boxes]
+    ranks = {level: rank for rank, level in enumerate(levels_in_order(feature))}
+    ends = [_ends(box.get(feature.name) or anything(feature), feature, ranks) for box in boxes]
     return ends, [{name: each for name, each in box.items() if name != feature.name} for box in boxes]
 
 
@@ -25,7 +26,7 @@ def leaves_above(
     tree: Tree, feature: Feature, ends: Sequence[list[Any]], others: Sequence[Box]
 ) -> Iterator[tuple[int, Array]]:
     """Each leaf, with those that its rows could reach by a higher value. Both are rule ids less one."""
-    scale = _levels_in_order(feature) or sorted({value for pair in ends for value in pair})
+    scale = levels_in_order(feature) or sorted({value for pair in ends for value in pair})
     ranks = {value: rank for rank, value in enumerate(scale)}
     greatest = np.array([ranks[pair[-1]] if pair else -1 for pair in ends])
     for low, beside in overlaps(others, tree, node_boxes(tree)):
@@ -33,16 +34,17 @@ def leaves_above(
             yield low, beside[(greatest[beside] > ranks[ends[low][0]]) & (beside != low)]
 
 
-def _levels_in_order(feature: Feature) -> list[Any]:
+def levels_in_order(feature: Feature) -> list[Any]:
     known: list[Any] = list(feature.levels)
     if feature.kind == "ordered":
         return known
-    return [False, True] if known and isinstance(known[0], bool) else sorted(known)
+    return [False, True] if feature.value_type == "boolean" else sorted(known)
 
 
-def _ends(condition: Condition, feature: Feature) -> list[Any]:
+def _ends(condition: Condition, feature: Feature, ranks: Mapping[Any, int]) -> list[Any]:
     """Neighbours' ranges never interleave, so for numbers and dates one value serves."""
-    if feature.has_levels:
-        inside = list(filter(condition.holds, _levels_in_order(feature)))
+    if isinstance(condition, Levels):
+        candidates = ranks if condition.others else sorted(condition.values, key=ranks.__getitem__)
+        inside = list(filter(condition.holds, candidates))
         return inside[:1] + inside[-1:]
     return [] if condition.has_none else [next(values_in(condition, feature))]

@@ -1,16 +1,15 @@
 """Which leaves share rows with which boxes, found without trying every pair."""
 
 import functools
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from toolz import groupby
 
 from treerules.arrays import Array
 from treerules.model.tree import Tree, outline
-from treerules.regions.boxes import Box, branches, is_reachable
-from treerules.regions.conditions import Condition, intersects, is_empty
+from treerules.regions.boxes import Box, Fork, branches, is_reachable
+from treerules.regions.conditions import FEW, Condition, intersects
+from treerules.regions.examples import anything
 
 
 def overlaps(boxes: Sequence[Box], tree: Tree, node_boxes: Sequence[Box]) -> Iterator[tuple[int, Array]]:
@@ -21,29 +20,42 @@ def overlaps(boxes: Sequence[Box], tree: Tree, node_boxes: Sequence[Box]) -> Ite
     plan = branches(tree)
     leaf_at = {position: leaf for leaf, position in enumerate(outline(tree).leaves)}
 
+    features = {feature.name: feature for feature in tree.features}
+
     @functools.cache
-    def conditions_on(name: str) -> tuple[list[Condition | None], list[int]]:
+    def conditions_on(name: str) -> tuple[list[Condition], list[int]]:
         """The distinct conditions, and which of them each box has."""
-        codes: dict[Condition | None, int] = {}
-        which = [codes.setdefault(box.get(name), len(codes)) for box in boxes]
+        codes: dict[Condition, int] = {}
+        free = anything(features[name])
+        which = [codes.setdefault(box.get(name, free), len(codes)) for box in boxes]
         return list(codes), which
 
     stack = [(0, [at for at, box in enumerate(boxes) if is_reachable(box)])]
     while stack:
         position, live = stack.pop()
+        if not live:
+            continue
         if not (fork := plan[position]):
-            yield leaf_at[position], np.sort(np.array(live, np.intp))
+            yield leaf_at[position], np.sort(live)
             continue
         name = fork[0][0].feature
         distinct, which = conditions_on(name)
-        arriving: dict[int, list[int]] = defaultdict(list)
-        for code, alike in groupby(which.__getitem__, live).items():
-            for _, child in fork.near(distinct[code]):
-                if _meet(distinct[code], node_boxes[child].get(name)):
-                    arriving[child] += alike
-        stack += sorted(arriving.items(), reverse=True)
+        for child, candidates in reversed(_sorted_out(fork, live, distinct, which).items()):
+            if (theirs := node_boxes[child].get(name)) is not None:
+                codes = {*map(which.__getitem__, candidates)}
+                passing = {code for code in codes if intersects(distinct[code], theirs)}
+                candidates = [at for at in candidates if which[at] in passing]
+            stack.append((child, candidates))
 
 
-def _meet(ours: Condition | None, theirs: Condition | None) -> bool:
-    """None is no condition. Ours is not empty."""
-    return theirs is None or (not is_empty(theirs) if ours is None else intersects(ours, theirs))
+def _sorted_out(
+    fork: Fork, live: list[int], distinct: list[Condition], which: list[int]
+) -> dict[int, list[int]]:
+    """For each child, the boxes that could reach it."""
+    if len(fork) < FEW:
+        return {child: live for _, child in fork}
+    found: dict[int, list[int]] = {child: [] for _, child in fork}
+    for at in live:
+        for _, child in fork.near(distinct[which[at]]):
+            found[child].append(at)
+    return found

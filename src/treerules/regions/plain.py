@@ -30,6 +30,10 @@ def _by_name(tree: Tree) -> dict[str, Feature]:
     return {feature.name: feature for feature in tree.features}
 
 
+def has_plain_words(tree: Tree, split: Split) -> bool:
+    return _by_name(tree)[split.test.feature].had_missing is not None
+
+
 def plain_branches(tree: Tree, position: int) -> Sequence[Condition]:
     """A split's conditions, without the categories and missing values that went elsewhere above it."""
     fork, boxes = branches(tree)[position], node_boxes(tree)
@@ -46,8 +50,9 @@ def _arriving(own: Condition, merged: Condition) -> Condition:
 def unnamed_routes(tree: Tree) -> Iterator[tuple[int, Feature, str, int]]:
     """What plain words leave out: a split's position and feature, "missing" or "unseen", and its branch."""
     for position, node in enumerate(outline(tree).nodes):
-        if not isinstance(node, Split) or (feature := _by_name(tree)[node.test.feature]).had_missing is None:
+        if not isinstance(node, Split) or not has_plain_words(tree, node):
             continue
+        feature = _by_name(tree)[node.test.feature]
         arriving = node_boxes(tree)[position].get(feature.name)
         if not feature.had_missing and (arriving is None or arriving.missing):
             yield position, feature, "missing", missing_branch(node.test)

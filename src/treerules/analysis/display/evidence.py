@@ -45,7 +45,7 @@ class Evidence:
         """As in `152 rows`."""
         if isinstance(stats, RateStats):
             return f"exposure {self.amount(stats.weight)}"
-        if self.tree.origin.weights:
+        if self.tree.origin.weights or not self.has_spread:  # boosting may weigh rows by their Hessians
             return f"weight {self.amount(stats.weight)}"
         return f"{self.amount(stats.weight)} row{'s' * (stats.weight != 1)}"
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from toolz import interleave, partition_all
 
-from treerules.analysis.monotonicity.question import Question, Violation, levels_in_order
+from treerules.analysis.monotonicity.question import Question, Violation
 from treerules.analysis.monotonicity.trees import falls
 from treerules.errors import TreeRulesError
 from treerules.model.ensemble import Ensemble, terms
@@ -22,6 +22,7 @@ from treerules.model.tree import tested_features
 from treerules.regions.boxes import Box
 from treerules.regions.examples import anything, example_row, values_in
 from treerules.regions.intervals import intervals
+from treerules.regions.order import levels_in_order
 from treerules.regions.rows import Row
 from treerules.scoring.predict import answers
 

@@ -101,10 +101,3 @@ def _ranked_classes(model: Model, order: Sequence[Label] | None) -> tuple[Label,
     if len(set(ranked)) < len(ranked) or not set(classes) <= set(ranked):
         raise TreeRulesError(f"order must list each class once, from low to high: {listing(classes)}.")
     return tuple(label for label in ranked if label in classes)
-
-
-def levels_in_order(feature: Feature) -> list[Any]:
-    known: list[Any] = list(feature.levels)
-    if feature.kind == "ordered":
-        return known
-    return [False, True] if feature.value_type == "boolean" else sorted(known)

@@ -12,7 +12,7 @@ from treerules.model.nodes import Groups, Leaf, Node, Split, Threshold, missing_
 from treerules.model.scalars import Label
 from treerules.model.stats import ClassStats, RateStats, Stats
 from treerules.regions.conditions import Condition, Levels
-from treerules.regions.plain import plain_branches
+from treerules.regions.plain import has_plain_words, plain_branches
 from treerules.regions.wording import (
     alternatives,
     shortened,
@@ -96,18 +96,18 @@ class Labels:
 
     def edges(self, position: int, split: Split) -> list[str]:
         """For each branch, the values that take it."""
-        if self.evidence.plain:
+        if self.evidence.plain and has_plain_words(self.evidence.tree, split):
             return list(map(self._plain_edge, plain_branches(self.evidence.tree, position)))
         if isinstance(split.test, Threshold):
             return threshold_words(split.test, named=False, joint="\nor ")
         return self._group_edges(split.test)
 
     def _plain_edge(self, condition: Condition) -> str:
-        if isinstance(condition, Levels) and condition.values:
-            return self._edge(
-                "any but " * condition.others, condition.values, ["missing"] * condition.missing
-            )
-        return "\nor ".join(alternatives(condition, named=False))
+        if not isinstance(condition, Levels) or not condition.values:
+            return "\nor ".join(alternatives(condition, named=False))
+        if condition.others:  # missing comes first, so as not to read as one more exception
+            return self._edge("missing, or " * condition.missing + "any but ", condition.values, [])
+        return self._edge("", condition.values, ["missing"] * condition.missing)
 
     def _group_edges(self, test: Groups) -> list[str]:
         is_boolean = list(map(type, test.categories)) == [bool, bool]
