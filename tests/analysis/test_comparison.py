@@ -1,6 +1,7 @@
 import datetime as dt
 import math
 import pickle
+import random
 
 import numpy as np
 import pytest
@@ -30,6 +31,7 @@ def stump(test, left="a", right="b"):
     return tr.Tree(tr.Split(test, [tr.Leaf(left), tr.Leaf(right)]))
 
 
+@FEWER
 @given(small_trees(max_leaves=6), st.data())
 def test_a_row_lies_in_a_region_exactly_if_the_predictions_differ(a, data):
     b = data.draw(small_trees(features=a.features, task=a.task, classes=a.classes, max_leaves=6))
@@ -125,6 +127,7 @@ def test_it_prints_the_fullest_regions_first(loans):
     assert len({found[-1], *found[1:]}) == 2
 
 
+@pytest.mark.slow
 def test_trees_of_1000_leaves():
     random = np.random.default_rng(0)
     x = random.random((3000, 6))
@@ -136,6 +139,30 @@ def test_trees_of_1000_leaves():
     examples = [region.example for region in found[::50]]
     assert (tr.predict(a, examples) != tr.predict(b, examples)).all()
     assert str(found).splitlines()[41] == f"and {len(found) - 20} more"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_wide_splits_and_long_lists_of_categories(seed):
+    chance = random.Random(seed)
+    levels = [f"level {number}" for number in range(60)]
+
+    def split(count, child):
+        groups = [[] for _ in range(count)]
+        for value in chance.sample([*levels, None], 55):
+            chance.choice(groups).append(value)
+        return tr.Split(tr.Groups("x", groups, chance.randrange(count)), [child() for _ in groups])
+
+    def leaf():
+        return tr.Leaf(chance.choice("abc"))
+
+    roots = split(30, leaf), split(2, lambda: split(20, leaf))
+    a, b = (tr.Tree(root, [tr.Feature("x", "categorical", levels)]) for root in roots[:: (-1) ** seed])
+    rows, found = grid(a, b), list(tr.diff(a, b))
+    assert [sum(holds(region, row) for region in found) for row in rows] == list(
+        tr.predict(a, rows) != tr.predict(b, rows)
+    )
+    assert all(any(holds(region, row) for row in rows) for region in found)
+    assert not tr.diff(b, tr.simplify(b))
 
 
 def test_deep_trees(chain):

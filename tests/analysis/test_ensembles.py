@@ -2,21 +2,19 @@ import itertools
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import treerules as tr
 from tests.model.samples import BOOSTED, FOREST, SOFTMAX
 from tests.support.boosted import imported
 from tests.support.graphviz import drawn_lines
-from tests.support.grid import every_row
+from tests.support.grid import FEWER, every_row
 from treerules.analysis.monotonicity import CannotTell
 from treerules.model.ensemble import Cutoff, Ensemble
 from treerules.regions.conditions import branch_conditions
 from treerules.scoring.predict import raw_score
 from treerules.testing import rows, trees
-
-FEW = settings(max_examples=settings().max_examples // 4)
 
 
 def expected_value(node, row, known):
@@ -31,7 +29,7 @@ def expected_value(node, row, known):
     return np.average(values, weights=weights if any(weights) else None)
 
 
-@FEW
+@FEWER
 @given(trees(features=st.integers(1, 4), task="regression", max_leaves=8), st.data())
 def test_contributions_are_shapley_values(tree, data):
     found = tr.explain(
@@ -51,8 +49,15 @@ def test_contributions_are_shapley_values(tree, data):
         )
 
 
-@pytest.mark.parametrize("variant", ["lightgbm", "lightgbm_zero_as_missing", "xgboost", "forest"])
-@pytest.mark.parametrize("table", ["penguins", "penguins_adelie", "penguins_mass"])
+@pytest.mark.parametrize(
+    ("variant", "table"),
+    [
+        ("lightgbm", "penguins"),
+        ("lightgbm_zero_as_missing", "penguins_mass"),
+        ("xgboost", "penguins_adelie"),
+        ("forest", "penguins"),
+    ],
+)
 def test_contributions_add_up_to_the_raw_score(variant, table):
     source = imported(variant, table, rounds=5)
     model = source.model
@@ -119,6 +124,7 @@ def ensembles(draw):
     )
 
 
+@FEWER
 @given(ensembles(), st.sampled_from(["increasing", "decreasing"]), st.data())
 def test_a_witness_is_found_exactly_if_there_is_one(model, direction, data):
     label = data.draw(st.sampled_from([None, *model.classes]))

@@ -38,12 +38,14 @@ def run_guard(folder):
     return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
 
 
+@pytest.mark.slow
 def test_the_guard_passes(copied):
     finished = run_guard(copied)
     assert finished.returncode == 0, finished.stdout
     assert "7 passed" in finished.stdout
 
 
+@pytest.mark.slow
 def test_each_of_the_guards_tests_notices_a_spoiled_tree(copied):
     path = copied / "deployed" / "penguins.json"
     tr.save(tr.replace(tr.load(path), 2, tr.Leaf("Gentoo", tr.ClassStats([9, 0, 0]))), path)

@@ -6,10 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import treerules as tr
-from tests.support.grid import small_trees, values_of
+from tests.support.grid import FEWER, small_trees, values_of
 from treerules.testing import rows
 
 
+@FEWER
 @given(small_trees(), st.data())
 def test_changes_are_real_nearest_and_complete(tree, data):
     row = data.draw(rows(tree))

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sklearn.tree import DecisionTreeRegressor
 
 import treerules as tr
-from tests.support.grid import every_row, small_trees, values_of
+from tests.support.grid import FEWER, every_row, small_trees, values_of
 
 WITH_AN_ORDER = ["numeric", "ordered", "coded", "boolean", "date", "timestamp"]
 
@@ -19,6 +19,7 @@ def scale_of(feature, tree):
     return sorted(feature.levels if feature.levels and type(feature.levels[0]) is not bool else values)
 
 
+@FEWER
 @given(small_trees(kinds=WITH_AN_ORDER), st.sampled_from(["increasing", "decreasing"]), st.data())
 def test_every_violation_is_real_and_none_is_missed(tree, direction, data):
     feature = tree.features[0]

@@ -29,7 +29,7 @@ def having_seen(tree, **had_missing):
 
 @pytest.fixture(scope="module")
 def tree():
-    return having_seen(tr.fit(LOANS, "status", tr.Cart()), income=True)
+    return tr.fit(LOANS, "status", tr.Cart())
 
 
 @FEWER
@@ -93,6 +93,8 @@ def test_the_tree_and_its_picture(tree):
 
 def test_wording_is_exact_where_it_is_unknown_what_training_saw(loans):
     assert str(tr.rules(loans, plain=True)) == str(tr.rules(loans))
+    assert tr.to_text(loans, plain=True) == str(loans)
+    assert tr.to_dot(loans, plain=True, percentages=False) == tr.to_dot(loans)
 
 
 def test_a_long_remainder_is_said_by_what_it_leaves_out():
@@ -100,6 +102,9 @@ def test_a_long_remainder_is_said_by_what_it_leaves_out():
     tree = having_seen(tr.Tree(root))
     assert tr.rule_table(tree, plain=True)["conditions"] == ["x = a", "x != a"]
     assert drawn_lines(tr.to_dot(tree, plain=True))["n0->n2"] == ["any but a"]
+    assert drawn_lines(tr.to_dot(having_seen(tree, x=True), plain=True))["n0->n2"] == [
+        "missing, or any but a"
+    ]
 
 
 def test_the_footnote_owns_up_to_ties_and_exceptions(tree):

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 
 import treerules as tr
-from tests.support.grid import grid, holds, small_trees
+from tests.support.grid import FEWER, grid, holds, small_trees
 
 SIGNS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
@@ -59,6 +59,7 @@ def read_literally(line, tree):
     return lambda row: all(clause_holds(clause, row) for clause in clauses), value(answer, example)
 
 
+@FEWER
 @given(small_trees())
 def test_every_row_matches_its_own_rule_alone_and_the_printed_rules_say_the_same(tree):
     rows, rules = grid(tree), tr.rules(tree)

@@ -15,6 +15,7 @@ def below(at, left, right, feature="x"):
     return tr.Split(tr.Threshold(feature, at), children)
 
 
+@FEWER
 @given(small_trees() | TANGLED)
 def test_predictions_stay_and_every_leaf_is_reached(tree):
     simple, rows = tr.simplify(tree), grid(tree)

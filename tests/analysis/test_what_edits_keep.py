@@ -6,8 +6,7 @@ import pytest
 
 import treerules as tr
 from treerules.model.constraints import Constraints
-from treerules.model.origin import UNNAMED, Origin
-from treerules.model.stats import RateStats
+from treerules.model.origin import Origin
 
 ROWS = {"x": [1, 1, 1, 9, 9, 9], "w": [1, 1, 7, 1, 1, 1], "y": list("aabbba")}
 
@@ -81,9 +80,8 @@ def test_fresh_means_that_break_a_constraint_are_reported_even_if_the_values_sta
     assert tr.rule_table(tree, rows)["mean"] == [5, 3]
 
 
-def weighted(name="w"):
-    tree = tr.fit(ROWS, "y", tr.Cart(), weights="w")
-    return attrs.evolve(tree, origin=attrs.evolve(tree.origin, weights=name))
+def weighted():
+    return tr.fit(ROWS, "y", tr.Cart(), weights="w")
 
 
 def test_the_weights_of_the_fit_are_used_again():
@@ -101,16 +99,27 @@ def test_a_recount_records_its_own_weights():
 
 
 @pytest.mark.parametrize("count", [tr.rule_table, tr.recount])
-@pytest.mark.parametrize("name", ["hours", UNNAMED])
-def test_weights_that_cannot_be_found_again_earn_a_warning(count, name):
+@pytest.mark.parametrize("weights", ["w", ROWS["w"]])
+def test_weights_that_cannot_be_found_again_earn_a_warning(count, weights):
+    tree = tr.fit(ROWS, "y", tr.Cart(), weights=weights, ignore=["w"] * (weights != "w"))
     with pytest.warns(tr.TreeRulesWarning, match="Each row counts once.*Give weights="):
-        count(weighted(name), ROWS)
+        count(tree, {"x": ROWS["x"], "y": ROWS["y"]})
+
+
+def test_a_constrained_fit_survives_a_recount_of_its_own_rows(penguins):
+    learner = tr.Cart(
+        max_depth=3, monotone={"bill_depth_mm": "increasing", "flipper_length_mm": "decreasing"}
+    )
+    rows = penguins.dropna()
+    tree = tr.fit(rows, "body_mass_g", learner)
+    counted = tr.recount(tree, rows, relabel=True)
+    assert (counted.constraints, len(tr.diff(tree, counted))) == (tree.constraints, 0)
 
 
 def test_a_poisson_leaf_has_events_exposure_and_rate():
-    empty = stump(tr.Leaf(0.5, RateStats(0, 0, 0, 0)), tr.Leaf(2.0, RateStats(0, 0, 0, 0)), target="claims")
     rows = {"x": [1, 1, 9], "claims": [0, 3, 1], "years": [0.5, 1.5, 4]}
-    tree = tr.recount(empty, rows, exposure="years", relabel=True)
+    tree = tr.fit(rows, "claims", tr.Cart(criterion="poisson"), exposure="years")
+    assert tr.recount(tree, rows, exposure="years", relabel=True).root.stats.events == 4
     table = tr.rule_table(tree, {**rows, "years": [1, 2, 4]})
     assert [table[name] for name in ("events", "exposure", "event_rate", "event_rate_shift", "lift")] == [
         *([3, 1], [3, 4], [1, 0.25], [-0.5, 0], pytest.approx([7 / 4, 7 / 16]))

@@ -16,6 +16,7 @@ from matplotlib.figure import Figure
 
 import treerules as tr
 from tests.support.boosted import imported
+from tests.support.grid import FEWER
 from tests.support.shared import table
 from treerules import plot, testing
 from treerules.export.colours import class_colour, tint
@@ -231,7 +232,7 @@ def test_chinese_names_get_a_font(ax):
         rendered(ax)
 
 
-@settings(max_examples=20)
+@settings(max_examples=FEWER.max_examples // 3)
 @given(testing.tables(features=3, numbers=st.floats(-1e6, 1e6)))
 def test_the_regions_of_any_table_fill_the_axes(data):
     ax = plot.decision_regions(tr.fit(data, "target", tr.Cart()), data, ax=Figure().subplots())

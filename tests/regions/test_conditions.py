@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import treerules as tr
+from tests.support.grid import FEWER
 from treerules.regions.conditions import branch_conditions, intersects, is_empty, is_everything
 
 POINTS = (1.0, math.nextafter(1, 2), 2.0, 3.0)
@@ -40,6 +41,7 @@ THRESHOLDS = [tr.Threshold("x", at, side) for at in (*POINTS, -math.inf, math.in
     ],
     ids=["numbers", "text", "booleans"],
 )
+@FEWER
 @given(data=st.data())
 def test_conditions_combine_as_the_sets_of_their_values(tests, values, data):
     def members(condition):

@@ -3,6 +3,7 @@
 import datetime as dt
 import itertools
 import math
+import os
 
 from hypothesis import settings
 from hypothesis import strategies as st
@@ -11,8 +12,8 @@ import treerules as tr
 from treerules.model.nodes import preorder
 from treerules.testing import trees
 
-FEWER = settings(max_examples=settings().max_examples // 2)
-"""For properties that try a whole grid in each example."""
+FEWER = settings(max_examples=settings().max_examples // (1 if os.environ.get("TREERULES_NO_SKIPS") else 4))
+"""For properties that try a whole grid in each example. CI tries them all."""
 
 
 def small_trees(**options):

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 
 import treerules as tr
 from tests.support.graphviz import drawn_lines, run_dot
+from tests.support.grid import FEWER
 from tests.support.shared import TABLES, table
 from treerules import testing
 
@@ -23,7 +24,9 @@ def fills(tree):
 
 
 @pytest.mark.parametrize("learner", [None, tr.Cart()], ids=["default", "unpruned"])
-@pytest.mark.parametrize("name", TABLES)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name != "penguins")) for name in TABLES]
+)
 @pytest.mark.filterwarnings("ignore::treerules.TreeRulesWarning")
 def test_graphviz_draws_every_node_of_a_real_tree(name, learner):
     tree = tr.fit(*table(name), learner)
@@ -144,9 +147,17 @@ def test_colour_follows_the_class_and_deepens_with_purity_or_value():
     assert high < middle < low
 
 
+@pytest.mark.slow
 def test_a_tree_of_depth_1499():
     lines = drawn({"x": range(1500)}, [x % 2 for x in range(1500)])
     assert sum("->" in name for name in lines) == 2998
+
+
+def test_a_deep_tree_needs_no_recursion():
+    node = tr.Leaf(0)
+    for at in range(1500):
+        node = tr.Split(tr.Threshold("x", at), [node, tr.Leaf(1)])
+    assert tr.to_dot(tr.Tree(node)).count(" -> ") == str(tr.Tree(node)).count("- x") == 3000
 
 
 def test_a_large_graph_keeps_its_boxes_apart_and_its_children_in_order():
@@ -162,7 +173,7 @@ def test_a_large_graph_keeps_its_boxes_apart_and_its_children_in_order():
         assert x + width < next_x - next_width if y == next_y else y + height < next_y - next_height
 
 
-@settings(max_examples=25)
+@settings(max_examples=FEWER.max_examples // 2)
 @given(testing.trees(unreachable=True))
 def test_graphviz_draws_any_tree(tree):
     lines = drawn_lines(tr.to_dot(tree))
