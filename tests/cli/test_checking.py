@@ -1,8 +1,11 @@
+import csv
+import json
 from pathlib import Path
 
 import pytest
 
 import treerules as tr
+from tests.files.helpers import every
 from tests.support.engines import on
 from tests.support.shared import table
 
@@ -29,6 +32,50 @@ def test_rules_with_the_figures_of_training_or_of_new_rows(run):
     ]
 
 
+def test_rules_for_a_class_of_interest_in_plain_words(run):
+    header, first, *_ = run("rules model.json --label Gentoo --plain").out.splitlines()
+    assert {"rate", "rate_low", "rate_high", "capture"} <= set(header.split())
+    assert first.split()[header.split().index("rate")] == "0%"
+    assert "Unseen categories" in run("rules model.json --plain").out
+
+
+def test_rules_as_csv(run, model):
+    run("rules model.json --data penguins.csv --label Gentoo -o rules.csv")
+    with Path("rules.csv").open(newline="", encoding="utf-8") as file:
+        written = {name: list(cells) for name, *cells in zip(*csv.reader(file))}
+    expected = tr.rule_table(model, "penguins.csv", label="Gentoo")
+    assert written == {name: list(map(str, values)) for name, values in expected.items()}
+    tr.save(tr.fit({"x": [1, 2]}, ["=1+1", "b"], tr.Cart()), "t.json")
+    _, out, err = run("rules t.json --to csv")
+    assert ",'=1+1," in out
+    assert "1 cell" in err
+    assert ",=1+1," in run("rules t.json --to csv --raw").out
+
+
+def test_recount(run, model):
+    penguins = table("penguins")[0]
+    penguins[::3].to_csv("new.csv", index=False)
+    assert "Task" in run("recount model.json new.csv --relabel -o new.json").out
+    assert tr.load("new.json") == tr.recount(model, penguins[::3], relabel=True)
+
+
+def test_diff_for_a_pull_request(run, model):
+    stump = tr.fit(table("penguins")[0], "species", tr.Cart(max_depth=1))
+    tr.save(stump, "stump.json")
+    run("diff model.json stump.json -o change.md", code=1)
+    assert Path("change.md").read_text("utf-8") == tr.diff(model, stump).to_markdown()
+    assert json.loads(run("diff model.json model.json --to json").out)["regions"] == []
+
+
+def test_verify_checks_a_committed_file(run):
+    run("verify model.json --language python")
+    for name, flags in (("model.py", ""), ("view.sql", "--dialect sqlite")):
+        run(f"export model.json -o {name} {flags and flags + ' --table t'}")
+        run(f"verify model.json --file {name} {flags}")
+        Path(name).write_text(Path(name).read_text("utf-8").replace("206.5", "206.6"), "utf-8")
+        run(f"verify model.json --file {name} {flags}", code=1)
+
+
 def test_diff(run, model):
     penguins, _ = table("penguins")
     stump = tr.fit(penguins, "species", tr.Cart(max_depth=1))
@@ -40,7 +87,7 @@ def test_diff(run, model):
     run("diff model.json stump.json --on probability --tolerance 1")
 
 
-@pytest.mark.parametrize("flags", ["", "--data penguins.csv", "--url sqlite://", "--label Gentoo"])
+@pytest.mark.parametrize("flags", every(4, ["", "--data penguins.csv", "--url sqlite://", "--label Gentoo"]))
 def test_verify_passes_a_fresh_export(run, flags):
     assert run(f"verify model.json {flags}").out
 

@@ -4,13 +4,38 @@ from pathlib import Path
 import pytest
 
 import treerules as tr
+from treerules.export.page.document import to_html
 
 
 @pytest.mark.parametrize(
     ("flags", "export"),
     [
         ("--to python", tr.to_python),
+        ("--to go --name scores", lambda tree: tr.to_code(tree, "go", name="scores")),
         ("--to dot", tr.to_dot),
+        (
+            "--to dot --label Gentoo --plain --no-percentages",
+            lambda tree: tr.to_dot(tree, label="Gentoo", plain=True, percentages=False),
+        ),
+        (
+            "--dialect sqlite --table s.t --keep id --view v --returns rule_id --returns probability "
+            "--label Gentoo",
+            lambda tree: tr.to_select(
+                tree,
+                "sqlite",
+                ["s", "t"],
+                keep=["id"],
+                view="v",
+                outputs=["rule_id", "probability"],
+                label="Gentoo",
+            ),
+        ),
+        (
+            "--to html --data penguins.csv --label Gentoo --title Birds --segment 1=Small --dialect duckdb",
+            lambda tree: to_html(
+                tree, "penguins.csv", label="Gentoo", title="Birds", names={1: "Small"}, dialect="duckdb"
+            ),
+        ),
         ("--to text --max-depth 1", lambda tree: tr.to_text(tree, max_depth=1)),
         ("--to sql --dialect postgres", lambda tree: tr.to_sql(tree, "postgres")),
         ("--dialect mysql --returns rule_id", lambda tree: tr.to_sql(tree, "mysql", output="rule_id")),
@@ -35,6 +60,16 @@ def test_exports_are_the_librarys(run, model, flags, export):
     assert run(f"export model.json {flags}") == (0, expected, "")
     assert run(f"export model.json {flags} -o out") == (0, "", "")
     assert Path("out").read_text("utf-8") == expected
+
+
+def test_a_language_goes_by_the_files_ending(run, model):
+    for file, language, name in [
+        ("m.mjs", "javascript", None),
+        ("Birds.java", "java", "Birds"),
+        ("m.h", "c", None),
+    ]:
+        run(f"export model.json -o {file}")
+        assert Path(file).read_text("utf-8") == tr.to_code(model, language, name=name)
 
 
 def test_a_label_takes_the_type_of_the_classes(run):

@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import treerules as tr
+from tests.files.helpers import every
 from tests.support.shared import table
 from treerules.files import opened
 
@@ -40,6 +41,7 @@ def test_answers_are_the_librarys_in_every_batch(run, model, monkeypatch, name):
     assert err == ""
 
 
+@pytest.mark.slow
 def test_rows_keep_their_order_across_row_groups(run):
     save_stump("a", "b")
     values = [number * 7 % 11 for number in range(2 * opened.BATCH_ROWS + 5)]
@@ -65,7 +67,7 @@ def test_a_file_without_rows(run):
     assert run("predict stump.json t.csv").out == "x,prediction\n"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", every(3, ["utf-8-sig", "utf-16", "cp1252"]))
 def test_the_output_is_saved_as_the_input_was(run, encoding):
     save_stump(-0.5, 2.25)
     Path("t.csv").write_bytes("x;Ort\r\n1,5;Köln\r\n7;Bonn\r\n".encode(encoding))
@@ -112,6 +114,7 @@ def test_text_cannot_become_a_formula(run):
     assert err == ""
 
 
+@pytest.mark.slow
 def test_other_formats(run):
     save_stump(10, 20)
     rows = [{"x": 1, "it's": "=a", "ok": True}, {"x": 9, "it's": None, "ok": False}]
@@ -141,6 +144,7 @@ def test_typed_formats_get_the_types_of_the_trees_features(run):
     assert list(map(json.loads, Path("out.jsonl").read_text().splitlines())) == expected
 
 
+@pytest.mark.slow
 def test_new_columns_never_hide_old_ones(run, mistake):
     run("predict model.json penguins.csv -o once.csv")
     assert "--prefix" in mistake("predict model.json once.csv")
@@ -155,6 +159,7 @@ def test_regression_has_no_probabilities(mistake):
     assert "regression" in mistake("predict stump.json penguins.csv --probabilities")
 
 
+@pytest.mark.slow
 def test_a_header_in_another_case_is_matched_unless_two_could_be_meant(run):
     save_stump("a", "b")
     Path("one.csv").write_text("id,X\n1,9\n")
@@ -185,7 +190,7 @@ def test_json_lines_hold_only_json(run):
     ]
 
 
-@pytest.mark.parametrize("start", [10**18, 10**21])
+@pytest.mark.parametrize("start", every(2, [10**18, 10**21]))
 def test_long_ids_keep_every_digit_in_and_out(run, start):
     ids = [str(start + 1), str(start + 2)]
     Path("t.csv").write_text(f"x,y\n{ids[0]},{ids[0]}\n{start * 2 + 1},{ids[1]}\n")

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import treerules as tr
-from tests.files.helpers import feature_names, refusal, typed, warning
+from tests.files.helpers import every, feature_names, refusal, typed, warning
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ def test_a_frames_index_is_no_column(path):
 @pytest.mark.parametrize(
     "write", [pd.DataFrame.to_parquet, lambda frame, to: pl.from_pandas(frame).write_parquet(to)]
 )
-@pytest.mark.parametrize("unit", ["ns", "us"])
+@pytest.mark.parametrize("unit", every(2, ["ns", "us"]))
 def test_durations_get_what_they_get_in_memory(path, write, unit):
     frame = pd.DataFrame({"n": [1, 2], "wait": pd.to_timedelta([1, 2], "s").as_unit(unit), "y": ["a", "b"]})
     write(frame, path)

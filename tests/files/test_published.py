@@ -7,10 +7,9 @@ import random
 import pytest
 
 import treerules as tr
-from tests.files.helpers import feature_names, refusal, typed, warning
+from tests.files.helpers import every, feature_names, refusal, typed, warning
 from treerules.files import opened
 from treerules.files.formats import text
-from treerules.files.reading import training_file
 from treerules.files.types import converter
 
 
@@ -26,24 +25,29 @@ def test_several_different_words_are_no_stray(column):
 
 def test_categorical_tells_the_reader_that_a_column_is_text(saved):
     path = saved("rooms,code,y\n1,7,a\n2,7,a\n3+,8,b\n")
-    tree = tr.fit(training_file(path, ["rooms", "code"]), "y", tr.Cart(), categorical=["rooms", "code"])
+    tree = tr.fit(path, "y", tr.Cart(), categorical=["rooms", "code"])
     assert [feature.levels for feature in tree.features] == [("1", "2", "3+"), (7, 8)]
+    assert tr.fit(path, "y", tr.Cart(), ordered={"rooms": ["1", "2", "3+"]}).features[0].kind == "ordered"
 
 
 @pytest.mark.parametrize(
     ("cells", "numbers", "unit"),
-    [
-        (["7.25%", "13.5%", "NA", "9.1 %"], [7.25, 13.5, None, 9.1], "%"),
-        (["$1216.68", "-$1,000.50", "$-3", ""], [1216.68, -1000.5, -3.0, None], "$"),
-        (["1.234,5\xa0€", "7\xa0€"], [1234.5, 7.0], "€"),
-        ([f"{number} kg" for number in range(11)], list(range(11)), "kg"),
-    ],
+    every(
+        4,
+        [
+            (["7.25%", "13.5%", "NA", "9.1 %"], [7.25, 13.5, None, 9.1], "%"),
+            (["$1216.68", "-$1,000.50", "$-3", ""], [1216.68, -1000.5, -3.0, None], "$"),
+            (["1.234,5\xa0€", "7\xa0€"], [1234.5, 7.0], "€"),
+            ([f"{number} kg" for number in range(11)], list(range(11)), "kg"),
+        ],
+    ),
 )
 def test_a_column_with_one_unit_gives_its_numbers(column, cells, numbers, unit):
     with warning("in line 2", f"unit {unit!r}", "text=['x']"):
         assert typed(column(*cells)) == typed(numbers)
 
 
+@pytest.mark.slow
 def test_units_that_are_categories_or_unclear(saved, column):
     for categories in (["$5", "€7"], ["flat", "5%", "7%"]):
         assert column(*categories) == categories
@@ -68,7 +72,9 @@ def test_long_ids_keep_every_digit(saved, column):
     }
 
 
-@pytest.mark.parametrize("cell", ["0001-01-01T00:00:00+01:00", "9999-12-31T23:30:00-01:00", "0000-01-01"])
+@pytest.mark.parametrize(
+    "cell", every(3, ["0001-01-01T00:00:00+01:00", "9999-12-31T23:30:00-01:00", "0000-01-01"])
+)
 def test_a_moment_outside_the_calendar_is_named(column, cell):
     with refusal(cell, "line 3", "years 1 to 9999"):
         column("2024-01-01", cell)
@@ -91,12 +97,15 @@ def test_a_file_with_no_header(saved):
 
 @pytest.mark.parametrize(
     "content",
-    [
-        'town size n\n"New York" 1.5 3\nRome NA 20\n',
-        'town size n\n"New York" 1.5 3\nRome  20\n',
-        '      town  size   n \r\n"New York"   1.5   3\r\n\r\n      Rome\t  NA  20',
-        "town      size   n\nNew York   1.5   3\nRome        NA  20\n",
-    ],
+    every(
+        2,
+        [
+            'town size n\n"New York" 1.5 3\nRome NA 20\n',
+            'town size n\n"New York" 1.5 3\nRome  20\n',
+            '      town  size   n \r\n"New York"   1.5   3\r\n\r\n      Rome\t  NA  20',
+            "town      size   n\nNew York   1.5   3\nRome        NA  20\n",
+        ],
+    ),
 )
 def test_spaces_as_separator(saved, content):
     assert tr.read(saved(content), separator=" ") == {
@@ -127,7 +136,7 @@ def test_what_r_writes(saved):
     assert tr.read(saved('"region","y"\nNA,"a"\nEU,"b"\n'))["region"] == ["NA", "EU"]
 
 
-@pytest.mark.parametrize(("spelled", "name"), [("", "column_1"), ("Unnamed: 0", "Unnamed: 0")])
+@pytest.mark.parametrize(("spelled", "name"), every(2, [("", "column_1"), ("Unnamed: 0", "Unnamed: 0")]))
 def test_a_saved_index_is_no_feature_but_keeps_its_name(saved, spelled, name):
     path = saved(f"{spelled},x,y\n0,1,a\n1,1,a\n2,2,b\n")
     older = tr.fit({name: [0, 1, 2]}, list("aab"), tr.Cart())

@@ -18,7 +18,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import treerules as tr
-from tests.files.helpers import refusal, typed
+from tests.files.helpers import every, refusal, typed
 from tests.support.shared import ROOT, shared_path, table
 from treerules.files.workspace import Workspace
 
@@ -61,7 +61,7 @@ SAME_TABLE = {
 }
 
 
-@pytest.mark.parametrize("content", SAME_TABLE.values(), ids=SAME_TABLE)
+@pytest.mark.parametrize("content", every(4, SAME_TABLE))
 def test_ways_to_save_a_table(saved, content):
     found = tr.read(saved(content))
     assert found == COLUMNS
@@ -95,12 +95,13 @@ UNCLEAR = {
 }
 
 
-@pytest.mark.parametrize("case", UNCLEAR.values(), ids=UNCLEAR)
+@pytest.mark.parametrize("case", every(4, UNCLEAR))
 def test_an_unclear_file_names_its_cause(saved, case):
     with refusal(*case[1:]):
         tr.read(saved(case[0]))
 
 
+@pytest.mark.slow
 def test_options_settle_what_is_unclear(saved):
     assert tr.read(saved("Place,Measures,,\n" + CLEAN), skip=1) == COLUMNS
     assert tr.read(saved("400.5,401.5\n1,2\n"), skip=0) == {"400.5": [1], "401.5": [2]}
@@ -131,6 +132,7 @@ def test_bad_options(saved, options, message):
         tr.read(saved(CLEAN), **options)
 
 
+@pytest.mark.slow
 def test_unusual_headers(saved):
     assert tr.read(saved(",x\n0,a\n")) == {"x": ["a"]}
     assert tr.read(saved("0,1,y\n1,0,a\n")) == {"0": [1], "1": [0], "y": ["a"]}
@@ -139,6 +141,7 @@ def test_unusual_headers(saved):
     assert tr.read(saved("x,y\n")) == {"x": [], "y": []}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("encoding", ["gbk", "utf-16"])
 def test_other_encodings(saved, encoding):
     original = ROOT / "examples/data/watermelon_3.csv"
@@ -180,24 +183,27 @@ def test_ctrl_c_stops_a_query():
 
 @pytest.mark.parametrize(
     ("cells", "expected"),
-    [
-        (["NA", "None", "", "EU"], ["NA", "None", None, "EU"]),
-        (["1", "NA", "n/a", "NULL", "?", "NaN", " "], [1, *[None] * 6]),
-        (["007", "120", "NA"], ["007", "120", "NA"]),
-        (["05", "1.5"], [5.0, 1.5]),
-        (["yes", "no"], ["yes", "no"]),
-        (["T", "F"], ["T", "F"]),
-        (["true", "FALSE", "NA"], [True, False, None]),
-        (["1", "-inf", "1e3", ".5", "+2"], [1.0, float("-inf"), 1000.0, 0.5, 2.0]),
-        (["9007199254740993"], [2**53 + 1]),
-        (["1" + "0" * 30], [1e30]),
-        (["1,234.5", "1,000"], [1234.5, 1000.0]),
-        (["1.234"], [1.234]),
-        (["A", "B", "C", "1"], ["A", "B", "C", "1"]),
-        (["36 months", "60 months"], ["36 months", "60 months"]),
-        (["1.2.10", "1.3.11"], ["1.2.10", "1.3.11"]),
-        (["WD ", "New", " "], ["WD ", "New", None]),
-    ],
+    every(
+        4,
+        [
+            (["NA", "None", "", "EU"], ["NA", "None", None, "EU"]),
+            (["1", "NA", "n/a", "NULL", "?", "NaN", " "], [1, *[None] * 6]),
+            (["007", "120", "NA"], ["007", "120", "NA"]),
+            (["05", "1.5"], [5.0, 1.5]),
+            (["yes", "no"], ["yes", "no"]),
+            (["T", "F"], ["T", "F"]),
+            (["true", "FALSE", "NA"], [True, False, None]),
+            (["1", "-inf", "1e3", ".5", "+2"], [1.0, float("-inf"), 1000.0, 0.5, 2.0]),
+            (["9007199254740993"], [2**53 + 1]),
+            (["1" + "0" * 30], [1e30]),
+            (["1,234.5", "1,000"], [1234.5, 1000.0]),
+            (["1.234"], [1.234]),
+            (["A", "B", "C", "1"], ["A", "B", "C", "1"]),
+            (["36 months", "60 months"], ["36 months", "60 months"]),
+            (["1.2.10", "1.3.11"], ["1.2.10", "1.3.11"]),
+            (["WD ", "New", " "], ["WD ", "New", None]),
+        ],
+    ),
     ids=repr,
 )
 def test_types(column, cells, expected):
@@ -216,6 +222,7 @@ def test_a_stray_word_is_named_with_its_line(saved, column):
     assert column("NA", "EU", na="NA") == [None, "EU"]
 
 
+@pytest.mark.slow
 def test_types_come_from_all_rows(saved):
     assert tr.read(saved("x,y\n" + "1,a\n" * 30_000 + "1.5,a\n"))["x"][-1] == 1.5
     with refusal("'oops' in line 30002"):
@@ -235,10 +242,13 @@ def test_a_change_of_spelling_is_reported(column):
 
 @pytest.mark.parametrize(
     "spelling",
-    [
-        *("%Y-%m-%d", "%Y/%m/%d", "%Y年%m月%d日", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y"),
-        *("%d %b %Y", "%d%b%Y", "%B %d, %Y", "%A, %B %d, %Y"),
-    ],
+    every(
+        10,
+        [
+            *("%Y-%m-%d", "%Y/%m/%d", "%Y年%m月%d日", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y"),
+            *("%d %b %Y", "%d%b%Y", "%B %d, %Y", "%A, %B %d, %Y"),
+        ],
+    ),
 )
 def test_dates(column, spelling):
     moments = [dt.datetime(2024, 3, 9, 18, 15), dt.datetime(2023, 12, 25, 0, 0, 1)]
@@ -247,6 +257,7 @@ def test_dates(column, spelling):
     assert column(*(moment.strftime(spelling + " %H:%M:%S") for moment in moments)) == moments
 
 
+@pytest.mark.slow
 def test_unclear_dates(column):
     with refusal("'01/02/2024' in line 3", "date_format='%d/%m/%Y' or date_format='%m/%d/%Y'"):
         column("01/01/2024", "01/02/2024")
@@ -275,6 +286,7 @@ def test_time_zones_become_utc(column):
     ]
 
 
+@pytest.mark.slow
 @settings(max_examples=30)
 @given(
     st.lists(st.tuples(st.text("ab,;\"' \t\n\\#é", min_size=1), st.floats(allow_nan=False)), min_size=1),
@@ -326,14 +338,17 @@ def test_parquet_types(saved, tmp_path):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [
-        ('{"x": 1}\n\n{"x": \n{"x": 3}\n', "Line 3"),
-        ('[{"x": 1}]\n', "not a complete JSON object"),
-        ('{"x": 1, "y": 2}\n{"y": 2}\n', "has no key 'x'"),
-        ('{"x": 1}\n{"x": "oops"}\n', "'oops' in line 2"),
-        ('{"x": {"y": 1}}\n', "nested"),
-        ("", "has no table"),
-    ],
+    every(
+        3,
+        [
+            ('{"x": 1}\n\n{"x": \n{"x": 3}\n', "Line 3"),
+            ('[{"x": 1}]\n', "not a complete JSON object"),
+            ('{"x": 1, "y": 2}\n{"y": 2}\n', "has no key 'x'"),
+            ('{"x": 1}\n{"x": "oops"}\n', "'oops' in line 2"),
+            ('{"x": {"y": 1}}\n', "nested"),
+            ("", "has no table"),
+        ],
+    ),
 )
 def test_bad_json_lines(saved, content, message):
     with refusal(message):
@@ -353,7 +368,7 @@ def test_json_text_stays_text(saved):
         assert tr.read(saved('{"x": "1.5"}\n', "t.jsonl")) == {"x": ["1.5"]}
 
 
-@pytest.mark.parametrize("name", ["penguins", "watermelon_3", "credit_data", "ames"])
+@pytest.mark.parametrize("name", every(4, ["penguins", "watermelon_3", "credit_data", "ames"]))
 def test_a_path_gives_the_tree_of_the_data_frame(name):
     frame, target = table(name)
     path = ROOT / f"examples/data/{name}.csv"
@@ -397,6 +412,7 @@ def test_padding_that_the_tree_knows_is_kept(saved):
         assert tr.predict(tree, saved("x\na\na \nb\nb \n a\n")).tolist() == ["1", "2", "3", "3", "1"]
 
 
+@pytest.mark.slow
 def test_empty_rows_are_predicted_but_not_learned_from(saved):
     path = saved("x,y\n1,a\n,\n2,b\n , \n")
     with pytest.warns(tr.TreeRulesWarning, match="2 empty rows, the first in line 3"):

@@ -66,8 +66,12 @@ def _embedded(engine: str, path: str) -> Any:
 def table_in(connection: Any, name: str | None, query: str | None) -> SqlTable:
     if (name is None) == (query is None):
         raise TreeRulesError("Name the rows with either --table or --query.")
-    parts = None if name is None else next(csv.reader([name], delimiter="."))  # "a.b" in quotes is one name
-    return SqlTable(connection, parts, query=query)
+    return SqlTable(connection, None if name is None else name_parts(name), query=query)
+
+
+def name_parts(name: str) -> list[str]:
+    """A schema and a table. "a.b" in quotes is one name."""
+    return next(csv.reader([name], delimiter="."))
 
 
 def table_of(file: OpenFile, ignore: Sequence[str], target: str, *, drops_missing: bool) -> SqlTable:

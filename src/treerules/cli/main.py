@@ -11,23 +11,26 @@ from typing import Any
 
 import click
 
-from treerules.cli.checking import diff, rules, verify
-from treerules.cli.exporting import export
-from treerules.cli.fitting import fit
+from treerules.cli.commands.checking import diff, verify
+from treerules.cli.commands.distilling import distill
+from treerules.cli.commands.exporting import export
+from treerules.cli.commands.fitting import fit
+from treerules.cli.commands.importing import import_
+from treerules.cli.commands.predicting import predict
+from treerules.cli.commands.reviewing import recount, rules
 from treerules.cli.messages import in_flags, without_passwords
-from treerules.cli.predicting import predict
 from treerules.errors import TreeRulesError, TreeRulesWarning
 
 MISTAKE, BUG, INTERRUPTED = 2, 70, 130
 
 
 @click.group(
-    commands=[fit, export, predict, rules, verify, diff],
+    commands=[fit, import_, distill, export, predict, rules, recount, verify, diff],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="treerules")
 def treerules() -> None:
-    """Learn a decision tree from a table, and export it as Python, SQL or a picture."""
+    """Learn or import a tree model, read it as rules, and export it as code or SQL that gives its answers."""
 
 
 @contextlib.contextmanager

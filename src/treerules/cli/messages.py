@@ -11,7 +11,7 @@ from treerules.errors import Option, Part, Row, TreeRulesError, TreeRulesWarning
 from treerules.files.opened import OpenFile
 
 _PASSWORD = re.compile(r":/+[^:/]*:(.+)@|(?:password|passwd|pwd)(?:=|%3D)([^&;\s]+)", re.IGNORECASE)
-_OTHER_NAMES = {"output": "returns", "columns": "column"}
+_OTHER_NAMES = {"output": "returns", "outputs": "returns", "columns": "column"}
 
 
 def flag_for(name: str) -> str:
@@ -26,8 +26,8 @@ def in_flags(message: BaseException, flags: Collection[str]) -> str:
             return part
         if part.value is None or part.value is True:
             return flag
-        if part.value is False and (negated := f"--no-{flag[2:]}") in flags:
-            return negated
+        if part.value is False:
+            return negated if (negated := f"--no-{flag[2:]}") in flags else f"{flag} none"
         return " ".join(f"{flag} {value!r}" for value in _as_typed(part.value)) or flag
 
     return "".join(map(str, parts_of(message, as_flag)))

@@ -1,6 +1,7 @@
 """Flags that several commands share, and values that are typed as text."""
 
 import contextlib
+import csv
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -11,9 +12,9 @@ import click
 from treerules.errors import TreeRulesError
 from treerules.export.sql.dialects import DIALECTS
 from treerules.files.options import ReadOptions
+from treerules.model.ensemble import Model
 from treerules.model.outputs import OUTPUTS
 from treerules.model.scalars import Label
-from treerules.model.tree import Tree
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
@@ -41,8 +42,15 @@ def as_labels(texts: Sequence[str], *, are_text: bool) -> list[Label]:
     return list(texts) if are_text or any(isinstance(scalar, str) for scalar in scalars) else scalars
 
 
-def as_class(text: str, tree: Tree) -> Label:
-    return as_labels([text], are_text=any(isinstance(label, str) for label in tree.classes))[0]
+def as_class(text: str | None, model: Model) -> Label | None:
+    if text is None:
+        return None
+    return as_labels([text], are_text=any(isinstance(label, str) for label in model.classes))[0]
+
+
+def items_in(text: str) -> list[str]:
+    """Between commas. One that holds a comma stands in double quotes."""
+    return next(csv.reader(text.splitlines(), skipinitialspace=True), [])
 
 
 def as_pair(text: str, flag: str, example: str) -> tuple[str, str]:
@@ -80,26 +88,55 @@ def read_flags(command: Command) -> Command:
     return _read_flags(with_reading)
 
 
+wording_flags = together(
+    click.option(
+        "--label", metavar="CLASS", help="The class of interest, whose rate or probability is shown."
+    ),
+    click.option(
+        "--plain", is_flag=True, default=None, help="Word conditions for the values that training saw."
+    ),
+)
+column_flags = together(
+    click.option(
+        "--target", metavar="COLUMN", help="The answers in the file.  [default: the model's target]"
+    ),
+    click.option("--weights", metavar="COLUMN|none", help="Each row's weight.  [default: as in training]"),
+    click.option("--exposure", metavar="COLUMN", help="For a tree of rates.  [default: as in training]"),
+)
+member_flag = click.option(
+    "--tree", "member", type=click.IntRange(1), metavar="N", help="One tree of an ensemble, from 1."
+)
+raw_flag = click.option(
+    "--raw", is_flag=True, help="Do not escape text that a spreadsheet would run as a formula."
+)
 sql_flags = together(
     click.option(
         "--dialect", type=click.Choice(list(DIALECTS)), metavar="NAME", help=", ".join(DIALECTS) + "."
     ),
     click.option(
-        "--returns", type=click.Choice(list(OUTPUTS)), help="What the SQL gives.  [default: prediction]"
+        "--returns",
+        type=click.Choice(list(OUTPUTS)),
+        multiple=True,
+        help="What the SQL gives. Repeatable for a whole SELECT.  [default: prediction]",
     ),
-    click.option("--label", metavar="CLASS", help="The class whose probability the SQL gives."),
     click.option("--alias", metavar="NAME", help="The table's name in your query."),
     click.option("--column", metavar="FEATURE=NAME", multiple=True, help="Its name in SQL. Repeatable."),
 )
 
 
 def sql_options(
-    tree: Tree, returns: str | None, label: str | None, column: Sequence[str], **others: Any
+    model: Model,
+    returns: Sequence[str] = (),
+    label: str | None = None,
+    column: Sequence[str] = (),
+    **others: Any,
 ) -> dict[str, Any]:
     """The flags as arguments of `to_sql` and `verify`."""
+    if len(set(returns)) > 1:
+        raise TreeRulesError("An expression gives one output. Give --returns once.")
     return given(
-        output=returns or (None if label is None else "probability"),
-        label=None if label is None else as_class(label, tree),
+        output=returns[0] if returns else None if label is None else "probability",
+        label=as_class(label, model),
         columns=dict(as_pair(text, "--column", "Age=age_years") for text in column) or None,
         **others,
     )

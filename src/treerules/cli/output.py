@@ -5,7 +5,7 @@ import gzip
 import io
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import IO
 
 import click
@@ -47,6 +47,15 @@ def text_output(path: str | None, encoding: str = "utf-8") -> Iterator[IO[str]]:
         sink = gzip.GzipFile(path, "wb", fileobj=file) if path.lower().endswith(".gz") else file
         with io.TextIOWrapper(sink, encoding, newline="") as text:
             yield text
+
+
+def form_of(path: str | None, forms: Mapping[str, str]) -> str | None:
+    """By the name's ending."""
+    return forms.get(os.path.splitext((path or "").lower().removesuffix(".gz"))[1])
+
+
+def note_saving(path: str | None) -> None:
+    click.echo(f"Saved {path}" if path else "To keep the model, add -o model.json", err=True)
 
 
 def note(text: str) -> None:

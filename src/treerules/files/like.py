@@ -7,12 +7,13 @@ from treerules.model.ensemble import Model
 from treerules.model.schema import Feature
 
 
-def like_features(features: Sequence[Feature]) -> dict[str, Expected]:
+def like_features(features: Sequence[Feature], *, in_order: bool = True) -> dict[str, Expected]:
+    """`in_order` says that these are all of a model's features, as a file with no header would have them."""
     return {
         feature.name: Expected(
             feature.value_type,
             tuple(level for level in feature.levels if isinstance(level, str)),
-            position,
+            position if in_order else None,
             bool(feature.had_missing),
         )
         for position, feature in enumerate(features)

@@ -115,12 +115,23 @@ def write_delimited(file: OpenFile, added: Added, output: IO[str], separator: st
         header, columns = safe, [escaped(sql) if counts.get(sql) else sql for sql in columns]
     copy = _copied(workspace, columns, f"FORMAT csv, HEADER false, DELIMITER {literal(separator)}")
     with copy.open(encoding="utf-8", newline="") as rows:
-        output.write(csv_line(header, separator))
+        output.write(_csv_line(header, separator))
         shutil.copyfileobj(rows, output)
     return n_escaped
 
 
-def csv_line(cells: Iterable[object], separator: str = ",") -> str:
+def write_columns(table: Mapping[str, Sequence[object]], output: IO[str], *, escapes: bool) -> int:
+    """A small table as CSV. Returns the number of cells that were escaped."""
+    rows = [tuple(table), *zip(*table.values())]
+    texts = [cell for row in rows for cell in row if isinstance(cell, str)]
+    safe: dict[object, str] = dict(
+        zip(texts, escaped_texts(Workspace("the table"), texts) if escapes else texts)
+    )
+    output.writelines(_csv_line(safe.get(cell, cell) for cell in row) for row in rows)
+    return sum(safe[text] != text for text in texts)
+
+
+def _csv_line(cells: Iterable[object], separator: str = ",") -> str:
     """Python quotes only those line breaks that its own line end has, so that is CR LF at first."""
     line = io.StringIO()
     csv.writer(line, delimiter=separator).writerow(cells)

@@ -1,32 +1,32 @@
 """`treerules fit`."""
 
 import contextlib
-import csv
-import statistics
+import functools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import click
 
 import treerules as tr
-from treerules.analysis.rule_table import rule_table
 from treerules.cli.databases import URL_HELP, connected, table_in, table_of
+from treerules.cli.inputs import load_tree
 from treerules.cli.learners import OPTIONS, learner_flags, learner_from
+from treerules.cli.listing import model_listing
 from treerules.cli.messages import naming_lines
-from treerules.cli.options import as_labels, as_pair, given, read_flags
-from treerules.cli.output import check_output, write_text
-from treerules.cli.rule_list import rule_list
+from treerules.cli.options import as_class, as_labels, as_pair, given, items_in, read_flags, wording_flags
+from treerules.cli.output import check_output, note, note_saving, write_text
+from treerules.cli.scores import FOLDS, score_lines
 from treerules.data.tables import Table
 from treerules.database.tables import SqlTable, table_column
 from treerules.errors import TreeRulesError
+from treerules.files.like import like_features
 from treerules.files.opened import open_examples
 from treerules.files.options import ReadOptions
-from treerules.learn.plan import Learner
-from treerules.learn.validation import cross_validate
-from treerules.regions.wording import counted, show_text
+from treerules.model.tree import tested_features
 from treerules.scoring.metrics import METRICS, metric_name
 
-_FOLDS = 5
+_MANY_RULES = 30
+_LIMITS = {"ccp_alpha", "max_depth", "max_leaf_nodes", "min_impurity_decrease"}
 _METRICS = [metric for metrics in METRICS.values() for metric in metrics]
 
 
@@ -39,9 +39,12 @@ _METRICS = [metric for metrics in METRICS.values() for metric in metrics]
 @click.option("--categorical", metavar="COLUMN", multiple=True, help="Its numbers are codes. Repeatable.")
 @click.option("--ordered", metavar="COLUMN=A,B,C", multiple=True, help="Levels from low to high. Repeatable.")
 @click.option("--weights", metavar="COLUMN", help="Each row's weight.")
+@click.option("--exposure", metavar="COLUMN", help="Learn the rate of the target's events per unit of this.")
+@click.option("--start", metavar="MODEL", help="Keep this tree's tests, and grow on from its leaves.")
 @click.option("--drop-missing-target", is_flag=True, default=None, help="Leave out rows with no answer.")
 @learner_flags
-@click.option("--folds", type=int, metavar="N", help=f"For the score; 0 skips it.  [default: {_FOLDS}]")
+@wording_flags
+@click.option("--folds", type=int, metavar="N", help=f"For the score; 0 skips it.  [default: {FOLDS}]")
 @click.option("--metric", type=click.Choice(_METRICS), metavar="NAME", help=", ".join(_METRICS) + ".")
 @click.option("--threads", type=click.IntRange(1, 1024), metavar="N", help="[default: the cores, up to 4]")
 @click.option("--progress/--no-progress", default=None, help="[default: on long fits at a terminal]")
@@ -55,7 +58,8 @@ def fit(
     target: str,
     output: str | None,
     algorithm: str | None,
-    ordered: tuple[str, ...],
+    start: str | None,
+    plain: bool | None,
     folds: int | None,
     metric: str | None,
     out_of_core: bool,
@@ -65,47 +69,39 @@ def fit(
     reading: ReadOptions,
     **flags: Any,
 ) -> None:
-    """Learn a tree, and print its rules and its score.
+    """Learn a model, and print its rules and its score.
 
     DATA is a CSV, TSV, Parquet, JSON Lines, xlsx or ARFF file. With no learner flag, the tree is a small
-    one, pruned by cross-validation. With any, the others have scikit-learn's defaults, which do not prune:
-    add --ccp-alpha cv.
+    one, pruned by cross-validation. Any learner flag, even --monotone, turns that pruning off, since the
+    others then have scikit-learn's defaults: add --ccp-alpha cv.
     """
     _check_source(data, url, table, query, reading)
     if folds and (url or out_of_core):
         raise TreeRulesError("Cross-validation needs the table in memory. Leave out --folds.")
     if folds is not None and folds != 0 and folds < 2:
         raise TreeRulesError(f"--folds must be at least 2, or 0 for no score, not {folds}.")
-    check_output(output, data, url)
-    options = {name: flag for name, flag in given(**flags).items() if name not in OPTIONS}
-    of_learner = {name: flag for name, flag in given(**flags).items() if name in OPTIONS}
+    check_output(output, data, url, start)
+    flags = given(**flags, start=None if start is None else load_tree(start))
+    options = {name: flag for name, flag in flags.items() if name not in OPTIONS}
     with contextlib.ExitStack() as stack:
         rows: Table | SqlTable
         if data is None:
             rows = table_in(stack.enter_context(connected(url or "")), table, query)
         else:
-            levelled = {*flags["categorical"], *(flag.partition("=")[0] for flag in ordered)}
-            file = open_examples(data, reading, categorical=levelled, progress=flags["progress"])
-            stack.enter_context(naming_lines(file))
-            if out_of_core and "threads" in options:
-                file.raw.workspace.use_threads(options.pop("threads"))
-            drops_missing = bool(flags["drop_missing_target"])
-            rows = (
-                table_of(file, options.pop("ignore", ()), target, drops_missing=drops_missing)
-                if out_of_core
-                else file.table()
-            )
-        has_text_classes = "class_weight" in of_learner and _holds_text(rows, target)
-        learner = learner_from(algorithm, of_learner, has_text_classes=has_text_classes)
-        options["ordered"] = dict(_orders(ordered, rows))
-        tree = tr.fit(rows, target, learner, **options)
-        metric = metric_name(tree.task, metric)
+            rows = stack.enter_context(_rows_in(data, target, reading, options, out_of_core=out_of_core))
+        learner = learner_from(algorithm, flags, functools.partial(_holds_text, rows, target))
+        options["ordered"] = dict(_orders(options.get("ordered", ()), rows))
+        model = tr.fit(rows, target, learner, **options)
+        metric, label = metric_name(model.task, metric, model), as_class(flags.get("label"), model)
+        listing = model_listing(model, label, bool(plain))
         if output is not None:
-            tr.save(tree, output)
-        write_text(f"{rule_list(tree, rule_table(tree))}\n\n{_summary(tree)}")
+            tr.save(model, output)
+        write_text(listing)
         if folds != 0:
-            write_text(_score(tree, rows, learner, folds, metric, options))
-    click.echo(f"Saved {output}" if output else "To keep the model, add -o model.json", err=True)
+            write_text(score_lines(model, rows, learner, metric, label, folds or FOLDS, options))
+    if model.n_leaves > _MANY_RULES and learner and not algorithm and _LIMITS.isdisjoint(flags):
+        note("A learner flag turns the default pruning off. For a smaller tree, add --ccp-alpha cv.")
+    note_saving(output)
 
 
 def _check_source(
@@ -117,6 +113,28 @@ def _check_source(
         raise TreeRulesError("A database states its own types. Leave out the flags for reading files.")
 
 
+@contextlib.contextmanager
+def _rows_in(
+    path: str, target: str, reading: ReadOptions, options: dict[str, Any], *, out_of_core: bool
+) -> Iterator[Table | SqlTable]:
+    """Takes out of `options` those that it applies itself."""
+    levelled = {
+        *options.get("categorical", ()),
+        *(each.partition("=")[0] for each in options.get("ordered", ())),
+    }
+    expected = like_features(tested_features(options["start"]) if "start" in options else (), in_order=False)
+    file = open_examples(path, reading, expected, categorical=levelled, progress=options.get("progress"))
+    with naming_lines(file):
+        if not out_of_core:
+            yield file.table()
+            return
+        if "threads" in options:
+            file.raw.workspace.use_threads(options.pop("threads"))
+        yield table_of(
+            file, options.pop("ignore", ()), target, drops_missing="drop_missing_target" in options
+        )
+
+
 def _holds_text(rows: Table | SqlTable, name: str) -> bool:
     column = rows.column(name) if isinstance(rows, Table) else table_column(rows, name, "column")
     return column.content == "text"
@@ -125,30 +143,4 @@ def _holds_text(rows: Table | SqlTable, name: str) -> bool:
 def _orders(flags: Sequence[str], rows: Table | SqlTable) -> Iterator[tuple[str, list[Any]]]:
     for flag in flags:
         name, listed = as_pair(flag, "--ordered", "size=S,M,L")
-        levels = next(csv.reader(listed.splitlines(), skipinitialspace=True), [])
-        yield name, as_labels(levels, are_text=_holds_text(rows, name))
-
-
-def _summary(tree: tr.Tree) -> str:
-    size = f"{counted(tree.n_leaves, 'rule')}, depth {tree.depth}"
-    return f"Task: {tree.task} of {show_text(tree.target.name)} ({size})"
-
-
-def _score(
-    tree: tr.Tree,
-    rows: Table | SqlTable,
-    learner: Learner | None,
-    folds: int | None,
-    metric: str,
-    options: dict[str, Any],
-) -> str:
-    if isinstance(rows, SqlTable):
-        found = tr.score(tree, rows, metric=metric, weights=options.get("weights"))
-        return f"Score: {metric} {found:.4g} on the training rows, not cross-validated"
-    folds = folds or _FOLDS
-    try:
-        scores = cross_validate(rows, tree.target.name, learner, folds=folds, metric=metric, **options)
-    except TreeRulesError as error:  # such as too few rows, which is no reason to fail a finished tree
-        return f"Score: none. {error}"
-    mean, spread = statistics.fmean(scores["test_score"]), statistics.stdev(scores["test_score"])
-    return f"Score: {metric} {mean:.4g} (sd {spread:.2g}), cross-validated in {folds} folds"
+        yield name, as_labels(items_in(listed), are_text=_holds_text(rows, name))

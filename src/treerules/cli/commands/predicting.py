@@ -7,7 +7,7 @@ import click
 import treerules as tr
 from treerules.arrays import Array
 from treerules.cli.messages import naming_lines
-from treerules.cli.options import read_flags
+from treerules.cli.options import raw_flag, read_flags
 from treerules.cli.output import check_output, note_escapes, text_output
 from treerules.errors import TreeRulesError
 from treerules.files.formats.loading import format_of
@@ -33,7 +33,7 @@ _FLAGS = {"probability": "--probabilities", "rule_id": "--rule-id", "raw_score":
 @click.option("--rule-id", is_flag=True, help="Add the number of each row's rule.")
 @click.option("--raw-score", is_flag=True, help="Add an ensemble's sum before its link.")
 @click.option("--prefix", default="", metavar="TEXT", help="Put this before the names of the new columns.")
-@click.option("--raw", is_flag=True, help="Do not escape text that a spreadsheet would run as a formula.")
+@raw_flag
 @read_flags
 def predict(
     model: str,

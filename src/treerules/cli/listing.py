@@ -1,0 +1,65 @@
+"""Models and rule tables for the terminal."""
+
+import itertools
+from typing import Any
+
+import treerules as tr
+from treerules.analysis.display.footnotes import footnotes
+from treerules.data.tables import Columns
+from treerules.model.ensemble import Model
+from treerules.model.scalars import Label
+from treerules.regions.wording import (
+    MOST_CATEGORIES,
+    counted,
+    show_amount,
+    show_answer,
+    show_share,
+    show_text,
+)
+
+_SHARES = ("share", "confidence", "rate", "capture", "probability")
+_MOST_IMPORTANCES = 10
+
+
+def model_listing(model: Model, label: Label | None = None, plain: bool = False) -> str:
+    """A tree's rules, or an ensemble's summary."""
+    if isinstance(model, tr.Ensemble):
+        ranked = itertools.islice(tr.importances(model).items(), _MOST_IMPORTANCES)
+        shares = (f"{show_share(share):>10}  {show_text(name)}" for name, share in ranked if share)
+        return "\n".join([str(model), "", "importance  feature", *shares])
+    size = f"{counted(model.n_leaves, 'rule')}, depth {model.depth}"
+    task = f"Task: {model.task} of {show_text(model.target.name)} ({size})"
+    table = tr.rule_table(model, label=label, plain=plain, max_categories=MOST_CATEGORIES)
+    return f"{rule_list(model, table, label, plain)}\n\n{task}"
+
+
+def rule_list(tree: tr.Tree, table: Columns, label: Label | None, plain: bool) -> str:
+    """The figures come first, because the rules' own text has no fixed width."""
+    names = [name for name in table if name not in ("conditions", "prediction")]
+    columns = [[name, *(_figure(name, value) for value in table[name])] for name in names]
+    aligned = [[cell.rjust(width) for cell in column] for column, width in zip(columns, map(_width, columns))]
+    premises = ["always"] if tree.n_leaves == 1 else [f"if {each} then" for each in table["conditions"]]
+    answers = (show_answer(value, is_class=bool(tree.classes)) for value in table["prediction"])
+    lines = map("  ".join, zip(*aligned, ["rule", *map(" ".join, zip(premises, answers))]))
+    notes = list(footnotes(tree, plain=plain))
+    if label is not None:
+        notes.append(
+            f"The rate is that of {show_answer(label, is_class=True)}, from rate_low to rate_high at 95%."
+        )
+    if table["conditions"] != tr.rule_table(tree, plain=plain)["conditions"]:
+        notes.append("Long lists of categories are shortened. `treerules rules --whole` shows them all.")
+    return "\n".join([*lines, *notes])
+
+
+def _width(cells: list[str]) -> int:
+    return max(map(len, cells))
+
+
+def _figure(name: str, value: Any) -> str:
+    if value is None:
+        return "-"
+    if name in ("lift", "psi"):
+        return f"{value:.2f}" if name == "lift" else f"{value:.3f}"
+    show = show_share if name.startswith(_SHARES) else show_amount
+    sign = "-" if value < 0 else "+" if value > 0 and name.endswith("_shift") else ""
+    return sign + show(abs(value))
