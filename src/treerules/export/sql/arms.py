@@ -36,10 +36,11 @@ def case_of(tree: Tree, writer: Writer, margin: str = "") -> Case:
         return Case(["", ""], [0])
     opening, _, closing = (writer.dialect.subroutine or "").partition("{0}")
     parted, cuts = _parts(arms) if opening else (set(), set())
+    lines = [f"\n{margin}{'  ' * depth}" for depth in range(min(writer.dialect.nesting, len(arms)))]
     ends: list[str] = []  # of the chains that are open
     texts, leaves, text = [], [], ""
     for at, (depth, predicate, leaf) in enumerate(arms):
-        line = f"\n{margin}{'  ' * depth}"
+        line = lines[depth]
         if depth == len(ends):  # a chain starts. Each part of it gives NULL for the rows that it passes on.
             text += f"COALESCE({opening}CASE" if at in parted else "CASE"
             ends.append(f"{line}END{closing}, NULL)" if at in parted else f"{line}END")
@@ -83,10 +84,13 @@ def _arms(tree: Tree, writer: Writer) -> Iterator[Arm]:
     deepest = writer.dialect.nesting - 1
     repeated: list[Condition] = []
     for rung in ladder(tree):
-        del repeated[max(rung.depth - deepest, 0) :]
+        if rung.depth < deepest:
+            repeated.clear()
+            yield rung.depth, None if rung.condition is None else writer.sql(rung.condition), rung.leaf
+            continue
+        del repeated[rung.depth - deepest :]
         conditions = repeated if rung.condition is None else [*repeated, rung.condition]
-        if rung.leaf is None and rung.depth >= deepest:
+        if rung.leaf is None:
             repeated = conditions
         else:
-            predicate = all_of(map(writer.predicate, conditions)).sql if conditions else None
-            yield min(rung.depth, deepest), predicate, rung.leaf
+            yield deepest, all_of(map(writer.predicate, conditions)).sql if conditions else None, rung.leaf

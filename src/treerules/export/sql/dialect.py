@@ -15,6 +15,7 @@ from treerules.export.sql.sums import Sums
 
 Cells = Sequence[Sequence[str]]
 """Rows of literals."""
+_LEAST_NORMAL = sys.float_info.min
 
 
 def column_names(rows: Cells) -> list[str]:
@@ -137,12 +138,14 @@ class Dialect:
         if isinstance(value, float):
             if not math.isfinite(value):
                 return (self.nan if math.isnan(value) else self.infinity) is not None
-            return self.holds_subnormals or not 0 < abs(value) < sys.float_info.min
+            return self.holds_subnormals or not 0 < abs(value) < _LEAST_NORMAL
         if isinstance(value, str):
             return self.holds_nul or "\0" not in value
         return not isinstance(value, int) or -(2**63) <= value < 2**63
 
     def literal(self, value: Any) -> str:
+        if type(value) is float and _LEAST_NORMAL <= abs(value) < math.inf:  # by far the most common
+            return self.double(value)
         if not self.holds(value):
             raise TreeRulesError(f"{self.name} cannot hold the value {value!r}. Replace it in the data.")
         match value:

@@ -3,14 +3,14 @@
 import math
 import re
 from collections.abc import Callable
-from decimal import Decimal
-from fractions import Fraction
+from decimal import Context, Decimal
 
 Quote = Callable[..., str]
 """From the parts of a name, such as a table's and a column's, to an identifier."""
 
 # Editors and template engines rewrite line ends, so control characters are never written as they are.
 _CONTROL = r"\x00-\x1f\x7f"
+_EXACT = Context()  # whatever precision the program has set
 
 
 def quoted(opening: str, closing: str = "") -> Quote:
@@ -85,7 +85,8 @@ def spark_name(*parts: str) -> str:
 
 def double(number: float) -> str:
     """An exponent makes the literal a double and not a decimal."""
-    return repr(number) if "e" in repr(number) else repr(number).removesuffix(".0") + "e0"
+    text = repr(number)
+    return text if "e" in text else text.removesuffix(".0") + "e0"
 
 
 def sqlite_double(number: float) -> str:
@@ -93,11 +94,13 @@ def sqlite_double(number: float) -> str:
     if number == 0:
         return "0.0"
     if 1e-60 < abs(number) < 1e60:
-        _, digits, exponent = Decimal(repr(number)).as_tuple()
+        text = repr(number)
+        if len(text.partition("e")[0].replace(".", "").lstrip("-0")) > 15:
+            return f"{number:.16e}"
         # A misreading comes from rounding twice, close to halfway between two doubles.
-        slip = abs(Fraction(repr(number)) - Fraction(number)) / Fraction(math.ulp(number))
-        is_safe = len(digits) <= 15 and abs(int(exponent)) <= 22 and slip < 0.49
-        return repr(number) if is_safe else f"{number:.16e}"
+        decimal = Decimal(text)
+        slip = abs(float(_EXACT.subtract(decimal, Decimal(number)))) / math.ulp(number)
+        return text if abs(int(decimal.as_tuple().exponent)) <= 22 and slip < 0.49 else f"{number:.16e}"
     fraction, power = math.frexp(number)
     steps, rest = divmod(abs(power - 53), 62)
     scaling = "".join(("*" if power > 53 else "/") + str(2**bits) for bits in [62] * steps + [rest])

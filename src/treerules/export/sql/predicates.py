@@ -67,7 +67,8 @@ class Writer:
     dialect: Dialect
     features: Mapping[str, Feature]
     paths: Mapping[str, tuple[str, ...]]
-    _named: set[str] = field(factory=set, init=False)
+    _named: set[str] = field(factory=set)
+    _shapes: dict[tuple[str, bool, bool], tuple[str, float, str]] = field(factory=dict)
 
     @classmethod
     def of(
@@ -113,6 +114,33 @@ class Writer:
             return self._operand(name)
         is_present = self.dialect.nan.is_not_nan.format(self._operand(name))
         return f"CASE WHEN {is_present} THEN {self._operand(name)} END"
+
+    def sql(self, condition: Condition) -> str:
+        """That of its `predicate`. Conditions with one bound differ only in that, so the rest is kept."""
+        if type(condition) is not Ranges or len(condition.spans) != 1:
+            return self.predicate(condition).sql
+        [(low, high)] = condition.spans
+        bound = high if low is None else low if high is None else None
+        if type(bound) is not float or bound == -math.inf:
+            return self.predicate(condition).sql
+        shape = (condition.feature, low is None, condition.missing)
+        if shape not in self._shapes:
+            if self.dialect.names_operands and condition.feature not in self._named:
+                return self.predicate(condition).sql
+            self._shapes[shape] = self._around_bound(condition)
+        before, sign, after = self._shapes[shape]
+        return before + self.dialect.literal(0.0 + sign * bound) + after
+
+    def _around_bound(self, condition: Ranges) -> tuple[str, float, str]:
+        """The text before and after the bound, and the bound's sign there. No name or literal has a NUL."""
+        double = self.dialect.double
+        marked = evolve(
+            self.dialect, double=lambda number: f"\0{number}\0" if abs(number) == 1 else double(number)
+        )
+        spans = ((None, 1.0) if condition.spans[0][0] is None else (1.0, None),)
+        writer = evolve(self, dialect=marked)
+        before, sign, after = writer.predicate(evolve(condition, spans=spans)).sql.split("\0")
+        return before, float(sign), after
 
     def predicate(self, condition: Condition, *, never_null: bool = False) -> Predicate:
         name = condition.feature
