@@ -119,6 +119,11 @@ def test_the_footnote_owns_up_to_ties_and_exceptions(tree):
     )
 
 
+@pytest.mark.parametrize("learner", [tr.Cart(class_weight={"Chinstrap": 9}), tr.Id3(), tr.C45()])
+def test_a_learned_tree_needs_no_exception(penguins, learner):
+    assert "except" not in tr.rules(tr.fit(penguins.dropna(), "species", learner), plain=True).footnotes[0]
+
+
 def test_numbers_are_rounded_but_thresholds_are_not():
     tree = having_seen(tr.fit({"x": [0.123456, 0.123458, 0.123458]}, [1 / 3, 123456.7, 123459.9], tr.Cart()))
     assert tr.to_text(tree, plain=True).splitlines()[1:3] == [

@@ -1,6 +1,8 @@
 """What a reader must be told below rules, a printed tree or a picture."""
 
-from treerules.model.impurity import heaviest, impurities
+import numpy as np
+
+from treerules.model.impurity import heaviest
 from treerules.model.scalars import Label
 from treerules.model.tree import Tree, outline
 from treerules.regions.plain import plain_branches, unnamed_routes
@@ -52,10 +54,11 @@ def _on_zeros(tree: Tree) -> str:
 
 def _on_unnamed_values(tree: Tree) -> str:
     """Learners send them to the heaviest branch. An import, an edit or a recount may make exceptions."""
-    kinds, exceptions, has_ties = set(), [], False
+    plan, kinds, exceptions, has_ties = outline(tree), set(), [], False
+    sizes = np.array([node.stats.weight if node.stats else 0 for node in plan.nodes])
     for position, feature, kind, branch in unnamed_routes(tree):
         kinds.add(kind)
-        weights = impurities(tree)[0][list(outline(tree).children[position])]
+        weights = sizes[list(plan.children[position])]
         if weights.any() and branch == heaviest(weights):
             has_ties |= bool((weights == weights[branch]).sum() > 1)
         else:
@@ -64,7 +67,8 @@ def _on_unnamed_values(tree: Tree) -> str:
     if not kinds:
         return ""
     subject = " and ".join(words for kind, words in _UNNAMED.items() if kind in kinds).capitalize()
-    amount = "weight" if has_class_weights(tree) or tree.origin.weights or tree.origin.exposure else "rows"
+    amount = "weight" if tree.origin.weights or tree.origin.exposure else "rows"
     note = f"{subject} take the branch with the most training {amount}{' (the first, in a tie)' * has_ties}"
-    listed = "; ".join(shortened(exceptions, _MOST_EXCEPTIONS, str))
-    return f"{note}, except that {listed}." if exceptions else f"{note}."
+    if len(exceptions) > _MOST_EXCEPTIONS:
+        exceptions[_MOST_EXCEPTIONS:] = [f"and {len(exceptions) - _MOST_EXCEPTIONS} more"]
+    return f"{note}, except that {'; '.join(exceptions)}." if exceptions else f"{note}."
