@@ -65,7 +65,7 @@ def test_numbers_and_booleans_as_categories(levels, as_array):
     X = X[["bill_depth_mm"]].assign(c=np.array(levels)[X["species"].cat.codes])
     X = X.to_numpy(object) if as_array else X
     source = estimator().fit(X, y, cat_features=[1])
-    model = from_catboost(source, data=X)
+    model = from_catboost(source, data=X, feature_names=["bill_depth_mm", "c"])
     assert set(model.features[1].levels) == set(levels)
     assert (tr.predict(model, X) == source.predict(X)).all()
 
@@ -95,7 +95,10 @@ def test_labels_and_a_probability_threshold(labels):
     assert tr.predict(from_catboost(source), X).tolist() == source.predict(X).tolist()
 
 
-@pytest.mark.parametrize("loss", ["Poisson", "Tweedie:variance_power=1.5", "Quantile", "LogLinQuantile"])
+@pytest.mark.parametrize(
+    "loss",
+    quick_and_slow(["Poisson", "Tweedie:variance_power=1.5", "Quantile", "LogLinQuantile"], ["Poisson"]),
+)
 def test_links_are_those_of_the_regressor(loss):
     X, y = numbers()
     source = estimator(loss_function=loss).fit(X, y / 1000)

@@ -49,7 +49,7 @@ def test_a_misread_ensemble_is_refused(monkeypatch, variant, fault):
     [[], [FunctionTransformer(np.log)], [PowerTransformer("box-cox")]],
     ids=["bare", "log", "box-cox"],
 )
-@pytest.mark.parametrize("fault", list(FAULTS)[:2])
+@pytest.mark.parametrize("fault", quick_and_slow(list(FAULTS)[:2], ["a threshold one step off"]))
 def test_a_misread_tree_is_refused_though_its_source_raises_on_some_rows(monkeypatch, steps, fault):
     X, y = problem("penguins")
     model = make_pipeline(*steps, DecisionTreeClassifier(random_state=0)).fit(X.select_dtypes("number"), y)

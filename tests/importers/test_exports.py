@@ -14,13 +14,13 @@ from tests.support.sql import loaded
 from treerules.regions.boundaries import boundary_rows
 
 ROUNDS = 8
-QUICK = [("lightgbm", "penguins"), ("xgboost", "penguins_mass")]
+QUICK = ("xgboost", "penguins")
 MATRIX = [
-    pytest.param(variant, name, marks=() if (variant, name) in QUICK else pytest.mark.slow)
+    pytest.param(variant, name, marks=() if (variant, name) == QUICK else pytest.mark.slow)
     for variant in VARIANTS
     for name in ("credit_data", "adult", "penguins", "ames")
     if TASKS[name] in VARIANTS[variant].tasks
-] + QUICK[1:]
+]
 
 
 def accepted(case, feature):

@@ -1,5 +1,6 @@
 import json
 import pickle
+import re
 import subprocess
 import sys
 
@@ -60,6 +61,21 @@ def test_a_file_that_is_cut_short_is_refused(name, tmp_path):
         for importer in (from_file, IMPORTERS[case.library]):
             with pytest.raises(tr.TreeRulesError, match="is not a whole model"):
                 importer(path, data=case.data)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        (r"left_child=\S+", "left_child=0"),
+        (r"left_child=\S+", "left_child=99"),
+        ("split_feature=", "split_feature=9"),
+    ],
+)
+def test_nodes_that_form_no_tree_are_refused(edit, tmp_path):
+    _, path = saved("lightgbm.txt", tmp_path)
+    path.write_text(re.sub(*edit, path.read_text(), count=1))
+    with pytest.raises(tr.TreeRulesError, match="is not a whole model"):
+        from_file(path)
 
 
 def test_other_files_are_refused(tmp_path):

@@ -112,7 +112,7 @@ def test_codes_are_the_categories_unless_data_names_them():
     booster = lightgbm.train(QUIET, lightgbm.Dataset(codes, y, categorical_feature=[0]), 4)
     assert from_lightgbm(booster).features[0] == tr.Feature("x0", "categorical", [0, 1, 2])
     assert_exact(from_lightgbm(booster), booster, np.vstack([codes, [[7, 15], [-1, 15], [np.nan, 15]]]))
-    assert_exact(from_lightgbm(booster, data=X), booster, X, codes)
+    assert_exact(from_lightgbm(booster, data=X.assign(mass=y), target_name="mass"), booster, X, codes)
     with pytest.raises(tr.TreeRulesError, match="more categories of 'species' than the 1 in data"):
         from_lightgbm(booster, data=X[:3].astype({"species": object}))
 

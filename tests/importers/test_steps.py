@@ -100,9 +100,7 @@ def prepared(for_numbers, last, encoder=None, **options):
     )
 
 
-@pytest.mark.parametrize(
-    "name", quick_and_slow(FOR_NUMBERS, ["box-cox", "quantiles", "one-hot bins", "log1p", "marker"])
-)
+@pytest.mark.parametrize("name", quick_and_slow(FOR_NUMBERS, ["box-cox", "one-hot bins", "log1p"]))
 def test_steps_for_numbers_before_a_tree(name):
     X, y = problem("penguins_mass")
     X = X.drop(columns=["island", "species"])

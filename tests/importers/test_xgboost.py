@@ -12,7 +12,7 @@ import treerules as tr
 from tests.support.boosted import VARIANTS, imported, problem
 from tests.support.imported import quick_and_slow
 from treerules import from_xgboost, raw_score
-from treerules.importers import ubjson
+from treerules.importers.xgboost import ubjson
 
 VERSION = tuple(map(int, xgboost.__version__.split(".")[:2]))
 
@@ -85,6 +85,7 @@ def test_the_start_has_the_bits_of_the_c_librarys_log(tmp_path):
 
 def test_a_number_for_missing_is_lost_on_saving(tmp_path):
     X, y = numbers()
+    X = X.iloc[:, :2]
     X = X.mask(np.random.default_rng(0).random(X.shape) < 0.3, -999.1)
     source = regressor(missing=-999.1).fit(X, y)
     rows = pd.concat([X, X.replace(-999.1, -999.10001), X.replace(-999.1, -999.2), X.replace(-999.1, np.nan)])

@@ -30,6 +30,17 @@ class NodeArrays:
     value: Array  # nodes by scores
     weight: Array
 
+    def is_whole(self, n_columns: int) -> bool:
+        """Whether the splits' columns and children exist, and no node has two parents."""
+        splits = (self.left >= 0).nonzero()[0]
+        children, columns = [*self.left[splits].tolist(), *self.right[splits].tolist()], self.column[splits]
+        return (
+            len(set(children).intersection(range(1, len(self.left)))) == len(children)
+            and len(self.value) == len(self.weight) == len(self.left)
+            and min(len(self.threshold), len(self.missing_goes_left)) > splits.max(initial=-1)
+            and bool(((columns >= 0) & (columns < n_columns)).all())
+        )
+
     def comparisons(self) -> dict[int, Comparison]:
         nodes = (self.left >= 0).nonzero()[0]
         fields = self.column[nodes], self.threshold[nodes], self.missing_goes_left[nodes].astype(bool)

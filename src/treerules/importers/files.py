@@ -9,7 +9,7 @@ from treerules.errors import Option, TreeRulesError
 from treerules.importers import catboost, lightgbm, xgboost
 from treerules.importers.saved import read_saved
 from treerules.importers.source import Source, import_source
-from treerules.model.ensemble import Model
+from treerules.model.ensemble import Ensemble
 
 # Each library's mark, its reader, and the option that this takes.
 _FORMATS: dict[str, tuple[bytes, Any, str]] = {
@@ -28,7 +28,7 @@ def from_file(
     target_name: str = "target",
     missing: float | None = None,
     objective: str | None = None,
-) -> Model:
+) -> Ensemble:
     """As `from_lightgbm`, `from_xgboost` or `from_catboost`, whichever suits the file."""
     options = {"missing": missing, "objective": objective}
 

@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -17,7 +16,7 @@ from treerules.importers.boosting import BinaryRule, Boosting, sigmoid
 from treerules.importers.builder import NodeArrays
 from treerules.importers.comparisons import as_missing, untouched
 from treerules.importers.inputs import Inputs, encoded, numbered
-from treerules.importers.saved import read_saved
+from treerules.importers.saved import live_or_saved
 from treerules.importers.source import (
     Source,
     codes_in,
@@ -58,13 +57,8 @@ def from_lightgbm(
     The options supply what LightGBM does not keep. `data` is the training table, for the names of columns and
     categories. `objective` stands in for a custom one: it names a built-in objective with the same link.
     """
-    if isinstance(model, str | os.PathLike):
-        source = read_saved(model, "LightGBM", lambda content: read(content, objective))
-    else:
-        source = load(model, objective)
-    ensemble = import_source(source, data, classes, feature_names, target_name)
-    assert isinstance(ensemble, Ensemble)
-    return ensemble
+    source = live_or_saved(model, "LightGBM", load, read, objective)
+    return import_source(source, data, classes, feature_names, target_name)
 
 
 def load(model: Any, objective: str | None = None) -> Source:

@@ -1,19 +1,19 @@
 """What a loader reads from a model of another library, and the way from there to a model of ours."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from attrs import field, frozen
 
 from treerules.arrays import Array
 from treerules.data.columns import as_categories
-from treerules.data.tables import as_table
+from treerules.data.tables import as_table, prediction_table
 from treerules.errors import Option, Part, TreeRulesError, listing
 from treerules.importers.builder import NodeArrays, Shape, shapes_of
 from treerules.importers.checking import check_against
 from treerules.importers.inputs import Coding, Inputs, Lineage, features_of, numbered, raw_inputs
-from treerules.model.ensemble import Model
+from treerules.model.ensemble import Ensemble, Model
 from treerules.model.origin import Origin
 from treerules.model.scalars import as_tuple, check_distinct_and_alike
 from treerules.model.schema import Feature, Target
@@ -66,13 +66,13 @@ def library_of(model: object) -> set[str]:
 
 def import_source(
     source: Source, data: Any, classes: Any, feature_names: Sequence[str] | None, target_name: str
-) -> Model:
-    """A model with no steps before it."""
-    names = column_names(source.names, source.n_columns, feature_names, data)
-    inputs = source.prepare(raw_inputs(names), data)
+) -> Ensemble:
+    """A boosted model, with no steps before it."""
+    names = column_names(source.names, source.n_columns, feature_names, data, target_name)
+    inputs = source.prepare(raw_inputs(names), with_names(data, names))
     model = build(source, inputs, names, target_of(source, classes, target_name))
     check_against(model, source.answers, source.classes, inputs, source.names)
-    return model
+    return cast(Ensemble, model)
 
 
 def build(
@@ -100,10 +100,12 @@ def target_of(source: Source, classes: Any, name: str) -> Target:
     return Target(name, "classification" if labels else "regression", labels)
 
 
-def column_names(own: Sequence[str] | None, count: int, given: Any, data: Any) -> tuple[str, ...]:
-    """Those that are `given`, or else the model's `own`, or else those of `data`."""
+def column_names(
+    own: Sequence[str] | None, count: int, given: Any, data: Any, target: str
+) -> tuple[str, ...]:
+    """Those that are `given`, or else the model's `own`, or else those of `data` but for the target."""
     table = None if data is None else as_table(data, ())
-    in_data = table.names if table and table.has_names else ()
+    in_data = tuple(name for name in table.names if name != target) if table and table.has_names else ()
     if given is None and own is not None:
         spaced = {name.replace(" ", "_"): name for name in in_data}  # LightGBM keeps no spaces
         return tuple(name if name in in_data else spaced.get(name, name) for name in own)
@@ -122,6 +124,13 @@ def column_names(own: Sequence[str] | None, count: int, given: Any, data: Any) -
     return names
 
 
+def with_names(data: Any, names: Sequence[str]) -> Any:
+    """Rows without names hold the model's columns in order."""
+    if data is None or as_table(data, ()).has_names:
+        return data
+    return prediction_table(data, [Feature(name) for name in names])
+
+
 def declared_categories(data: Any) -> dict[str, list[Any]]:
     """The levels of a data frame's columns of a categorical type, in the order of their codes."""
     dtypes = zip(map(str, getattr(data, "columns", ())), getattr(data, "dtypes", ()))
@@ -137,7 +146,7 @@ def categories_in(data: Any, name: str) -> list[Any]:
 
 def unnamed_coding(column: Lineage, codes: Sequence[int], data: Any, unseen: float) -> Coding:
     """For a model that keeps only codes: `data` may name them, or else they are the categories."""
-    if data is not None and column.form == "raw" and as_table(data, ()).has_names:
+    if data is not None and column.form == "raw":
         levels = categories_in(data, column.name)
         if column.name in declared_categories(data) or any(isinstance(each, str) for each in levels):
             if max(codes, default=-1) >= len(levels):

@@ -27,7 +27,7 @@ from treerules.importers.sklearn.unwrapping import (
     steps_of,
     threshold_of,
 )
-from treerules.importers.source import Source, build, column_names, library_of, refusal, target_of
+from treerules.importers.source import Source, build, column_names, library_of, refusal, target_of, with_names
 from treerules.model.ensemble import Model
 from treerules.model.tree import Tree
 
@@ -67,14 +67,14 @@ def convert(
     source = _load(
         final, [each for each in wrappers if isinstance(each, TransformedTargetRegressor)], objective
     )
-    own, names = _names(steps, source, feature_names, data)
+    own, names = _names(steps, source, feature_names, data, target_name)
     outermost = next((each for each in wrappers if isinstance(each, THRESHOLD_WRAPPERS)), None)
     threshold = None if outermost is None else threshold_of(outermost, list(source.classes))
     quiet = warnings.catch_warnings(action="ignore", category=UserWarning)  # about unknown categories
     with quiet, sklearn.config_context(assume_finite=True, transform_output="default"):
         inputs = through(steps, raw_inputs(names))
         check_width(final, source.n_columns, inputs)
-        inputs = source.prepare(inputs, data)
+        inputs = source.prepare(inputs, with_names(data, names))
         # A column that the model drops is no feature, unless it holds a place in rows without names.
         kept = names if own is None else [column.name for column in inputs.columns]
         imported = build(source, inputs, kept, target_of(source, classes, target_name), threshold)
@@ -128,13 +128,13 @@ def _load(model: Any, transformed: Sequence[Any], objective: str | None) -> Sour
 
 
 def _names(
-    steps: Sequence[Any], source: Source, given: Any, data: Any
+    steps: Sequence[Any], source: Source, given: Any, data: Any, target_name: str
 ) -> tuple[tuple[str, ...] | None, tuple[str, ...]]:
     """The names with which the model was fitted, if any, and those that its features get."""
     own, count = source.names, source.n_columns
     for first in [step for step in steps if hasattr(step, "n_features_in_")][:1]:
         own, count = tuple(getattr(first, "feature_names_in_", ())) or None, first.n_features_in_
-    names = column_names(own, count, given, data)
+    names = column_names(own, count, given, data, target_name)
     if own is not None and [name.replace(" ", "_") for name in names] != [
         name.replace(" ", "_") for name in own
     ]:

@@ -16,9 +16,9 @@ from attrs import evolve
 from treerules.errors import Option, check_choice
 from treerules.importers.boosting import BinaryRule, Boosting, sigmoid
 from treerules.importers.builder import NodeArrays
-from treerules.importers.cityhash import city_hash
+from treerules.importers.catboost.cityhash import city_hash
 from treerules.importers.inputs import Coding, Inputs, encoded
-from treerules.importers.saved import read_saved
+from treerules.importers.saved import live_or_saved
 from treerules.importers.source import Source, categories_in, import_source, library_of, refusal
 from treerules.importers.thresholds import float32_at_most
 from treerules.model.ensemble import Ensemble
@@ -51,13 +51,8 @@ def from_catboost(
     The options supply what CatBoost does not keep. `data` is the training table, for the names of columns and
     categories. `objective` stands in for a custom one: it names a built-in objective with the same link.
     """
-    if isinstance(model, str | os.PathLike):
-        source = read_saved(model, "CatBoost", lambda content: read(content, objective))
-    else:
-        source = load(model, objective)
-    ensemble = import_source(source, data, classes, feature_names, target_name)
-    assert isinstance(ensemble, Ensemble)
-    return ensemble
+    source = live_or_saved(model, "CatBoost", load, read, objective)
+    return import_source(source, data, classes, feature_names, target_name)
 
 
 def load(model: Any, objective: str | None = None) -> Source:

@@ -1,36 +1,30 @@
 """XGBoost's models, read from the JSON or UBJSON that it saves. All its arithmetic is in float32."""
 
 import functools
-import itertools
 import json
 import math
-import os
 import re
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from numbers import Real
 from typing import Any
 
 import numpy as np
 from attrs import evolve
 
-from treerules.arrays import Array
 from treerules.errors import Option, TreeRulesError
-from treerules.importers import ubjson
 from treerules.importers.boosting import BinaryRule, Boosting
 from treerules.importers.builder import NodeArrays
-from treerules.importers.comparisons import as_missing
-from treerules.importers.inputs import Coding, Inputs, Lineage, encoded, numbered
-from treerules.importers.saved import read_saved
+from treerules.importers.saved import live_or_saved
 from treerules.importers.source import (
     Source,
-    categories_in,
     import_source,
     library_of,
     refusal,
-    unnamed_coding,
 )
-from treerules.importers.thresholds import float32_at_most, float32_below
+from treerules.importers.thresholds import float32_below
+from treerules.importers.xgboost import ubjson
+from treerules.importers.xgboost.columns import Json, preparation
 from treerules.model.ensemble import Ensemble
 from treerules.model.origin import Origin
 
@@ -44,10 +38,6 @@ _LINKS = {
     **dict.fromkeys(["binary:logistic", "reg:logistic"], "sigmoid"),
     **dict.fromkeys(["multi:softprob", "multi:softmax"], "softmax"),
 }
-_INTEGERS = dict(enumerate(["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"], 9))  # the types of stored levels
-_UNSEEN = 2**24 - 1  # a code that no split lists
-
-Json = Mapping[str, Any]
 
 
 def from_xgboost(
@@ -66,13 +56,8 @@ def from_xgboost(
     """
     if missing is not None and not isinstance(missing, Real):
         raise TreeRulesError(Option("missing", bare=True), f" must be a number, not {missing!r}.")
-    if isinstance(model, str | os.PathLike):
-        source = read_saved(model, "XGBoost", lambda content: read(content, missing))
-    else:
-        source = load(model, missing)
-    ensemble = import_source(source, data, classes, feature_names, target_name)
-    assert isinstance(ensemble, Ensemble)
-    return ensemble
+    source = live_or_saved(model, "XGBoost", load, read, missing)
+    return import_source(source, data, classes, feature_names, target_name)
 
 
 def load(model: Any, missing: float | None = None) -> Source:
@@ -155,7 +140,7 @@ def _source(document: Json, what: str, role: str | None, missing: Any, *, stops_
         names=tuple(learner.get("feature_names", ())) or None,
         classes=range(max(n_scores, 2) if is_classifier else 0),
         trees=trees,
-        prepare=_preparation(document, forest, trees, missing, what),
+        prepare=preparation(document, forest, trees, missing, what),
         finish=Boosting(
             trees,
             adds_to,
@@ -213,57 +198,3 @@ def _tree(tree: Json) -> NodeArrays:
         value=values,
         weight=np.array(tree.get("sum_hessian", np.ones(len(left))), np.float32),
     )
-
-
-def _preparation(
-    document: Json, forest: Json, trees: Sequence[NodeArrays], missing: Any, what: str
-) -> Callable[[Inputs, Any], Inputs]:
-    version, kinds = tuple(document["version"]), document["learner"].get("feature_types", ())
-    stored = dict(enumerate(forest.get("cats", {}).get("enc", ())))
-    has_marker = missing is not None and not math.isnan(missing)
-    listed: dict[int, set[int]] = {at: set() for at, kind in enumerate(kinds) if kind == "c"}
-    for tree in trees:
-        for node, codes in tree.codes.items():
-            listed.setdefault(int(tree.column[node]), set()).update(codes)
-
-    def coding(at: int, column: Lineage, data: Any) -> Coding:
-        if at in stored and len(stored[at]["values"]):
-            # On an unseen name XGBoost raises or, in some releases, takes it for the next that it knows.
-            levels = _levels(stored[at], version, column.name, data, what)
-            return evolve(numbered(levels, _UNSEEN, "categorical"), takes_unseen=False)
-        if version < (3, 1) and data is None and column.form == "raw":
-            raise _unnamed(what, f"before 3.1, XGBoost keeps no names for the categories of {column.name!r}")
-        found = unnamed_coding(column, sorted(listed[at]), data, _UNSEEN)
-        if has_marker and found.takes == "values":
-            return unnamed_coding(column, [*found.levels, missing], None, _UNSEEN)
-        return found
-
-    def prepare(inputs: Inputs, data: Any) -> Inputs:
-        is_sparse = hasattr(inputs.run(inputs.blank_rows(1)), "toarray")
-        inputs = encoded(inputs, {at: coding(at, inputs.columns[at], data) for at in listed}, what)
-        everywhere = range(len(inputs.columns))
-        if is_sparse:  # a zero is not stored, and what is not stored is missing
-            inputs = as_missing(inputs, everywhere, 0, 0)
-        if has_marker:
-            low, high = float(float32_below(np.float32(missing))), float(float32_at_most(np.float32(missing)))
-            inputs = as_missing(inputs, everywhere, math.nextafter(low, math.inf), high)
-        return inputs
-
-    return prepare
-
-
-def _levels(stored: Json, version: tuple[int, ...], name: str, data: Any, what: str) -> Sequence[Any] | Array:
-    if "offsets" not in stored:
-        return np.array(stored["values"]).astype(_INTEGERS[stored["type"]])
-    text, ends = np.array(stored["values"]).astype(np.uint8).tobytes(), list(map(int, stored["offsets"]))
-    if text.isascii() or version >= (3, 4):
-        return [text[start:end].decode() for start, end in itertools.pairwise(ends)]
-    # These releases count characters but cut bytes, which loses the end of the text.
-    levels = [] if data is None else list(map(str, categories_in(data, name)))
-    if len(levels) != len(ends) - 1 or not "".join(levels).encode().startswith(text):
-        raise _unnamed(what, f"before 3.4, XGBoost garbles names that are not ASCII, as in {name!r}")
-    return levels
-
-
-def _unnamed(what: str, cause: str) -> TreeRulesError:
-    return refusal(what, f"{cause}. Give the table on which it was trained as ", Option("data"), ".")
