@@ -4,15 +4,14 @@ At each split, the children with fewer leaves nest under their conditions and th
 arms of the same CASE or if. So nesting stays within log2(leaves), however deep the tree is.
 """
 
-from attrs import frozen
+from typing import NamedTuple
 
-from treerules.model.tree import Tree, once_per_tree, outline
-from treerules.regions.boundaries.fallback import fallback_child, live_branches
+from treerules.model.tree import Tree, leaves_below, once_per_tree, outline
+from treerules.regions.boundaries.fallback import parted
 from treerules.regions.conditions import Condition
 
 
-@frozen
-class Rung:
+class Rung(NamedTuple):
     """One arm. Each chain of arms ends with one that has no condition, and that one has a leaf."""
 
     depth: int
@@ -23,25 +22,23 @@ class Rung:
 
 @once_per_tree
 def ladder(tree: Tree) -> tuple[Rung, ...]:
-    leaf_of = {position: leaf for leaf, position in enumerate(outline(tree).leaves)}
+    plan, sizes = outline(tree), leaves_below(tree)
+    leaf_of = {position: leaf for leaf, position in enumerate(plan.leaves)}
     rungs = []
-    stack = [(0, list(enumerate(_chain(tree, 0)))[::-1])]
+    stack: list[tuple[int, int, Condition | None, int]] = [(0, 0, None, 0)]
     while stack:
-        depth, arms = stack[-1]
-        arm, (condition, position) = arms.pop()
+        depth, arm, condition, position = stack.pop()
+        arms: list[tuple[Condition, int]] = []
+        while not arms and position not in leaf_of:
+            arms, position = parted(plan, sizes, position)
         if not arms:
-            stack.pop()
-        chain = _chain(tree, position)
-        rungs.append(Rung(depth, arm, condition, leaf_of[chain[0][1]] if len(chain) == 1 else None))
-        if len(chain) > 1:
-            stack.append((depth + 1, list(enumerate(chain))[::-1]))
+            rungs.append(Rung(depth, arm, condition, leaf_of[position]))
+            continue
+        if condition is not None:  # a chain opens; without a condition, this one goes on
+            rungs.append(Rung(depth, arm, condition, None))
+            depth, arm = depth + 1, 0
+        stack.append((depth, arm + len(arms), None, position))
+        while arms:
+            when, child = arms.pop()
+            stack.append((depth, arm + len(arms), when, child))
     return tuple(rungs)
-
-
-def _chain(tree: Tree, position: int) -> list[tuple[Condition | None, int]]:
-    """The arms from a node down through its largest children. A branch that no value takes has none."""
-    arms: list[tuple[Condition | None, int]] = []
-    while taken := live_branches(tree, position):
-        position = fallback_child(tree, position)
-        arms += [branch for branch in taken if branch[1] != position]
-    return [*arms, (None, position)]

@@ -1,18 +1,30 @@
 """The child that code gives no condition. It takes the rows that a faulty condition lets pass."""
 
-from treerules.model.tree import Tree, leaves_below
-from treerules.regions.boxes import branches
-from treerules.regions.conditions import Condition, Levels, is_empty
+import math
+from collections.abc import Sequence
 
-
-def live_branches(tree: Tree, position: int) -> list[tuple[Condition, int]]:
-    return [branch for branch in branches(tree)[position] if not is_empty(branch[0])]
+from treerules.model.nodes import Split, Threshold
+from treerules.model.tree import Outline, Tree, leaves_below, outline
+from treerules.regions.conditions import Condition, Levels, Ranges, branch_conditions, is_empty
 
 
 def fallback_child(tree: Tree, position: int) -> int:
-    """The child with most leaves and, of equal ones, that with the longest condition."""
-    sizes = leaves_below(tree)
-    return max((sizes[child], _length(when), child) for when, child in live_branches(tree, position))[2]
+    return parted(outline(tree), leaves_below(tree), position)[1]
+
+
+def parted(plan: Outline, sizes: Sequence[int], position: int) -> tuple[list[tuple[Condition, int]], int]:
+    """A split's other live branches, and the child with most leaves or else the longest condition."""
+    node, children = plan.nodes[position], plan.children[position]
+    assert isinstance(node, Split)
+    test = node.test
+    if type(test) is Threshold and type(test.at) is float and test.at != math.inf:  # the usual split
+        left, right = children
+        if sizes[right] + test.default > sizes[left]:
+            return [(Ranges(test.feature, ((None, test.at),), test.default == 0), left)], right
+        return [(Ranges(test.feature, ((test.at, None),), test.default == 1), right)], left
+    live = [branch for branch in zip(branch_conditions(test), children) if not is_empty(branch[0])]
+    last = max((sizes[child], _length(when), child) for when, child in live)[2]
+    return [branch for branch in live if branch[1] != last], last
 
 
 def _length(condition: Condition) -> int:
