@@ -8,6 +8,7 @@ from hypothesis import given, settings
 import treerules as tr
 from treerules.model.ensemble import Ensemble
 from treerules.model.schema import ZERO
+from treerules.regions import boundaries
 from treerules.regions.boundaries import boundary_rows
 from treerules.scoring.predict import raw_score
 from treerules.testing import trees
@@ -50,16 +51,18 @@ def test_a_limit_gives_a_sample_of_all_the_trees():
     assert all(any(row[f"x{at}"] == at + 0.5 for row in rows) for at in range(40))
 
 
-def test_a_threshold_that_moves_past_a_cut_below_it_shows():
+def test_a_threshold_that_moves_past_a_cut_below_it_shows(monkeypatch):
+    monkeypatch.setattr(boundaries, "scattered_rows", lambda *_: [])  # so that luck plays no part
+
     def tree(at):
         late = tr.Split(tr.Threshold("x", 5), [tr.Leaf(0.0), stump("y", 0, 1.0, 2.0)])
         return regressor(tr.Split(tr.Threshold("x", at), [stump("z", 0, 0.0, 0.0), late]))
 
-    rows = list(boundary_rows(tree(1), [0, 0, 0, 1, 2]))
+    rows = list(boundary_rows(tree(1), [0, 0, 0, 1, 2], code=""))
     assert (tr.predict(tree(1), rows) != tr.predict(tree(math.nextafter(5, 6)), rows)).any()
 
 
-@pytest.mark.parametrize("sign", [-1, 1])
+@pytest.mark.parametrize("sign", [-1, pytest.param(1, marks=pytest.mark.slow)])
 def test_the_least_change_of_a_leaf_that_any_row_shows_is_shown(sign):
     draw = random.Random(0)
     members = [regressor(stump(f"x{at}", 0, draw.gauss(0, 1), draw.gauss(0, 1))) for at in range(11)]

@@ -3,18 +3,16 @@ import sqlite3
 
 import attrs
 import pytest
-from hypothesis import given
 
 import treerules as tr
+from tests.model.samples import BOOSTED, FOREST, SOFTMAX
 from tests.support.generated import module_of
-from tests.support.grid import FEWER
 from treerules.testing import (
     assert_equivalent,
     assert_exports_agree,
     assert_matches,
     assert_monotone,
     assert_well_formed,
-    trees,
 )
 
 BY_COLOUR = tr.Split(tr.Groups("colour", [("red",), ("blue",)]), [tr.Leaf("a"), tr.Leaf("b")])
@@ -83,7 +81,7 @@ def test_every_output_is_checked(spoiled, subject):
     tree = tr.Tree(tr.Split(tr.Threshold("x", 0), leaves))
     with contextlib.closing(sqlite3.connect(":memory:")) as connection:
         # A connection that returns one number wrongly.
-        connection.row_factory = lambda _, row: (99, *row[1:]) if row[0] == spoiled else row
+        connection.row_factory = lambda _, row: (*row[:-1], 99) if row[-1] == spoiled else row
         with pytest.raises(AssertionError, match=f"exported {subject} differs"):
             assert_exports_agree(tree, connection)
         assert_exports_agree(tree, connection, output="prediction")
@@ -132,14 +130,44 @@ def test_amounts_match_within_the_tolerance():
             assert_matches(TREE, lambda _, wrong=wrong: wrong, data=[[0, "red"]], output="probability")
 
 
-@FEWER
-@given(trees())
-def test_the_python_export_matches(tree):
-    module = module_of(tree)
-    assert_matches(tree, module["predict"])
-    assert_matches(tree, module["rule_id"], output="rule_id")
-    if tree.classes:
-        assert_matches(tree, module["predict_proba"], output="probability")
+def test_a_test_that_only_the_port_has_is_found():
+    def is_special(x):
+        return x is not None and 7 < x <= 7.5
+
+    with pytest.raises(AssertionError, match="the function gives 'a'"):
+        assert_matches(TREE, lambda row: "a" if is_special(row["x"]) else port(row))
+
+
+@pytest.mark.parametrize("model", [BOOSTED, FOREST, SOFTMAX], ids=repr)
+def test_ensembles_pass(model):
+    module = module_of(model)
+    assert_well_formed(model)
+    assert_exports_agree(model, dialect="sqlite")
+    for output, name in [("prediction", "predict"), ("probability", "predict_proba"), ("raw_score",) * 2]:
+        assert_matches(model, module[name], output=output)
+
+
+def test_ensembles_fail():
+    raw_score = module_of(BOOSTED)["raw_score"]
+    with pytest.raises(AssertionError, match=r"'amount': 0\.0.*\n +the function gives .*; the model gives"):
+        assert_matches(BOOSTED, lambda row: raw_score(row) + (row["amount"] == 0), output="raw_score")
+    with pytest.raises(tr.TreeRulesError, match="distill"):
+        assert_equivalent(BOOSTED, BOOSTED)
+
+
+def test_an_ensemble_is_monotone_or_not_or_beyond_telling():
+    def step(name, low, high):
+        return tr.Split(
+            tr.Threshold(name, 0), [tr.Leaf(low), high if isinstance(high, tr.Split) else tr.Leaf(high)]
+        )
+
+    rise, fall = (tr.Tree(step("x", 0.0, step("z0", 0.0, height))) for height in (2.0, -1.0))
+    others = [tr.Tree(step(f"z{at}", 0.0, 1.0)) for at in range(10)]
+    assert_monotone(tr.Ensemble([rise, *others]), "x", "increasing")
+    with pytest.raises(AssertionError, match="prediction is not increasing in 'x':\n  x = 0 gives"):
+        assert_monotone(tr.Ensemble([fall, *others]), "x", "increasing")
+    with pytest.raises(AssertionError, match="Cannot tell"):
+        assert_monotone(tr.Ensemble([rise, fall, *others]), "x", "increasing")
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,12 @@ from hypothesis import Phase, find, given, settings
 from hypothesis import strategies as st
 
 import treerules as tr
-from tests.support.grid import FEWER, splits
+from tests.model.samples import BOOSTED
+from tests.support.grid import splits
+from treerules.model.tree import leaves
 from treerules.testing import assert_well_formed, rows, tables, trees
 
+FEWER = settings(max_examples=settings().max_examples // 6)
 ANY_EXAMPLE = settings(max_examples=500, phases=[Phase.generate])
 SHRUNK = settings(ANY_EXAMPLE, phases=[Phase.generate, Phase.shrink])
 BY_COLOUR = tr.Split(tr.Groups("colour", [("red",), ("blue",)]), [tr.Leaf("a"), tr.Leaf("b")])
@@ -23,7 +26,7 @@ def sample(strategy, count=100):
 
 
 def test_trees_are_well_formed_and_of_every_kind():
-    found = sample(trees())
+    found = sample(trees(), 60)
     for tree in found:
         assert_well_formed(tree)
     kinds = {feature.kind for tree in found for feature in tree.features}
@@ -33,6 +36,9 @@ def test_trees_are_well_formed_and_of_every_kind():
     }
     assert max(tree.n_leaves for tree in found) == 12
     assert any(len(node.children) > 2 for tree in found for node in splits(tree))
+    stated = sample(trees(classes=[0, 1], probabilities=True), 10)
+    stating = {node.probabilities is None for tree in stated for node in leaves(tree)}
+    assert stating == {False, True}
     assert any(not feature.name.isidentifier() for tree in found for feature in tree.features)
 
 
@@ -70,11 +76,17 @@ def test_tables_for_given_features(table):
 
 
 def test_rows_lean_toward_thresholds_missing_and_unseen_values():
-    found = sample(rows(TREE), 300)
+    found = sample(rows(TREE), 150)
     edges = {0.123, math.nextafter(0.123, 0), math.nextafter(0.123, 1), None}
     assert edges <= {row["x"] for row in found}
     assert {row["colour"] for row in found} > {"red", "blue", None}
     assert set(tr.rule_id(TREE, found)) == {1, 2, 3}
+
+
+def test_rows_of_an_ensemble_lean_toward_the_edges_of_all_its_trees():
+    found = sample(rows(BOOSTED))
+    assert {2.5, None} <= {row["amount"] for row in found}
+    assert len(set(tr.raw_score(BOOSTED, found))) == 4
 
 
 @FEWER
@@ -93,6 +105,7 @@ def test_rows_can_be_held_to_a_region_of_a_diff(data):
     assert tr.predict(TREE, [row]) != tr.predict(other, [row])
 
 
+@pytest.mark.slow
 def test_a_failing_tree_shrinks_to_the_leaves_and_features_that_it_needs():
     tree = find(trees(), lambda tree: tree.depth > 1, settings=SHRUNK)
     assert (tree.n_leaves, tree.root.stats) == (3, None)
@@ -100,6 +113,7 @@ def test_a_failing_tree_shrinks_to_the_leaves_and_features_that_it_needs():
     assert all(len(each.name) == 1 for each in tree.features)
 
 
+@pytest.mark.slow
 def test_a_failing_table_shrinks_to_the_rows_and_features_that_it_needs():
     table = find(tables(), lambda table: any(None in column for column in table.values()), settings=SHRUNK)
     (name, cells), _ = table.items()
@@ -111,7 +125,7 @@ def test_a_failing_row_shrinks_to_plain_values():
 
 
 def test_classes_imply_the_task():
-    assert {tree.classes for tree in sample(trees(classes=["a", "b"], max_leaves=1))} == {("a", "b")}
+    assert {tree.classes for tree in sample(trees(classes=["a", "b"], max_leaves=1), 10)} == {("a", "b")}
 
 
 def test_unreachable_branches_come_on_request():

@@ -14,7 +14,7 @@ import treerules as tr
 from tests.support import shared
 from tests.support.sql import spelling_tree, stump
 from treerules import testing
-from treerules.regions.boundaries import scattered
+from treerules.regions import boundaries
 
 WORDS = ("a", "A", "b", "ab", "é")
 CUTS = (0.0, 0.1, 1.0, math.nextafter(1.0, 2), 2.5)
@@ -114,11 +114,24 @@ def grid_of(tree):
         yield connection
 
 
-def test_every_mutant_that_changes_an_answer_is_caught(monkeypatch):
-    monkeypatch.setattr(scattered, "_ROWS_PER_ARM", 0)  # so that luck plays no part
+def is_matched(tree, connection, sql):
+    """The same mutant as a port."""
+    query = (
+        f"SELECT {sql} FROM (SELECT {', '.join(f':{each.name} AS {each.name}' for each in tree.features)})"
+    )
+    try:
+        testing.assert_matches(tree, lambda row: connection.execute(query, row).fetchone()[0])
+    except AssertionError:
+        return False
+    return True
+
+
+@pytest.mark.parametrize("share", [0.12, pytest.param(0.5, marks=pytest.mark.slow)])
+def test_every_mutant_that_changes_an_answer_is_caught(share, monkeypatch):
+    monkeypatch.setattr(boundaries, "scattered_rows", lambda *_: [])  # so that luck plays no part
     caught = set()
 
-    @settings(max_examples=settings().max_examples // 2)
+    @settings(max_examples=int(settings().max_examples * share))
     @given(TREES)
     def check(tree):
         with grid_of(tree) as connection:
@@ -126,6 +139,7 @@ def test_every_mutant_that_changes_an_answer_is_caught(monkeypatch):
                 sql = written(tree.root, changes)
                 differs = connection.execute(f"SELECT 1 FROM grid WHERE {sql} IS NOT answer").fetchone()
                 assert tr.verify(tree, connection, sql=sql).ok == (differs is None), (kind, sql)
+                assert is_matched(tree, connection, sql) == (differs is None), (kind, sql)
                 caught.update([kind] if differs else [])
 
     check()
@@ -145,10 +159,17 @@ def test_a_fault_shows_though_only_one_corner_tells_the_branches_apart():
         corner = tr.Split(tr.Threshold(name, 5), [tr.Leaf("usual"), corner])
     tree = tr.Tree(tr.Split(tr.Threshold("x", 1.5), [tr.Leaf("usual"), corner]))
     sql = tr.to_sql(tree, "sqlite").replace("<= 1.5", "< 1.5")
+
+    def port(x, **others):
+        is_rare = x is not None and not x < 1.5 and all((value or 0) > 5 for value in others.values())
+        return "rare" if is_rare else "usual"
+
     report = tr.verify(tree, dialect="sqlite", sql=sql)
     assert {(each.row["x"], each.expected, each.actual) for each in report.mismatches} == {
         (1.5, "usual", "rare")
     }
+    with pytest.raises(AssertionError, match=r"'x': 1\.5"):
+        testing.assert_matches(tree, lambda row: port(**row))
 
 
 def test_faults_are_caught_on_every_engine(engine):

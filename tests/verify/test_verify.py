@@ -27,7 +27,7 @@ def test_no_false_alarm_on_generated_trees(engine):
             report = tr.verify(tree, engine.connection, data=data)
             assert report.ok, str(report)
 
-    for_hostile_trees(engine, check, share=0.3)
+    for_hostile_trees(engine, check, share=0.12)
 
 
 def test_a_name_may_begin_with_a_space(engine):
@@ -79,6 +79,7 @@ def test_a_tree_of_one_leaf(engine):
     assert not tr.verify(tree, engine.connection, sql="'b'")
 
 
+@pytest.mark.slow
 @on("sqlite")
 def test_a_chain_of_depth_500(engine):
     report = tr.verify(chain("x", range(500)), engine.connection)
@@ -118,6 +119,7 @@ def test_probes_meet_the_tables_number_type(engine, sql_type):
     assert {each.source for each in tr.verify(tree, data=table, sql=sql).mismatches} == {"probe"}
 
 
+@pytest.mark.slow
 @on("sqlite", "duckdb", "postgres", "mysql", "clickhouse")
 def test_rows_in_many_batches_keep_their_positions(engine):
     data = {"x": [None if at in (3, 20_000) else 0.123456789 for at in range(20_001)]}

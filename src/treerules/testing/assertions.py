@@ -9,7 +9,7 @@ from typing import Any
 from toolz import unique
 
 from treerules.analysis.comparison import On, diff
-from treerules.analysis.monotonicity import Direction, violations
+from treerules.analysis.monotonicity import CannotTell, Direction, violations
 from treerules.analysis.rules import rules
 from treerules.data.tables import prediction_table
 from treerules.errors import TreeRulesError, check_amount, check_choice
@@ -98,18 +98,25 @@ def assert_equivalent(a: Tree, b: Tree, *, on: On = "prediction", tolerance: flo
 
 
 def assert_monotone(
-    tree: Tree,
+    tree: Model,
     feature: str,
     direction: Direction,
     *,
     label: Label | None = None,
     order: Sequence[Label] | None = None,
 ) -> None:
-    """The answer never goes against `direction`. The options are those of `monotone_violations`."""
-    if found := list(violations(tree, feature, direction, label, order)):
+    """The answer never goes against `direction`. The options are those of `monotone_violations`.
+
+    For an ensemble it also fails, and says so, where there is neither a proof nor a pair of rows against it.
+    """
+    try:
+        found = list(violations(tree, feature, direction, label, order))
+    except CannotTell as doubt:
+        raise AssertionError(str(doubt)) from None
+    if found:
         subject = "The prediction" if label is None else f"The probability of {label!r}"
-        pairs = f"{counted(len(found), 'pair')} of rules"
-        raise _failure(f"{subject} is not {direction} in {feature!r}, because of {pairs}:", found)
+        cause = f", because of {counted(len(found), 'pair')} of rules" if isinstance(tree, Tree) else ""
+        raise _failure(f"{subject} is not {direction} in {feature!r}{cause}:", found)
 
 
 def assert_exports_agree(tree: Model, connection: Any = None, **options: Any) -> None:

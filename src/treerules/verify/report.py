@@ -66,6 +66,17 @@ class Report:
     def __repr__(self) -> str:
         return f"<Report {self._summary()}>"
 
+    def _repr_html_(self) -> str:
+        from treerules.analysis.display.markup import html_table
+
+        rows = [
+            (each.engine, each.output, repr(each.actual), repr(each.expected), repr(dict(each.row)))
+            for each in self.mismatches
+        ]
+        return html_table(
+            self._summary(), ("engine", "output", "gives", "the model gives", "row"), rows, self.failed
+        )
+
     def _summary(self) -> str:
         rows = f"{self.checked:,} {'row' if self.checked == 1 else 'rows'}"
         found = (

@@ -47,7 +47,10 @@ class Question:
         """An engine may give a boolean as 0 or 1, and a number as a decimal."""
         if isinstance(expected, list):
             is_as_long = isinstance(actual, Sequence) and len(actual) == len(expected)
-            return is_as_long and all(self.agrees(*pair, tolerance) for pair in zip(expected, actual))
+            pairs = zip(expected, actual) if is_as_long else ()
+            return is_as_long and all(
+                self.agrees(a, b, tolerance) for a, b in pairs if type(b) is not float or a != b
+            )
         if not (isinstance(expected, float) and isinstance(actual, Real | Decimal)):
             same = expected == actual
             return isinstance(same, bool | np.bool_) and bool(same)

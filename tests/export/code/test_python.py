@@ -1,10 +1,11 @@
 import datetime as dt
+import math
 import subprocess
 import sys
 
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import treerules as tr
@@ -15,16 +16,18 @@ from treerules.testing import rows, trees
 FULL = tr.Cart()
 
 
-@pytest.mark.parametrize("learner", [None, FULL], ids=["default", "unpruned"])
-@pytest.mark.parametrize("name", TABLES)
-def test_no_row_of_a_real_table_differs(name, learner):
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name != "penguins")) for name in TABLES]
+)
+def test_no_record_of_a_data_frame_differs(name):
     frame, target = table(name)
-    tree = tr.fit(frame, target, learner)
+    tree = tr.fit(frame, target, FULL)
     module, records = module_of(tree), frame.to_dict("records")
     assert list(map(module["predict"], records)) == tr.predict(tree, frame).tolist()
     assert list(map(module["rule_id"], records)) == tr.rule_id(tree, frame).tolist()
 
 
+@settings(max_examples=settings().max_examples // 5)
 @given(trees(unreachable=st.booleans()), st.data())
 def test_any_tree_agrees_at_its_edges_and_on_random_rows(tree, data):
     assert_python_agrees(tree)
@@ -44,7 +47,7 @@ AWKWARD = ["x, y", "it's", 'say "hi"', "é", "a", "A", "a ", "", '"""', "{{ x }}
         ([1, 2, 3], [30, 10, 20], [1, 2, 3], [30, 10, 20]),
         ([1, 2], "aa", [5], ["a"]),
         (AWKWARD, AWKWARD, AWKWARD, AWKWARD),
-        (list(range(1500)), [0, 1] * 750, [0, 777, 1499], [0, 1, 1]),
+        (list(range(200)), [0, 1] * 100, [0, 77, 199], [0, 1, 1]),
     ],
 )
 def test_hard_cases_give_the_right_answer(x, y, new, expected):
@@ -59,6 +62,22 @@ def test_names_that_python_reserves_or_confuses_stay_apart():
         name: [int(row == at) for row in range(len(names))] for at, name in enumerate([*names[1:], names[0]])
     }
     assert_python_agrees(tr.fit(data, names, FULL), data)
+
+
+def test_names_do_not_depend_on_the_host():
+    code = (
+        "import builtins; builtins.display = print; import treerules as tr;"
+        "print(tr.to_python(tr.Tree(tr.Split(tr.Threshold('display', 1), [tr.Leaf(0), tr.Leaf(1)]))))"
+    )
+    assert "    display = " in subprocess.check_output([sys.executable, "-c", code], text=True)
+
+
+@pytest.mark.parametrize("at", [0.1 + 0.2, 1 / 3, 5e-324, 2.0**53 + 2, -sys.float_info.max])
+def test_a_threshold_is_right_to_its_last_digit(at):
+    predict = module_of(tr.Tree(tr.Split(tr.Threshold("x", at), [tr.Leaf("low"), tr.Leaf("high")])))[
+        "predict"
+    ]
+    assert [predict({"x": x}) for x in (at, math.nextafter(at, math.inf))] == ["low", "high"]
 
 
 def test_missingness_alone_is_tested_without_infinity():

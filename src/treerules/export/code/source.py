@@ -1,5 +1,6 @@
 """A model as one source file that needs only its language's standard library."""
 
+import functools
 import math
 import re
 from collections.abc import Iterable, Sequence
@@ -103,9 +104,10 @@ def _tree(tree: Tree, inputs: dict[str, Input], language: Language) -> dict[str,
     number, (_, label) = language.spellings["number"].literal, language.labels(tree.classes or [0.0])
     values, notes = leaf_values(tree).tolist(), leaf_notes(tree)
     shares = leaf_probabilities(tree).tolist() if tree.classes else [[]] * len(values)
+    share = functools.cache(number)  # with many classes, nearly all are 0
     positions = {each: position for position, each in enumerate(tree.classes)}
     answers = [
-        _Answer(leaf + 1, label(value), positions.get(value, 0), list(map(number, shares[leaf])), notes[leaf])
+        _Answer(leaf + 1, label(value), positions.get(value, 0), list(map(share, shares[leaf])), notes[leaf])
         for leaf, value in enumerate(values)
     ]
     common = {"answers": answers, "ensemble": None}
@@ -121,23 +123,24 @@ def _tree(tree: Tree, inputs: dict[str, Input], language: Language) -> dict[str,
 
 def _ensemble(model: Ensemble, inputs: dict[str, Input], language: Language) -> dict[str, Any]:
     number, parts = language.spellings["number"].literal, terms(model)
-    width, cutoff = len(parts[0].scores), model.cutoff
-    common = {
+    width = len(parts[0].scores)
+    common: dict[str, Any] = {
         "ensemble": model,
         "scores": [term.scores[0] for term in parts],
         "width": width,
         "has_bias": any(model.bias),
-        "cutoff": cutoff
-        and {
-            "test": f"{'>=' if cutoff.inclusive else '>'} {number(cutoff.at)}",
-            "chosen": model.classes.index(cutoff.label),
-        },
+        "cutoff": None,
         "link": _LINKS[model.link].format(exp=language.exp, abs=language.abs),
     }
+    if cutoff := model.cutoff:
+        test = f"{'>=' if cutoff.inclusive else '>'} {number(cutoff.at)}"
+        common["cutoff"] = {"test": test, "chosen": model.classes.index(cutoff.label)}
     has_timestamps = any(each.feature.kind == "timestamp" for each in inputs.values())
     if width > 1 or has_timestamps or not language.takes_ladders(_size(model.trees, inputs, is_tree=False)):
         leaves = [", ".join(map(number, leaf)) for term in parts for leaf in term.values.tolist()]
-        return common | {"leaves": leaves} | _tables(model.trees, inputs, language)
+        tables = _tables(model.trees, inputs, language)
+        trees = [f"{root}, {term.scores[0]}" for root, term in zip(tables["tables"].roots, parts)]
+        return common | tables | {"trees": trees, "leaves": leaves}
     ladders = [
         (
             list(arms_of(term.tree, inputs, encoded=True)),
@@ -172,15 +175,7 @@ def _tables(trees: Sequence[Tree], inputs: dict[str, Input], language: Language)
         f"{slot}, {members}, {number(threshold)}, {yes}, {no}, {missing}"
         for slot, members, threshold, yes, no, missing in tables.nodes
     ]
-    infinite = any(math.isinf(node.threshold) for node in tables.nodes)
-    return {
-        "tables": tables,
-        "nodes": nodes,
-        "ladders": [],
-        **_needs([]),
-        "used": inputs,
-        "infinite": infinite,
-    }
+    return {"tables": tables, "nodes": nodes, "ladders": [], **_needs([]), "used": inputs}
 
 
 def _needs(clauses: Sequence[Clause]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The one generator of boundary rows: those on which a faulty copy of a model gives another answer."""
 
+import functools
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -38,17 +39,16 @@ def boundary_rows(
     """
     columns = Columns(dict.fromkeys(model.features, lambda value: [value]) if nearest is None else nearest)
     trees = [model] if isinstance(model, Tree) else model.trees
+    aimed = functools.partial(aimed_rows, is_edited=code is not None)
     if limit is not None and limit < _ROWS_PER_LEAF * model.n_leaves:
         rows = sampled_rows(trees, with_pools(trees, columns), limit)
     elif isinstance(model, Tree):
-        rows = aimed_rows(model, range(model.n_leaves) if answers is None else answers, columns)
+        rows = aimed(model, range(model.n_leaves) if answers is None else answers, columns)
         if code is not None:
             rows = itertools.chain(rows, scattered_rows(model, code, columns))
     else:
         columns = with_pools(trees, columns)
-        parts = [
-            aimed_rows(each.tree, list(map(tuple, each.values.tolist())), columns) for each in terms(model)
-        ]
+        parts = [aimed(each.tree, list(map(tuple, each.values.tolist())), columns) for each in terms(model)]
         if code is not None:
             parts += [sensitive_rows(model, code, columns), random_rows([{}], _RANDOM_ROWS, code, columns)]
         rows = itertools.chain(*parts)

@@ -25,15 +25,18 @@ from treerules.regions.rows import Row
 _MIXED = object()
 
 
-def aimed_rows(tree: Tree, answers: Sequence[Any], columns: Columns) -> Iterator[Row]:
-    """A row in each leaf, and rows around each split. `answers` has each leaf's, in the order of rule ids."""
+def aimed_rows(tree: Tree, answers: Sequence[Any], columns: Columns, *, is_edited: bool) -> Iterator[Row]:
+    """A row in each leaf, and rows around each split. `answers` has each leaf's, in the order of rule ids.
+
+    If the copy `is_edited`, its thresholds may have moved far.
+    """
     plan = outline(tree)
     own = dict(zip(plan.leaves, answers))
 
     def agreed(position: int, below: list[Any]) -> Any:
         return below[0] if len(set(below)) == 1 else own.get(position, _MIXED)
 
-    search = _Search(tree, columns, fold_up(tree, agreed))
+    search = _Search(tree, columns, fold_up(tree, agreed), is_edited)
     for position, (node, box) in enumerate(zip(plan.nodes, node_boxes(tree))):
         if is_reachable(box):
             yield from search.around(position, node.test) if isinstance(node, Split) else columns.row_in(box)
@@ -44,6 +47,7 @@ class _Search:
     tree: Tree
     columns: Columns
     agreed: Sequence[Any]  # for each node, the answer of all the leaves below it, or _MIXED
+    is_edited: bool
 
     def around(self, position: int, test: Test) -> Iterator[Row]:
         """Rows that reach a split with each of its critical values."""
@@ -65,8 +69,9 @@ class _Search:
             value = as_read(stored, feature)
             plain = self.columns.row_in({**box, feature.name: _only(value, feature)})
             yield from ({**row, feature.name: stored} for row in plain)
-            further = self.columns.held(arriving, self._further(position, test, value))
-            yield from next(filter(None, map(telling, further)), ())
+            if self.is_edited:
+                further = self.columns.held(arriving, self._further(position, test, value))
+                yield from next(filter(None, map(telling, further)), ())
 
     def _children(self, position: int, test: Test) -> Callable[[Any], list[int]]:
         """A value's child, then those to which a fault could send it. A wide split has too many to try."""

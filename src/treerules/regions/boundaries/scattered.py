@@ -21,6 +21,7 @@ from treerules.regions.examples import anything
 from treerules.regions.rows import Row
 
 _ROWS_PER_ARM = 10
+_FEWEST_ARMS = 20  # a small tree can afford more rows
 _TEXT = re.compile(r"""'((?:[^'\n]|'')*)'|"([^"\n]*)\"""")
 
 
@@ -31,8 +32,8 @@ def scattered_rows(tree: Tree, code: str, columns: Columns) -> Iterator[Row]:
             for name, feature in columns.features.items():
                 moved = columns.held(box[name]) if name in box else columns.nearest[feature](None)
                 yield from ({**plain, name: value} for value in moved)
-    arms = code.upper().count("THEN") + 1
-    yield from random_rows(boxes, math.ceil(_ROWS_PER_ARM * max(1, arms / tree.n_leaves)), code, columns)
+    arms = max(code.upper().count("THEN") + 1, tree.n_leaves, _FEWEST_ARMS)
+    yield from random_rows(boxes, math.ceil(_ROWS_PER_ARM * arms / tree.n_leaves), code, columns)
 
 
 def random_rows(boxes: Iterable[Box], count: int, code: str, columns: Columns) -> Iterator[Row]:

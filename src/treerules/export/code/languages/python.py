@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from attrs import evolve
@@ -11,7 +11,7 @@ from treerules.export.code.language import Language, Spelling
 from treerules.export.code.text import code_point, number_literal, quoted
 
 _WIDTH = 88
-_TOKEN = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|  \# .*|[][(){},]""")
+_TOKEN = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|  \#|[][(){},]""")
 _PRAGMA = r"#(?= *(?i:noqa|ruff|fmt|type))"  # in a comment, a tool would obey it
 _KEYWORDS = """False None True and as assert async await break class continue def del elif else except finally
 for from global if import in is lambda nonlocal not or pass raise return try while with yield"""
@@ -32,48 +32,45 @@ def _labels(classes: Sequence[Any]) -> tuple[str, Callable[[Any], str]]:
 
 
 def _formatted(source: str) -> str:
-    return "".join(f"{part}\n" for line in source.split("\n")[:-1] for part in _fitted(line))
+    code, *tables = source.partition("\n_TABLES = ")
+    return "\n".join(map(_fitted, code.split("\n"))) + "".join(tables)
 
 
-def _fitted(line: str) -> Iterator[str]:
+def _fitted(line: str) -> str:
     """Breaks a long line at its last brackets, an item to a line. The comma after each keeps it that way."""
-    if _fits(line) or line.lstrip().startswith("#"):
-        yield line
-        return
-    opened: list[list[int]] = []  # for each open bracket, its position and those of its commas
-    marks, end = [0, 0], len(line)
-    for token in _TOKEN.finditer(line):
-        if token[0] in "([{":
-            opened.append([token.start()])
-        elif token[0] == "," and opened:
-            opened[-1].append(token.start())
-        elif token[0] in ")]}":
-            marks = [*opened.pop(), token.start()]
-        elif token[0].startswith("  #"):
-            end = token.start()
+    if _fits(line) or (code := line.lstrip()).startswith("#"):
+        return line
+    marks, end = _last_brackets(line)
     head, tail = line[: marks[0] + 1], line[marks[-1] :]
     items = [item for start, stop in itertools.pairwise(marks) if (item := line[start + 1 : stop].strip())]
-    margin = line[: len(line) - len(line.lstrip())]
-    is_list = len(items) > 1 or (items and head.endswith(("= [", "([")))
-    is_test = line.lstrip().startswith("if ")
-    if (
-        is_list
-        and _fits(head)
-        and line[marks[-1] + 1 : end] in ("", ":", ",")
-        and is_test == head.endswith("{")
-    ):
-        yield head
-        yield from (part for item in items for part in _fitted(f"{margin}    {item},"))
-        yield margin + tail
-    elif line.endswith(",") or (end < len(line) and line.lstrip().startswith("return ")):
-        yield line  # a literal, which nothing can break
-    else:
-        yield f"{line}  # fmt: skip"
+    margin = line.removesuffix(code)
+    is_list = len(items) > 1 or (items and head.endswith("= ["))
+    is_last = line[marks[-1] + 1 : end] in ("", ":", ",") and code.startswith("if ") == head.endswith("{")
+    if is_list and is_last and _fits(head):
+        return "\n".join([head, *(_fitted(f"{margin}    {item},") for item in items), margin + tail])
+    is_literal = line.endswith(",") or (end < len(line) and code.startswith("return "))
+    return line if is_literal else f"{line}  # fmt: skip"
+
+
+def _last_brackets(line: str) -> tuple[list[int], int]:
+    """The positions of the last pair of brackets and of the commas between them; and where the code ends."""
+    opened: list[list[int]] = []
+    marks = [0, 0]
+    for token in _TOKEN.finditer(line):
+        if (mark := token[0]) == "," and opened:
+            opened[-1].append(token.start())
+        elif mark in "([{":
+            opened.append([token.start()])
+        elif mark in ")]}":
+            marks = [*opened.pop(), token.start()]
+        elif mark == "  #":
+            return marks, token.start()
+    return marks, len(line)
 
 
 def _fits(line: str) -> bool:
     """A character beyond ASCII may be two columns wide."""
-    return 2 * len(line) - len(line.encode("ascii", "ignore")) <= _WIDTH
+    return len(line) <= _WIDTH // 2 or 2 * len(line) - len(line.encode("ascii", "ignore")) <= _WIDTH
 
 
 _OBJECT = Spelling(

@@ -1,0 +1,1 @@
+from tests.support.languages import language  # noqa: F401
