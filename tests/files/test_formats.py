@@ -1,7 +1,9 @@
 """Parquet, workbooks and ARFF."""
 
 import datetime as dt
+import re
 import sys
+import zipfile
 from decimal import Decimal
 
 import openpyxl
@@ -116,6 +118,16 @@ def test_numbers_that_a_sheet_holds_as_text(book):
     with refusal("'3.200' in row 2", "decimal=','"):
         tr.read(path)
     assert tr.read(path, decimal=",") == {"grams": [3200, 4100], "size": [1.234, 40.9]}
+
+
+def test_a_formula_gives_its_saved_result(book, tmp_path):
+    path = book(Shops=[["x", "twice"], [2, "=A2*2"]])
+    with warning("No formula", "save it again"):
+        assert tr.read(path) == {"x": [2], "twice": [None]}
+    with zipfile.ZipFile(path) as fresh, zipfile.ZipFile(tmp_path / "saved.xlsx", "w") as worked_out:
+        for name in fresh.namelist():
+            worked_out.writestr(name, re.sub(rb"<v ?/>|<v></v>", b"<v>4</v>", fresh.read(name)))
+    assert tr.read(tmp_path / "saved.xlsx") == {"x": [2], "twice": [4]}
 
 
 def test_sheets_and_their_rows(book, saved):

@@ -190,3 +190,10 @@ def test_progress(saved, capsys):
     out, err = capsys.readouterr()
     assert out == ""
     assert all(stage in err for stage in ("Reading", "Parsing", "Converting"))
+
+
+def test_a_rule_table_reads_its_file_once(saved):
+    tree = tr.fit({"x": [1, 2]}, ["a", "b"], tr.Cart())
+    with warning("Left out an empty row") as warned:
+        assert tr.rule_table(tree, saved("x,target\n1,a\n,\n2,b\n"))["support"] == [1, 1]
+    assert len(warned) == 1

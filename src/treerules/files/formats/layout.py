@@ -109,10 +109,8 @@ def _check_is_not_data(header: Record, rows: Sequence[Record], name: str) -> Non
     message = (
         f"Line {header.first_line} of {name} looks like data ({like_data[0]!r}), not column names. Read it "
         "with ",
-        *(
-            Option("header", False),
-            f", which names the columns 'column_1' to {numbered(len(header.cells) - 1)!r}",
-        ),
+        Option("header", False),
+        f", which names the columns 'column_1' to {numbered(len(header.cells) - 1)!r}",
         *(". If that line does hold the names, say so with ", Option("skip", header.first_line - 1), "."),
     )
     if is_data:

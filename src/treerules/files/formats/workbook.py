@@ -72,15 +72,34 @@ def _sheet_in(path: Path, sheet: str | int | None, name: str) -> Rows:
         try:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", module="openpyxl")  # about styles and charts
-                book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-                chosen = _chosen(book.worksheets, sheet, name)
-                return list(chosen.iter_rows(values_only=True))
+                sheets = openpyxl.load_workbook(file, read_only=True).worksheets
+                chosen = _chosen(sheets, sheet, name)
+                rows = list(chosen.values)
+                if not any(map(_is_formula, itertools.chain(*rows))):
+                    return rows
+                results = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets
+                return _with_results(rows, list(_chosen(results, chosen.title, name).values), name)
         except (TreeRulesError, Warning, MemoryError):
             raise
         except Exception as error:  # whatever its ZIP and XML parsers raise
             raise TreeRulesError(
                 f"{name} is not a readable workbook ({error}). Save it again as xlsx, without a password."
             ) from error
+
+
+def _is_formula(cell: object) -> bool:
+    return cell.startswith("=") if isinstance(cell, str) else type(cell).__name__.endswith("Formula")
+
+
+def _with_results(formulas: Rows, results: Rows, name: str) -> Rows:
+    """A program that writes formulas without working them out leaves every one without a result."""
+    pairs = zip(itertools.chain(*formulas), itertools.chain(*results))
+    if all(result is None for cell, result in pairs if _is_formula(cell)):
+        warn(
+            f"No formula in {name} has a saved result, so they are read as missing. Open it in a spreadsheet "
+            "and save it again."
+        )
+    return results
 
 
 def _chosen(sheets: list[Any], sheet: str | int | None, name: str) -> Any:

@@ -156,9 +156,8 @@ class Converter:
         if stray := unit.stray or (odd and profile.first_where(f"rowid = {odd.number}")):
             raise profile.error(
                 stray,
-                f"among numbers with the unit {unit.symbol!r}. Write them all one way, or read the file with "
-                "",
-                *(Option("na", [stray.value]), " if it means missing.", *or_text),
+                f"among numbers with the unit {unit.symbol!r}. Write them all one way, or read the file ",
+                *("with ", Option("na", [stray.value]), " if it means missing.", *or_text),
             )
         numbers = as_numbers(bare, decimal, self.profiles())
         warn(

@@ -97,11 +97,7 @@ def _in_the_order_that_fits(profile: Profile) -> str:
         raise profile.error(
             unclear,
             "where either the day or the month could come first. Read it with ",
-            *(
-                Option("date_format", f"%d{mark}%m{mark}%Y"),
-                " or ",
-                Option("date_format", f"%m{mark}%d{mark}%Y"),
-                ".",
-            ),
+            *(Option("date_format", f"%d{mark}%m{mark}%Y"), " or "),
+            *(Option("date_format", f"%m{mark}%d{mark}%Y"), "."),
         )
     return day_first if days >= months else month_first
