@@ -22,6 +22,7 @@ def loaded(engine, data, kinds=None):
 def assert_same_tree(found, expected):
     """The same features, tests and labels, and statistics that are equal to 1e-9."""
     assert (found.features, found.target) == (expected.features, expected.target)
+    assert (found.criterion, found.constraints) == (expected.criterion, expected.constraints)
     assert (found.class_weight or ()) == pytest.approx(expected.class_weight or (), rel=1e-9)
     pairs = [(found.root, expected.root)]
     while pairs:
@@ -34,6 +35,7 @@ def assert_same_tree(found, expected):
             # A mean near 0 can be no more exact than the values around it.
             noise = 1e-12 * math.sqrt(twin.stats.variance)
             assert attrs.astuple(node.stats) == pytest.approx(attrs.astuple(twin.stats), rel=1e-9, abs=noise)
+            assert getattr(node, "value", 0) == pytest.approx(getattr(twin, "value", 0), rel=1e-9, abs=noise)
         pairs += zip(getattr(node, "children", ()), getattr(twin, "children", ()), strict=True)
 
 
@@ -43,6 +45,8 @@ def assert_learns_as_in_memory(engine, data, target, learner, *, kinds=None, **o
     expected = tr.fit(as_columns(data), target, exact, **options)
     found = tr.fit(loaded(engine, data, kinds), target, learner, **options)
     assert_same_tree(found, expected)
+    assert attrs.evolve(found.origin, learner=None) == attrs.evolve(expected.origin, learner=None)
+    assert [each.had_missing for each in found.features] == [each.had_missing for each in expected.features]
     return found
 
 
@@ -67,12 +71,22 @@ def customers(n_rows, seed=0):
     }
 
 
+def policies(n_rows, seed=0):
+    """Customers with a count of `claims` in their `years` of exposure, of which some are 0."""
+    table, random = customers(n_rows, seed), np.random.default_rng([seed, 1])
+    years = random.choice([0, 0.1, 0.5, 1, 3], n_rows)
+    claims = random.poisson(years * np.exp(np.array(table["amount"]) / 2 - 2))
+    return for_target(None, table) | {"years": years.tolist(), "claims": claims.tolist()}
+
+
 def for_target(target, columns):
     """Without the other target."""
     return {name: values for name, values in columns.items() if name == target or name not in TARGETS}
 
 
 TARGETS = ("label", "amount")
+TABLE = for_target("label", customers(200))
+LEARNER = tr.Cart(max_depth=3)
 
 
 @contextlib.contextmanager

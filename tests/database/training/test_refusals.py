@@ -78,7 +78,11 @@ def test_bad_rows(engine, columns, message):
     ("columns", "arguments", "message"),
     [
         ("range / 7 AS x, range % 2 AS y", {"learner": tr.Cart(max_bins=None)}, "max_bins=None .* 'x'"),
-        ("'id' || range AS x, range % 2 AS y", {}, r"10,000 categories.*ignore=\['x'\]"),
+        (
+            "'id' || range AS x, 1 AS z, range % 2 AS y",
+            {"learner": tr.Cart()},
+            r"10,000 categories.*ignore=\['x'\]",
+        ),
         ("'id' || range % 2000 AS x, range % 2 AS y", {"learner": tr.Id3()}, "'x' has 2000 levels"),
         ("1 AS x, 'class' || range AS y", {}, "more than 256 classes"),
         ("1 AS x, 'class' || range AS y", {"task": "regression"}, "Regression needs numbers"),

@@ -14,6 +14,8 @@ import pytest
 
 import treerules as tr
 from tests.database.training.support import (
+    LEARNER,
+    TABLE,
     TARGETS,
     assert_same_tree,
     customers,
@@ -24,8 +26,6 @@ from tests.database.training.support import (
 from tests.support.engines import on
 from treerules.testing import assert_well_formed
 
-TABLE = for_target("label", customers(200))
-LEARNER = tr.Cart(max_depth=3)
 TUNED = tr.Cart(max_depth=2, ccp_alpha="cv")
 
 
@@ -113,7 +113,8 @@ def test_a_connection_that_is_closed_on_the_way():
 
 
 ENDLESS = {
-    "duckdb": "SELECT range % 7 AS x, range % 2 AS y FROM range(1000000000000000)",
+    # Several scans, so that other threads than the one that gets the signal are at work.
+    "duckdb": " UNION ALL ".join(["SELECT range % 7 AS x, range % 2 AS y FROM range(1000000000000000)"] * 4),
     "postgres": "SELECT n % 7 AS x, n % 2 AS y FROM (SELECT generate_series(1, 1000000000000000) AS n) AS s",
     "spark": "SELECT id % 7 AS x, id % 2 AS y FROM range(1000000000000000)",
 }
@@ -128,26 +129,34 @@ def test_ctrl_c_stops_the_query_and_leaves_the_connection_usable(engine):
             return bool(engine.connection.sparkContext.statusTracker().getActiveJobsIds())
         if engine.name == "postgres":
             return engine.connection.info.transaction_status.name == "ACTIVE"
-        return None  # DuckDB cannot tell
+        before = time.process_time()  # DuckDB's threads are this process's own
+        time.sleep(0.3)
+        return time.process_time() - before > 0.01
 
     def wait_while(state):
-        return any(is_running() is not state or time.sleep(0.05) for _ in range(1200))
+        deadline = time.monotonic() + 20
+        while is_running() is state and time.monotonic() < deadline:
+            time.sleep(0.05)
+        return is_running() is not state
 
     def press():
         wait_while(False)
         time.sleep(0.3)
         os.kill(os.getpid(), signal.SIGINT)
+        has_stopped.append(wait_while(True))
+        if engine.name == "spark":  # or a failure here would stall all later tests
+            engine.connection.sparkContext.cancelAllJobs()
+        if engine.name == "duckdb" and not has_stopped[0]:
+            engine.connection.interrupt()
 
-    finger = threading.Thread(target=press, daemon=True)
+    has_stopped, finger = [], threading.Thread(target=press, daemon=True)
     with (
         watching(lambda number, query: "COUNT(*)" in query and finger.start()),
         pytest.raises(KeyboardInterrupt),
     ):
         tr.fit(table, "y", LEARNER)
-    has_stopped = wait_while(True)
-    if engine.name == "spark":
-        engine.connection.sparkContext.cancelAllJobs()  # or a failure here would stall all later tests
-    assert has_stopped
+    finger.join()
+    assert has_stopped == [True]
     assert tr.fit(loaded(engine, TABLE), "label", tr.Cart(max_depth=1)).n_leaves == 2
 
 

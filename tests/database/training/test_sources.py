@@ -17,6 +17,8 @@ import sqlalchemy
 
 import treerules as tr
 from tests.database.training.support import (
+    LEARNER,
+    TABLE,
     assert_same_tree,
     customers,
     for_target,
@@ -26,9 +28,6 @@ from tests.database.training.support import (
 )
 from tests.support import shared
 from tests.support.engines import on
-
-TABLE = for_target("label", customers(200))
-LEARNER = tr.Cart(max_depth=3)
 
 
 def assert_gives_the_tree(table):

@@ -9,6 +9,7 @@ from tests.database.training.support import (
     customers,
     for_target,
     loaded,
+    policies,
     watching,
 )
 from tests.support.engines import on
@@ -46,6 +47,37 @@ def test_scores_and_rule_tables(engine, target, weights):
     assert_same_columns(
         tr.rule_table(tree, table, weights=weights), tr.rule_table(tree, LATER, weights=weights)
     )
+
+
+def test_rates(engine):
+    tree, rows = (
+        tr.fit(policies(300), "claims", tr.Cart(max_depth=2), exposure="years"),
+        policies(300, seed=1),
+    )
+    table = loaded(engine, rows)
+    assert tr.score(tree, table) == pytest.approx(tr.score(tree, rows), rel=1e-6)  # ClickHouse's ln is rough
+    assert_same_columns(tr.rule_table(tree, table, weights="w"), tr.rule_table(tree, rows, weights="w"))
+
+
+@on("duckdb", "postgres")
+@pytest.mark.parametrize("criterion", ["poisson", "squared_error"])
+def test_rates_far_from_the_leaves(engine, criterion):
+    tree = tr.fit(policies(300), "claims", tr.Cart(max_depth=2, criterion=criterion))
+    rows = policies(300, seed=1)
+    rows["years"] = [1e9 * years for years in rows["years"]]
+    table, options = loaded(engine, rows), {"exposure": "years", "weights": "w"}
+    assert_same_tree(tr.recount(tree, table, **options), tr.recount(tree, rows, **options))
+    for metric in ("poisson_deviance", "mae"):
+        expected = tr.score(tree, rows, metric=metric, **options)
+        assert tr.score(tree, table, metric=metric, **options) == pytest.approx(expected, rel=1e-9)
+
+
+@on("duckdb")
+def test_without_the_target_rules_share_the_exposure(engine):
+    rows = policies(300)
+    tree = tr.fit(rows, "claims", tr.Cart(max_depth=2), exposure="years")
+    del rows["claims"]
+    assert_same_columns(tr.rule_table(tree, loaded(engine, rows)), tr.rule_table(tree, rows))
 
 
 def test_a_rule_table_without_the_target(engine):

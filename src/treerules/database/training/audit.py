@@ -29,15 +29,14 @@ class _Demand:
 
 
 def audit_of(examples: Examples) -> Audit:
-    target, weights, demands = examples.target, examples.weights, list(_demands(examples))
+    target, weight, demands = examples.target, examples.weight, list(_demands(examples))
     counted, mean, squares = examples.condition or "1 = 1", "0", "0"
-    if weights:  # some engines fail where a product underflows
-        is_safe = (
-            f"{weights.sql} BETWEEN {examples.database.dialect.literal(1e-150)} AND {_largest(examples)}"
-        )
-        squares = f"SUM(CASE WHEN {counted} AND {is_safe} THEN {weights.sql} * {weights.sql} END)"
+    if weight:  # some engines fail where a product underflows
+        is_safe = f"{weight} BETWEEN {examples.database.dialect.literal(1e-150)} AND {_largest(examples)}"
+        squares = f"SUM(CASE WHEN {counted} AND {is_safe} THEN {weight} * {weight} END)"
     if target and not target.is_text:
-        mean = f"AVG(CASE WHEN {counted} AND ABS({target.sql}) <= {_largest(examples)} THEN {target.sql} END)"
+        outcome = examples.outcome
+        mean = f"AVG(CASE WHEN {counted} AND ABS({outcome}) <= {_largest(examples)} THEN {outcome} END)"
     dates = [each for each in examples.features if each.column.content == "dates"]
     conditions = [
         counted,
@@ -59,14 +58,15 @@ def audit_of(examples: Examples) -> Audit:
                 raise TreeRulesError(fault, *demand.cure or ["Give at least one row that has it."])
             warn(fault, "Left them out.")
     if n_rows == 0:
-        raise TreeRulesError("All weights are zero. Give at least one row a positive weight.")
+        what = "exposure" if examples.exposure and not examples.weights else "weight"
+        raise TreeRulesError(f"All {what}s are zero. Give at least one row a positive {what}.")
     with_times = frozenset(each.name for each, count in zip(dates, found[len(demands) :]) if count)
     return Audit(int(n_rows), float(average), float(squared or 0), with_times)
 
 
 def _demands(examples: Examples) -> Iterator[_Demand]:
-    target, weights, largest = examples.target, examples.weights, _largest(examples)
-    for each in filter(None, [target, weights, *examples.features]):
+    target, exposure, largest = examples.target, examples.exposure, _largest(examples)
+    for each in (*examples.roles, *examples.features):
         # DuckDB answers isnan, but not isfinite, from a Parquet file's statistics, which may leave NaN out.
         if examples.table.dialect == "duckdb" and each.column.family in ("float32", "float64"):
             yield _Demand(
@@ -87,9 +87,16 @@ def _demands(examples: Examples) -> Iterator[_Demand]:
     if target and not target.is_text:
         fault = f"The target {target.name!r} is infinite or above {LARGEST_AMOUNT} in size"
         yield _Demand(f"{target.sql} IS NULL OR ABS({target.sql}) <= {largest}", fault)
-    if weights:
-        fault = f"The weight {weights.name!r} is missing, negative or above {LARGEST_AMOUNT}"
-        yield _Demand(f"{weights.sql} BETWEEN 0 AND {largest}", fault)
+    for role, amounts in {"weight": examples.weights, "exposure": exposure}.items():
+        if amounts:
+            fault = f"The {role} {amounts.name!r} is missing, negative or above {LARGEST_AMOUNT}"
+            yield _Demand(f"{amounts.sql} BETWEEN 0 AND {largest}", fault)
+    if target and not target.is_text and examples.counts_events:
+        events = f"COALESCE({target.sql}, 0)"
+        yield _Demand(f"{events} >= 0", f"The target {target.name!r} counts events, but is negative")
+        if exposure:
+            fault = f"The target {target.name!r} has events with no exposure, or with next to none,"
+            yield _Demand(f"{events} = 0 OR {examples.outcome} <= {largest}", fault)
 
 
 def _largest(examples: Examples) -> str:

@@ -23,7 +23,7 @@ class Cells:
 
     shape: tuple[int, int, int, int]
     keys: Array
-    sums: Array  # rows, weight, and weighted deviation from the node's centre; by cells
+    sums: Array  # by cells: rows, weight, and events or else the weighted deviation from the node's centre
 
     @classmethod
     def of(cls, shape: tuple[int, int, int, int], keys: Array, sums: Array) -> "Cells":

@@ -15,7 +15,9 @@ from treerules.database.training.census import Census
 from treerules.database.training.examples import table_changed
 from treerules.database.training.grid import Grid
 from treerules.database.training.operands import Operand
+from treerules.database.training.thresholds import values_at
 from treerules.errors import Option, TreeRulesError
+from treerules.learn.splits.allowed import Allowed
 from treerules.learn.splits.coding import MISSING, Coding
 from treerules.learn.splits.thresholds import midpoints
 from treerules.model.scalars import Label
@@ -52,8 +54,8 @@ class Coder:
     def measured(self, bins: Array, lows: Array, highs: Array) -> Coding:
         """The coding of a grid, given the lowest and highest value in some of its bins."""
         coding, values = self.coding, np.array(self.coding.values)
-        values[bins - 1] = _typed(lows, coding.feature.kind)
-        values[bins - 1 + coding.size] = _typed(highs, coding.feature.kind)
+        values[bins - 1] = _typed(lows, coding.feature.kind, coding.allowed)
+        values[bins - 1 + coding.size] = _typed(highs, coding.feature.kind, coding.allowed)
         return evolve(coding, values=values)
 
 
@@ -74,22 +76,29 @@ def category_coder(operand: Operand, census: Census, order: Sequence[Label] | No
 
 def quantity_coder(operand: Operand, census: Census, kind: Kind) -> Coder:
     """For numbers and dates."""
+    feature, allowed = Feature(operand.name, kind), operand.allowed
     if census.is_exact:
-        values, positions = _typed(np.array(census.lows, np.float64), kind), np.arange(len(census.lows))
-        coding = Coding(Feature(operand.name, kind), len(values), values, positions, positions)
+        values = _typed(np.array(census.lows, np.float64), kind, allowed)
+        positions = np.arange(len(values))
+        coding = Coding(feature, len(values), values, positions, positions, allowed)
         return Coder(operand, coding, {value: code for code, value in enumerate(census.lows, 1)})
     grid = Grid.near(np.array(midpoints(np.array(census.highs[:-1]), np.array(census.lows[1:]))).tolist())
     # A bin reaches from just above one edge up to the next, so thresholds send each bin one way.
-    tops = _typed(np.array(grid.edges) if kind == "numeric" else np.floor(grid.edges), kind)
-    with np.errstate(over="ignore"):
-        above = np.nextafter(tops, math.inf) if kind == "numeric" else tops + 1
+    if allowed:
+        tops, above = (values_at(allowed, np.floor(grid.edges) + step) for step in (0, 1))
+    else:
+        tops = _typed(np.array(grid.edges) if kind == "numeric" else np.floor(grid.edges), kind)
+        with np.errstate(over="ignore"):
+            above = np.nextafter(tops, math.inf) if kind == "numeric" else tops + 1
     positions = np.arange(len(tops))
     values = np.concatenate([np.roll(above, 1), tops])  # no threshold reads the first bin's bottom
-    coding = Coding(Feature(operand.name, kind), len(tops), values, positions, positions + len(tops))
+    coding = Coding(feature, len(tops), values, positions, positions + len(tops), allowed)
     return Coder(operand, coding, {}, grid)
 
 
-def _typed(values: Array, kind: Kind) -> Array:
+def _typed(values: Array, kind: Kind, allowed: Allowed | None = None) -> Array:
+    if allowed:
+        return values_at(allowed, values)
     if kind == "numeric":
         return values + 0.0
     moments = values.clip(*_MOMENTS).astype(np.int64).clip(*_MOMENTS).astype("datetime64[us]")

@@ -31,19 +31,40 @@ class Examples:
     table: SqlTable
     target: Operand | None
     weights: Operand | None
+    exposure: Operand | None = None
+    counts_events: bool = False
     features: tuple[Operand, ...] = ()
     share: Share | None = None
     drops_unanswered: bool = False
     columns: Mapping[str, str] = field(factory=dict)  # for a tree whose features have other names
 
     @classmethod
-    def of(cls, table: SqlTable, target: Any, weights: Any) -> "Examples":
+    def of(cls, table: SqlTable, target: Any, weights: Any, exposure: Any, *, is_poisson: bool) -> "Examples":
         answers, amounts = _operand(table, target, "target"), _operand(table, weights, "weights")
+        spans = _operand(table, exposure, "exposure")
         if answers and answers.column.content == "dates":
             raise TreeRulesError(f"The target {answers.name!r} holds dates. Convert it to numbers or text.")
         if amounts and amounts.column.content in ("text", "dates"):
             raise TreeRulesError(f"The weights {amounts.name!r} hold {amounts.column.content}. Use numbers.")
-        return cls(table, answers, amounts)
+        if spans and spans.column.content in ("text", "dates"):
+            raise TreeRulesError(f"The exposure {spans.name!r} holds {spans.column.content}. Use numbers.")
+        return cls(table, answers, amounts, spans, is_poisson or spans is not None)
+
+    @property
+    def roles(self) -> list[Operand]:
+        """The columns that are no features."""
+        return [each for each in (self.target, self.weights, self.exposure) if each]
+
+    @property
+    def weight(self) -> str:
+        """A row's weight times its exposure, or "" if it has neither."""
+        return " * ".join(each.sql for each in (self.weights, self.exposure) if each)
+
+    @property
+    def outcome(self) -> str:
+        """The target, per unit of any exposure."""
+        assert self.target is not None
+        return f"{self.target.sql} / NULLIF({self.exposure.sql}, 0)" if self.exposure else self.target.sql
 
     @property
     def database(self) -> Database:
@@ -55,7 +76,7 @@ class Examples:
 
     def source(self, columns: Mapping[str, str], *, one_in: int = 1) -> str:
         """A FROM item with these named expressions, for `count` and `total`. `one_in` takes a sample."""
-        columns = {**columns, **({} if self.weights is None else {"w": self.weights.sql})}
+        columns = {**columns, **({"w": self.weight} if self.weight else {})}
         if self.share is None:
             if one_in == 1:
                 return self._select(columns)
@@ -75,7 +96,7 @@ class Examples:
     @property
     def condition(self) -> str:
         """What the rows of the table must meet, if anything."""
-        conditions = [f"{self.weights.sql} > 0"] if self.weights else []
+        conditions = [f"{each.sql} > 0" for each in (self.weights, self.exposure) if each]
         conditions += [f"{self.target.sql} IS NOT NULL"] if self.target and self.drops_unanswered else []
         return " AND ".join(conditions)
 
@@ -86,7 +107,7 @@ class Examples:
     def factors(self) -> list[str]:
         """The columns of a `source` whose product is the row's weight."""
         has_copies = self.share is not None and self.share.has_copies
-        return ["w"] * (self.weights is not None) + ["copies"] * has_copies
+        return ["w"] * bool(self.weight) + ["copies"] * has_copies
 
     @property
     def count(self) -> str:
@@ -115,10 +136,7 @@ class Examples:
     @property
     def _identity(self) -> Sequence[str]:
         """The values that tell rows apart, whatever the order of the columns."""
-        operands = filter(
-            None, [self.target, self.weights, *sorted(self.features, key=lambda each: each.name)]
-        )
-        return [each.sql for each in operands]
+        return [each.sql for each in (*self.roles, *sorted(self.features, key=lambda each: each.name))]
 
     @property
     def _hash(self) -> str:

@@ -59,6 +59,11 @@ class Grid:
         inner = concat(map(_clear_of_zero, pieces))
         return cls((_Piece(-math.inf, quantiles[0]), *inner, _Piece(quantiles[-1], math.inf)))
 
+    @classmethod
+    def at(cls, edges: Sequence[float]) -> "Grid":
+        """With exactly these ascending edges."""
+        return cls(tuple(_Piece(low, high) for low, high in pairwise([-math.inf, *edges, math.inf])))
+
     @property
     def edges(self) -> list[float]:
         """Bin `i`, counted from 1, holds the values up to `edges[i - 1]`."""

@@ -14,8 +14,10 @@ from treerules.database.training.tallying import tally_of
 from treerules.database.training.totals import Routing
 from treerules.learn.growth.assembly import trees_of
 from treerules.learn.growth.grow import Draft, grow
+from treerules.learn.growth.start import grafted, roots_at
 from treerules.learn.plan import Grown, Plan, Summary
 from treerules.learn.splits.coding import MISSING
+from treerules.learn.splits.selector import Selector
 from treerules.model.origin import Origin
 from treerules.model.outputs import leaf_values
 from treerules.model.tree import Tree
@@ -48,24 +50,29 @@ class InDatabase:
     @property
     def summary(self) -> Summary:
         schema = self.root.schema
-        codings = tuple(coder.coding for coder in schema.coders)
-        audit, weights, totals = schema.audit, schema.examples.weights, self.root.totals.weights.sum(0)
-        origin = Origin(rows=audit.n_rows, weights=weights.name if weights else None)
-        effect = max(1.0, audit.n_rows * audit.squared_weight / totals.sum() ** 2) if weights else 1.0
-        return Summary(schema.target, codings, totals, origin, effect)
+        audit, examples, totals = schema.audit, schema.examples, self.root.totals.weights.sum(0)
+        weights, exposure = (each.name if each else None for each in (examples.weights, examples.exposure))
+        origin = Origin(rows=audit.n_rows, weights=weights, exposure=exposure)
+        effect = max(1.0, audit.n_rows * audit.squared_weight / totals.sum() ** 2) if examples.weight else 1.0
+        return Summary(schema.target, schema.codings, totals, origin, effect, schema.given)
 
     def grow(self, plan: Plan) -> Grown:
         schema, draft = self.root.schema, _grown(self.root, plan, self.advance)
         codings = measured_codings(schema, set(draft.splits.feature.tolist()))
-        [tree] = trees_of(draft, evolve(plan.selector, codings=codings), schema.target, plan.origin)
+        tree = _assembled(schema, self.root, draft, evolve(plan.selector, codings=codings), plan.origin)
         is_tried = plan.wants_trials and tree.n_leaves > 1
-        return Grown(tree, list(_trials(schema, plan, self.advance)) if is_tried else ())
+        return Grown(tree, list(_trials(schema, plan, self.advance)) if is_tried else (), given=schema.given)
 
 
 def _grown(root: Counted, plan: Plan, advance: Advance) -> Draft:
-    return grow(
-        SqlLevel(root, plan.selector, plan.limits.min_rows, np.zeros(1, np.intp)), plan.limits, advance
-    )
+    leaves = root.totals.occupied
+    roots = roots_at(root.tree, np.zeros_like(leaves), leaves)
+    return grow(SqlLevel(root, plan.selector, plan.limits.min_rows, leaves), plan.limits, advance, roots)
+
+
+def _assembled(schema: Schema, root: Counted, draft: Draft, selector: Selector, origin: Origin) -> Tree:
+    trees, given = trees_of(draft, selector, schema.target, origin), schema.given
+    return grafted(given, dict(zip(root.totals.occupied.tolist(), trees))) if given else trees[0]
 
 
 def _trials(schema: Schema, plan: Plan, advance: Advance) -> Iterator[tuple[Tree, Tally]]:
@@ -79,7 +86,7 @@ def _trials(schema: Schema, plan: Plan, advance: Advance) -> Iterator[tuple[Tree
     n_rows = root.totals.rows.sum()
     if n_rows in (0, schema.audit.n_rows):
         return
-    [tree] = trees_of(_grown(root, plan, advance), plan.selector, schema.target)
+    tree = _assembled(schema, root, _grown(root, plan, advance), plan.selector, plan.origin)
     for slot in range(_HELD_OUT):
         held_out = schema.examples.within(range(slot, slot + 1), has_copies)
         routing = Routing(held_out, tree, classes, None if classes else leaf_values(tree))

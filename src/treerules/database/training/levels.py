@@ -50,9 +50,11 @@ class Counted:
 
     @classmethod
     def root(cls, schema: Schema, examples: Examples) -> "Counted":
-        tree = Tree(_BLANK, [coder.coding.feature for coder in schema.coders])
-        only = np.zeros(1, np.intp)
-        return cls.of(schema, examples, tree, np.array([schema.audit.mean]), only, only)
+        """The leaves of the given tree, or else all rows as one."""
+        tree = schema.given or Tree(_BLANK, [coding.feature for coding in schema.codings])
+        centres, n_classes = np.full(tree.n_leaves, schema.audit.mean), max(1, len(schema.target.classes))
+        bounds = most_cells(schema.coders, np.full((tree.n_leaves, n_classes), schema.audit.n_rows))
+        return cls.of(schema, examples, tree, centres, np.arange(tree.n_leaves), bounds)
 
 
 @frozen(eq=False)
@@ -71,7 +73,9 @@ class SqlLevel:
         totals = self.counted.totals
         if not self.selector.objective.is_regression:
             return np.asarray(totals.weights[self.leaves])
-        return np.asarray(np.column_stack([totals.weight, totals.mean, totals.squared_error])[self.leaves])
+        columns = [totals.weight, totals.mean, totals.squared_error]
+        columns += [totals.deviance] if self.counted.examples.counts_events else []
+        return np.asarray(np.column_stack(columns)[self.leaves])
 
     def propose_splits(self, is_open: Array, nodes: Nodes) -> tuple[Splits, "SqlLevel"]:
         selector, proposals = self.selector, []
@@ -96,7 +100,8 @@ class SqlLevel:
         expected, centres = before.totals.rows[origins], before.totals.mean[origins]
         expected[children] = rows
         if not before.schema.target.classes:
-            centres[children] = before.totals.centre[origins[children]] + deviations[:, 0] / weights[:, 0]
+            zero = 0 if before.examples.counts_events else before.totals.centre[origins[children]]
+            centres[children] = zero + deviations[:, 0] / weights[:, 0]
         is_wanted = (rows.sum(1) >= self.min_rows) & (not is_last)
         if before.schema.target.classes:
             is_wanted &= np.count_nonzero(rows, axis=1) > 1
@@ -105,7 +110,7 @@ class SqlLevel:
 
         # Plain counts subtract exactly, so a parent's largest child is what remains after its siblings.
         largest = first_best(rows.sum(1), starts_of(n_branches), n_branches, np.zeros(len(splits)))[1]
-        subtracts = is_wanted[largest] & bool(before.schema.target.classes and not before.examples.weights)
+        subtracts = is_wanted[largest] & bool(before.schema.target.classes and not before.examples.weight)
         is_subtracted = subtracts.repeat(n_branches)
         is_counted = is_wanted | is_subtracted
         is_counted[largest[subtracts]] = is_subtracted[largest[subtracts]] = False

@@ -7,8 +7,10 @@ from attrs import frozen
 
 from treerules.data.columns import Column, from_values
 from treerules.database.columns import SqlColumn
+from treerules.database.training.thresholds import threshold_number
 from treerules.errors import Option, TreeRulesError
 from treerules.export.sql.dialect import Dialect
+from treerules.learn.splits.allowed import Allowed
 from treerules.model.scalars import LARGEST_WHOLE
 
 
@@ -18,6 +20,7 @@ class Operand:
 
     column: SqlColumn
     dialect: Dialect
+    allowed: Allowed | None = None  # if so, values are the numbers of these thresholds
 
     def __attrs_post_init__(self) -> None:
         if self.column.content is None:
@@ -42,6 +45,10 @@ class Operand:
 
     @property
     def sql(self) -> str:
+        return threshold_number(self.allowed, self._value, self.dialect) if self.allowed else self._value
+
+    @property
+    def _value(self) -> str:
         dialect, double = self.dialect, self.dialect.as_double.format
         match self.column.content:
             case "text":

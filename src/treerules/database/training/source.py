@@ -15,13 +15,11 @@ from treerules.database.training.schema import read_schema
 from treerules.database.training.sessions import prepared
 from treerules.database.training.tallying import tally_table
 from treerules.errors import Option, TreeRulesError
+from treerules.learn.default import Default
 from treerules.learn.plan import Learner
-from treerules.model.criteria import CRITERIA
 from treerules.model.tree import Tree
 from treerules.progress import Advance
 from treerules.scoring.tally import Tally
-
-_NO_RATES = "Poisson trees are for tables in memory. Fetch the rows."
 
 
 @frozen(eq=False)
@@ -41,26 +39,20 @@ class SqlRows:
         return evolve(self, columns=columns)
 
     def tally(self, tree: Tree, target: Any, weights: Any, exposure: Any = None) -> Tally:
-        if exposure is not None or CRITERIA[tree.criterion].counts_events:
-            raise TreeRulesError(_NO_RATES)
         with prepared(database_for(self.table)):
-            return tally_table(self.table, tree, target, weights, self.columns)
+            return tally_table(self.table, tree, target, weights, exposure, self.columns)
 
     @contextlib.contextmanager
     def training(
         self, target: Any, learner: Learner, options: TableOptions, threads: int | None, advance: Advance
     ) -> Iterator[InDatabase]:
         engine_for(self.table.dialect)
-        if reason := learner._needs.memory_because:
+        needs = learner._needs
+        if reason := needs.memory_because:
             raise TreeRulesError(
                 f"{type(learner).__name__} is not supported in a database, as {reason}. Use Cart or Id3 on "
                 "the SqlTable, or fetch the rows."
             )
-        needs = learner._needs
-        if options.get("exposure") is not None or (needs.criterion and needs.criterion.counts_events):
-            raise TreeRulesError(_NO_RATES)
-        if options.get("start") or needs.thresholds:
-            raise TreeRulesError("start and thresholds are for tables in memory. Fetch the rows.")
         if options.get("feature_names") is not None:
             raise TreeRulesError(
                 "feature_names is for rows without names, and this table has its own. Omit it."
@@ -71,6 +63,9 @@ class SqlRows:
         if target is None:
             raise TreeRulesError("target must be the name of a column, not None.")
         with prepared(database_for(self.table)):
-            examples = Examples.of(self.table, target, options.get("weights"))
+            roles = (target, options.get("weights"), options.get("exposure"))
+            is_poisson = bool(needs.criterion and needs.criterion.counts_events)
+            examples = Examples.of(self.table, *roles, is_poisson=is_poisson)
             examples = evolve(examples, drops_unanswered=bool(options.get("drop_missing_target")))
-            yield InDatabase.of(read_schema(examples, learner._needs, options), advance)
+            schema = read_schema(examples, needs, options, drops_ids=isinstance(learner, Default))
+            yield InDatabase.of(schema, advance)

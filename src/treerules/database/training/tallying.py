@@ -18,15 +18,16 @@ from treerules.model.outputs import leaf_values
 from treerules.model.scalars import Label
 from treerules.model.schema import SUITABLE_CONTENTS
 from treerules.model.tree import Tree, tested_features
-from treerules.scoring.tally import Tally, ValueTally, tally_classes
+from treerules.scoring.tally import Tally, ValueTally, is_poisson, tally_classes
 
 
-def tally_table(table: SqlTable, tree: Tree, target: Any, weights: Any, columns: Mapping[str, str]) -> Tally:
+def tally_table(
+    table: SqlTable, tree: Tree, target: Any, weights: Any, exposure: Any, columns: Mapping[str, str]
+) -> Tally:
     features = tuple(_tested_operands(table, tree, columns))
-    examples = evolve(
-        Examples.of(table, columns.get(target, target) if isinstance(target, str) else target, weights),
-        columns=columns,
-    )
+    target = columns.get(target, target) if isinstance(target, str) else target
+    examples = Examples.of(table, target, weights, exposure, is_poisson=is_poisson(tree))
+    examples = evolve(examples, columns=columns)
     n_rows = audit_of(evolve(examples, features=features)).n_rows
     if examples.target is None:
         routing = Routing(examples, tree)
@@ -52,7 +53,9 @@ def tally_of(routing: Routing, totals: Totals) -> Tally:
     precise, _ = recentred((totals, None), lambda means: (evolve(routing, centres=means).totals(), None))
     if (precise.rows != totals.rows).any():
         raise table_changed()
-    return ValueTally(precise.weight, precise.mean, precise.squared_error, totals.absolute)
+    poisson = precise.deviance if routing.examples.counts_events else None
+    deviance = precise.deviance if is_poisson(routing.tree) else precise.squared_error
+    return ValueTally(precise.weight, precise.mean, precise.squared_error, totals.absolute, deviance, poisson)
 
 
 def _labels(examples: Examples) -> tuple[Label, ...]:

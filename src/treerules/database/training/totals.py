@@ -9,7 +9,9 @@ from attrs import frozen
 from treerules.arrays import Array
 from treerules.database.training.examples import Examples, numbered, table_changed
 from treerules.export.sql.case import expression
+from treerules.export.sql.dialect import Dialect
 from treerules.export.sql.predicates import Writer
+from treerules.model.criteria import poisson_deviance
 from treerules.model.scalars import Label
 from treerules.model.tree import Tree, tested_features
 
@@ -63,10 +65,16 @@ class Totals:
     absolute: Array
     low: Array
     high: Array
+    divergence: Array  # the Poisson deviance from a positive centre, or else from 1; if events are counted
 
     @property
     def weight(self) -> Array:
         return np.asarray(self.weights.sum(1))
+
+    @property
+    def occupied(self) -> Array:
+        """The leaves that have rows."""
+        return np.flatnonzero(self.rows.sum(1))
 
     @property
     def offset(self) -> Array:
@@ -82,9 +90,17 @@ class Totals:
         return np.where(self.low < self.high, np.maximum(self.second - self.first * self.offset, 0), 0)
 
     @property
+    def deviance(self) -> Array:
+        """sum_i w_i d(y_i, mean) = sum_i w_i d(y_i, c) - W d(mean, c), for any c."""
+        apart = self.weight * poisson_deviance(self.mean, np.where(self.centre > 0, self.centre, 1))
+        return np.where(self.low < self.high, np.maximum(self.divergence - apart, 0), 0)
+
+    @property
     def is_precise(self) -> bool:
-        is_far = (self.second > _MOST_CANCELLED * self.squared_error) & (self.mean != self.centre)
-        return not (is_far & (self.low < self.high)).any()
+        is_far = self.second > _MOST_CANCELLED * self.squared_error
+        if self.divergence.any():
+            is_far |= self.divergence > _MOST_CANCELLED * self.deviance
+        return not (is_far & (self.mean != self.centre) & (self.low < self.high)).any()
 
 
 @frozen(eq=False)
@@ -103,7 +119,8 @@ class Routing:
         writer = Writer.of(self.examples.database.dialect, tested_features(self.tree), names, "t")
         columns = {"node": expression(self.tree, range(self.tree.n_leaves), writer)}
         if target and self.centres is not None:
-            columns |= {"y": target.sql, "centre": expression(self.tree, self.centres.tolist(), writer)}
+            columns["y"] = self.examples.outcome
+            columns["centre"] = expression(self.tree, self.centres.tolist(), writer)
         elif target:
             arms = (f"WHEN {target.literal(label)} THEN {at}" for at, label in enumerate(self.classes))
             columns["label"] = f"CASE {target.sql} {' '.join(arms)} ELSE -1 END"
@@ -118,17 +135,19 @@ class Routing:
         """Those that split selection needs."""
         examples = self.examples
         sums = {"rows": examples.count}
-        if examples.weights is not None:
+        if examples.weight:
             sums["weight"] = examples.total()
         if self.centres is not None:
-            sums["first"] = examples.total("(y - centre)")
+            sums["first"] = examples.total("y" if examples.counts_events else "(y - centre)")
         return sums
 
     def select_totals(self) -> Select:
         sums, total = self.sums, self.examples.total
         if self.centres is not None:
             sums |= {"second": total("(y - centre) * (y - centre)"), "absolute": total("ABS(y - centre)")}
-            sums |= {"low": "MIN(y)", "high": "MAX(y)"}
+            sums |= {"first": total("(y - centre)"), "low": "MIN(y)", "high": "MAX(y)"}
+            if self.examples.counts_events:
+                sums["divergence"] = total(_divergence(self.examples.database.dialect))
         return Select(self.keys, sums, self.examples.source(self.columns))
 
     def read_totals(self, answer: Answer) -> Totals:
@@ -148,11 +167,18 @@ class Routing:
             spread("rows", n_classes),
             spread("weight" if "weight" in answer else "rows", n_classes),
             np.zeros(n_leaves) if self.centres is None else self.centres,
-            *(spread(name)[:, 0] for name in ("first", "second", "absolute", "low", "high")),
+            *(spread(name)[:, 0] for name in ("first", "second", "absolute", "low", "high", "divergence")),
         )
 
     def totals(self) -> Totals:
         return self.read_totals(ask(self.examples, [self.select_totals()]))
+
+
+def _divergence(dialect: Dialect) -> str:
+    """2 (y ln(y / c) - y + c). Some engines take the logarithm even in an arm that is not chosen."""
+    centre, rate = (f"CASE WHEN {each} > 0 THEN {each} ELSE 1 END" for each in ("centre", "y"))
+    logarithm = "LOG" if dialect.name == "sqlserver" else "LN"
+    return f"2 * (y * {logarithm}({rate} / {centre}) - y + {centre})"
 
 
 def labels_in(answer: Answer) -> Array:
