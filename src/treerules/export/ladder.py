@@ -15,7 +15,6 @@ class Rung(NamedTuple):
     """One arm. Each chain of arms ends with one that has no condition, and that one has a leaf."""
 
     depth: int
-    arm: int  # its position in its chain
     condition: Condition | None
     leaf: int | None  # the rule id less one, or None if a chain one deeper follows
 
@@ -25,20 +24,18 @@ def ladder(tree: Tree) -> tuple[Rung, ...]:
     plan, sizes = outline(tree), leaves_below(tree)
     leaf_of = {position: leaf for leaf, position in enumerate(plan.leaves)}
     rungs = []
-    stack: list[tuple[int, int, Condition | None, int]] = [(0, 0, None, 0)]
+    stack: list[tuple[int, Condition | None, int]] = [(0, None, 0)]
     while stack:
-        depth, arm, condition, position = stack.pop()
+        depth, condition, position = stack.pop()
         arms: list[tuple[Condition, int]] = []
         while not arms and position not in leaf_of:
             arms, position = parted(plan, sizes, position)
         if not arms:
-            rungs.append(Rung(depth, arm, condition, leaf_of[position]))
+            rungs.append(Rung(depth, condition, leaf_of[position]))
             continue
         if condition is not None:  # a chain opens; without a condition, this one goes on
-            rungs.append(Rung(depth, arm, condition, None))
-            depth, arm = depth + 1, 0
-        stack.append((depth, arm + len(arms), None, position))
-        while arms:
-            when, child = arms.pop()
-            stack.append((depth, arm + len(arms), when, child))
+            rungs.append(Rung(depth, condition, None))
+            depth += 1
+        stack.append((depth, None, position))
+        stack += [(depth, when, child) for when, child in reversed(arms)]
     return tuple(rungs)

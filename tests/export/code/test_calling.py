@@ -132,6 +132,15 @@ def test_a_file_says_where_it_came_from(language):
     assert '"bad", weight 4\n' in tr.to_code(samples.STEERED, language)
 
 
+@pytest.mark.parametrize(
+    ("language", "name"),
+    [("python", "NetPay_eur"), ("java", "netPayEur"), ("c", "net_pay_eur"), ("go", "NetPayEur")],
+)
+def test_a_column_is_named_in_the_languages_own_case(language, name):
+    tree = tr.Tree(tr.Split(tr.Threshold("NetPay (eur)", 1, 1), [tr.Leaf(0), tr.Leaf(1)]))
+    assert f"{name} <= 1.0" in tr.to_code(tree, language)
+
+
 def test_javascript_can_stand_inside_a_page():
     code = tr.to_code(every_kind(tr.Target("</script>", classes=HOSTILE)), "javascript")
     assert not re.search("</|<!", code)

@@ -63,7 +63,17 @@ def check_64_bits(classes: Sequence[Any], language: str) -> None:
 
 
 def camel_case(words: list[str]) -> str:
-    return words[0].lower() + "".join(word[:1].upper() + word[1:] for word in words[1:])
+    first, *others = _humps(words)
+    return first.lower() + "".join(word[:1].upper() + word[1:] for word in others)
+
+
+def snake_case(words: list[str]) -> str:
+    return "_".join(_humps(words)).lower()
+
+
+def _humps(words: list[str]) -> list[str]:
+    """`MonthlyCharges` is two words."""
+    return [part for word in words for part in re.split("(?<=[a-z])(?=[A-Z])", word)]
 
 
 def identifiers(

@@ -9,7 +9,7 @@ from attrs import evolve
 
 from treerules.export.code.language import Language, Spelling
 from treerules.export.code.program import c_bytes, day_number, microseconds
-from treerules.export.code.text import check_64_bits, lower, number_literal, quoted
+from treerules.export.code.text import check_64_bits, lower, number_literal, quoted, snake_case
 
 _KEYWORDS = """alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t
 char32_t class co_await co_return co_yield compl concept const const_cast consteval constexpr constinit
@@ -83,7 +83,7 @@ C = Language(
         "timestamp": _TIMESTAMP,
     },
     labels=_labels,
-    case=lambda words: "_".join(words).lower(),
+    case=snake_case,
     reserved={*_KEYWORDS.split(), *_MACROS.split()},
     has_unicode_names=False,
     reference=_reference,
