@@ -138,6 +138,7 @@ def test_a_table_too_small_to_score_still_gives_a_tree(run):
     Path("t.csv").write_text("x,y\n1,a\n2,b\n")
     assert "Score: none" in run("fit t.csv --target y --algorithm cart -o new.json").out
     assert tr.load("new.json").n_leaves == 2
+    assert re.search("Score: none.*--label", run(f"{FIT} --max-depth 1 --metric f1").out)
 
 
 def test_a_warning_names_the_flag(run):

@@ -1,6 +1,7 @@
 """The models and tables that a command line names."""
 
 import contextlib
+import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,7 +9,7 @@ import treerules as tr
 from treerules.cli.messages import naming_lines
 from treerules.cli.options import given
 from treerules.data.tables import Table
-from treerules.errors import TreeRulesError
+from treerules.errors import TreeRulesError, parts_of
 from treerules.files.like import like_model
 from treerules.files.opened import OpenFile, open_examples
 from treerules.files.options import ReadOptions
@@ -17,7 +18,13 @@ from treerules.model.ensemble import Model
 
 def load_model(path: str, member: int | None = None) -> Model:
     """The model, or the one of an ensemble's trees that `member` counts to from 1."""
-    model: Model = tr.load(path)
+    try:
+        model: Model = tr.load(path)
+    except TreeRulesError as error:
+        if not os.path.isfile(path):
+            raise
+        hint = " A model that another library saved needs `treerules import` first."
+        raise TreeRulesError(*parts_of(error), hint) from error
     if member is None:
         return model
     if not isinstance(model, tr.Ensemble):

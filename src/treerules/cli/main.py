@@ -18,7 +18,7 @@ from treerules.cli.commands.fitting import fit
 from treerules.cli.commands.importing import import_
 from treerules.cli.commands.predicting import predict
 from treerules.cli.commands.reviewing import recount, rules
-from treerules.cli.messages import in_flags, without_passwords
+from treerules.cli.messages import flags_of, in_flags, without_passwords
 from treerules.errors import TreeRulesError, TreeRulesWarning
 
 MISTAKE, BUG, INTERRUPTED = 2, 70, 130
@@ -46,13 +46,12 @@ def _stopping_tidily() -> Iterator[None]:
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     command = treerules.commands.get(arguments[0], treerules) if arguments else treerules
-    flags = {flag for parameter in command.params for flag in parameter.opts + parameter.secondary_opts}
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
     def report(level: str, message: Any) -> None:
-        line = " ".join(map(str.strip, in_flags(message, flags).splitlines()))
+        line = " ".join(map(str.strip, in_flags(message, flags_of(command)).splitlines()))
         click.echo(f"{level}: {without_passwords(line, arguments)}", err=True)
 
     with warnings.catch_warnings(), _stopping_tidily():

@@ -7,6 +7,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import unquote
 
+import click
+
 from treerules.errors import Option, Part, Row, TreeRulesError, TreeRulesWarning, parts_of
 from treerules.files.opened import OpenFile
 
@@ -16,6 +18,10 @@ _OTHER_NAMES = {"output": "returns", "outputs": "returns", "columns": "column"}
 
 def flag_for(name: str) -> str:
     return "--" + _OTHER_NAMES.get(name, name).replace("_", "-")
+
+
+def flags_of(command: click.Command) -> set[str]:
+    return {flag for parameter in command.params for flag in parameter.opts + parameter.secondary_opts}
 
 
 def in_flags(message: BaseException, flags: Collection[str]) -> str:

@@ -6,9 +6,11 @@ import statistics
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import click
 from attrs import evolve
 
 import treerules as tr
+from treerules.cli.messages import flags_of, in_flags
 from treerules.data.tables import Table
 from treerules.errors import TreeRulesError
 from treerules.learn.plan import Learner
@@ -39,7 +41,7 @@ def score_lines(
             found, baseline = _held_out(model, rows, learner, metrics, label, folds, options)
             how = f", cross-validated in {folds} folds"
     except TreeRulesError as error:  # such as too few rows, which is no reason to fail a finished model
-        return f"Score: none. {error}"
+        return f"Score: none. {in_flags(error, flags_of(click.get_current_context().command))}"
     lines = [f"Score: {metric} {_figure(found.pop(metric))}{how}"]
     lines += [f"AUC: {_figure(areas)}" for areas in found.values()]
     always = "the commonest class" if model.classes else "the mean"

@@ -40,7 +40,7 @@ class OpenFile:
     @property
     def index(self) -> tuple[str, ...]:
         """The columns of a saved index that nothing has asked for."""
-        asked_for = {*self.converter.expected, *self.converter.options.text}
+        asked_for = {*self.converter.expected, *self.converter.options.text, *self.converter.categorical}
         positions = self.converter.positions
         return tuple(
             name for name in positions if positions[name] in self.raw.index and name not in asked_for

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-import treerules as tr
 from treerules.arrays import Array
+from treerules.cli.inputs import load_model
 from treerules.cli.messages import naming_lines
 from treerules.cli.options import raw_flag, read_flags
 from treerules.cli.output import check_output, note_escapes, text_output
@@ -50,7 +50,7 @@ def predict(
     check_output(output, model, data)
     if not (syntax := format_of(output or "").written_as):
         raise TreeRulesError(f"Writing {output!r} is not supported. Use CSV, TSV, Parquet or JSON Lines.")
-    loaded = tr.load(model)
+    loaded = load_model(model)
     wanted = {"prediction": True, "probability": probabilities, "rule_id": rule_id, "raw_score": raw_score}
     outputs = [_output(loaded, name) for name, is_wanted in wanted.items() if is_wanted]
     file = open_rows(data, reading, like_features(loaded.features))
