@@ -95,19 +95,19 @@ function markOn(node) {
   return ["✓", node.rule ? "this row" : "", reason && `(${reason})`].filter(Boolean).join(" ");
 }
 
-function nodeRow(node, isLit) {
+function nodeRow(node, mark) {
   const item = fromTemplate("#node-template");
   const part = (selector) => find(selector, item);
   item.dataset.position = node.position;
   item.ariaLevel = node.depth + 1;
   item.style.setProperty("--depth", node.depth);
   item.classList.toggle("is-leaf", Boolean(node.rule));
-  item.classList.toggle("lit", isLit);
+  item.classList.toggle("lit", Boolean(mark));
   part(".node").ariaExpanded = Boolean(node.isOpen);
   part(".words").append(...withSmallTails(wordsOf(node)));
   part(".outcome").hidden = !noteOn(node);
   part(".note").textContent = noteOn(node);
-  part(".taken").textContent = isLit ? markOn(node) : "";
+  part(".taken").textContent = mark;
   part(".answer").hidden = !node.rule || Boolean(tree.addsTo);
   if (node.rule) {
     part(".answer").textContent = node.answer;
@@ -155,29 +155,48 @@ function leafPanel(leaf) {
   return panel;
 }
 
+/** The node's list item, made anew only if it would look different. `passing` are the depths of passing lines. */
+function itemOf(node, passing, mark, settings) {
+  const look = [node.isOpen, mark, settings].join();
+  if (node.look !== look) {
+    const item = nodeRow(node, mark);
+    item.append(...passing.map((depth) => guide("", depth)), node.parent ? guide("elbow", node.depth - 1) : "");
+    if (node.isOpen) {
+      item.append(node.rule ? leafPanel(node) : guide("stem", node.depth));
+    }
+    Object.assign(node, { look, item });
+  }
+  return node.item;
+}
+
+/** Items that stay are left in place, so a click is quick even with thousands unfolded. */
+function showItems(items) {
+  const wanted = new Set(items);
+  [...list.children].filter((item) => !wanted.has(item)).forEach((item) => item.remove());
+  items.reduceRight((next, item) => (item.isConnected ? item : list.insertBefore(item, next)), null);
+  list.classList.toggle("long", items.length > 4 * ROWS_AT_FIRST);
+}
+
 function drawTree() {
   const lit = new Set(litPath());
-  const rows = document.createDocumentFragment();
-  const waiting = [[tree.nodes[0], []]]; // each with the depths of the lines that pass it
+  const settings = [find("#exact").checked, chosenQuery()?.dialect];
+  const items = [];
+  const waiting = [[tree.nodes[0], []]];
   let deepest = 1;
   while (waiting.length) {
     const [node, passing] = waiting.pop();
-    const item = rows.appendChild(nodeRow(node, lit.has(node)));
+    items.push(itemOf(node, passing, lit.has(node) ? markOn(node) : "", settings));
     deepest = Math.max(deepest, node.depth);
-    item.append(...passing.map((depth) => guide("", depth)), node.parent ? guide("elbow", node.depth - 1) : "");
-    if (node.isOpen && node.rule) {
-      item.append(leafPanel(node));
-    } else if (node.isOpen) {
-      item.append(guide("stem", node.depth));
+    if (node.isOpen) {
       const longer = [...passing, node.depth].slice(-MOST_GUIDES);
       [...node.children].reverse().forEach((child, at) => waiting.push([child, at ? longer : passing]));
     }
   }
   list.style.setProperty("--deepest", deepest);
-  list.replaceChildren(rows);
+  showItems(items);
 }
 
-const buttonOf = (node) => find(`[data-position="${node.position}"] .node`, list);
+const buttonOf = (node) => find(".node", node.item);
 const nodeOf = (button) => tree.nodes[button.parentElement.dataset.position];
 
 function setOpen(node, isOpen) {

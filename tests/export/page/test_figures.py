@@ -129,6 +129,25 @@ def test_the_holdout_is_weighted_as_training_was(loans):
     assert numbers(rows_of(to_html(tree, holdout), "scores")[1][2])[0] == near(expected)
 
 
+def test_a_poisson_tree_shows_event_rates():
+    random = np.random.default_rng(2)
+    frame = pd.DataFrame({"age": random.integers(18, 80, 400), "years": random.uniform(0.2, 1, 400)})
+    frame["claims"] = random.poisson(frame.years * np.where(frame.age < 30, 2, 0.5))
+    tree = tr.fit(frame[:300], "claims", tr.Cart(criterion="poisson", max_depth=1), exposure="years")
+    holdout = frame[300:]
+    page, totals = to_html(tree, holdout), holdout.groupby(tr.rule_id(tree, holdout)).sum()
+    assert list(map(numbers, rule_columns(page)["Event rate holdout"])) == [
+        near([claims / years, claims]) for claims, years in zip(totals.claims, totals.years)
+    ]
+    overall = np.full(100, holdout.claims.sum() / holdout.years.sum())
+    assert numbers(rows_of(page, "scores")[1][2]) == near(
+        [
+            metrics.mean_poisson_deviance(holdout.claims / holdout.years, rates, sample_weight=holdout.years)
+            for rates in (tr.predict(tree, holdout), overall)
+        ]
+    )
+
+
 def test_the_page_says_what_its_figures_rest_on(loans):
     tree, training, holdout = loans
     assert "All figures come from the training rows" in to_html(tree)

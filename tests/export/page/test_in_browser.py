@@ -16,8 +16,6 @@ from treerules.regions.boundaries import boundary_rows
 from treerules.regions.wording import show_text, show_value
 from treerules.testing import trees
 
-pytestmark = pytest.mark.filterwarnings("ignore:(?s).*Spell them alike")  # the probes hold look-alikes
-
 
 @pytest.fixture(scope="module")
 def tab():
