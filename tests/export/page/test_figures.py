@@ -227,6 +227,11 @@ def test_a_tree_written_by_hand_takes_the_holdouts_figures(loans):
     assert numbers(node.level_words) == near([(poor.status == "bad").mean()])
 
 
+def test_constraints_are_put_in_words(loans):
+    tree = tr.fit(loans[1], "status", tr.Cart(max_depth=2, monotone={"income": "decreasing"}, label="bad"))
+    assert "As income rises, the probability of bad never rises." in to_html(tree)
+
+
 def test_three_classes_need_no_label():
     frame, target = table("iris")
     tree = tr.fit(frame, target, tr.Cart(max_depth=2))
