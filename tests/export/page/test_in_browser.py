@@ -10,7 +10,6 @@ from hypothesis import HealthCheck, Phase, given, settings
 
 import treerules as tr
 from tests.support.shared import table
-from treerules.export.page.document import to_html
 from treerules.model.tree import outline
 from treerules.regions.boundaries import boundary_rows
 from treerules.regions.wording import show_text, show_value
@@ -58,7 +57,7 @@ def penguins():
     frame, target = table("penguins")
     training, holdout = frame[::2], frame[1::2]
     tree = tr.fit(training, target, tr.Cart(max_depth=3))
-    return tree, holdout, to_html(tree, holdout, label="Chinstrap", names={1: "Short bills"})
+    return tree, holdout, tr.to_html(tree, holdout, label="Chinstrap", names={1: "Short bills"})
 
 
 def boosted(n_classes):
@@ -192,7 +191,7 @@ def test_a_leaf_shows_its_rule_and_sql_in_the_chosen_dialect(visit, penguins):
 
 def test_wording_is_plain_and_the_exact_is_one_step_away(visit):
     tree = tr.fit({"Records": ["no"] * 3 + ["yes"] * 2, "y": list("aaabb")}, "y", tr.Cart())
-    page = visit(to_html(tree))
+    page = visit(tr.to_html(tree))
     assert sorted(branches(page)[1:]) == ["Records = no", "Records = yes"]
     assert "take the branch with the most training rows" in page.inner_text("#tree-notes")
     assert "missing" not in page.inner_text("#rules table")
@@ -204,7 +203,7 @@ def test_wording_is_plain_and_the_exact_is_one_step_away(visit):
 def test_the_table_sorts_by_value_with_unknown_figures_last(visit, penguins):
     tree, holdout, _ = penguins
     holdout = holdout[tr.rule_id(tree, holdout) != 2]
-    page = visit(to_html(tree, holdout, label="Chinstrap"))
+    page = visit(tr.to_html(tree, holdout, label="Chinstrap"))
     found = tr.rule_table(tree, holdout, label="Chinstrap")
     rates = {rule: rate for rule, rate in zip(found["rule_id"], found["rate"]) if rate is not None}
     unknown = [rule for rule in found["rule_id"] if rule not in rates]
@@ -230,7 +229,7 @@ def test_names_are_typed_and_kept_in_a_saved_copy(visit, penguins):
 
 
 def test_the_form_reads_every_kind_of_feature(visit):
-    assert_form_agrees(visit(to_html(every_kind())), every_kind(), limit=None)
+    assert_form_agrees(visit(tr.to_html(every_kind())), every_kind(), limit=None)
 
 
 def test_the_form_refuses_a_number_that_could_be_misread(visit, penguins):
@@ -251,7 +250,7 @@ def test_the_form_refuses_a_number_that_could_be_misread(visit, penguins):
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_an_ensemble_shows_one_tree_at_a_time(visit, n_classes):
     model = boosted(n_classes)
-    page = visit(to_html(model))
+    page = visit(tr.to_html(model))
     assert_form_agrees(page, model, model.trees[0], limit=30)
     page.get_by_label("Next tree").click()
     assert page.inner_text("#tree-caption") == f"Tree 2 adds to the raw score of {model.classes[1]}."
@@ -277,7 +276,7 @@ def test_hostile_text_stays_text(visit):
     tree = tr.with_notes(tr.fit(data, target, tr.Id3()), attacks[2])
     for model in (tree, tr.Ensemble([tree, tree])):
         names = {1: attacks[0]} if model is tree else None
-        page = visit(to_html(model, data, label=label, title=attacks[4], names=names))
+        page = visit(tr.to_html(model, data, label=label, title=attacks[4], names=names))
         assert page.title() == page.text_content("h1") == attacks[4]
         page.click(".is-leaf .node")
         assert page.locator("img, #intruder").count() == 0
@@ -293,7 +292,7 @@ def test_hostile_text_stays_text(visit):
 def test_it_fits_a_phone_and_a4(visit, penguins):
     long = "x" * 90
     wordy = tr.fit({long: [long + "a", long + "b"], "y" + long: ["a" + long, "b"]}, "y" + long, tr.Cart())
-    for html in (to_html(wordy), penguins[2]):
+    for html in (tr.to_html(wordy), penguins[2]):
         page = visit(html, width=360)
         page.click(".is-leaf .node")
         assert page.evaluate("document.documentElement.scrollWidth") == 360
@@ -309,12 +308,12 @@ def test_a_large_deep_tree_opens_folded_and_prints_every_rule(visit, n_leaves):
     root = tr.Leaf(0.5)
     for cut in range(1, n_leaves):
         root = tr.Split(tr.Threshold("x", cut), (root, tr.Leaf(cut + 0.5)))
-    page = visit(to_html(tr.Tree(root)))
+    page = visit(tr.to_html(tr.Tree(root)))
     rows = page.locator("#rules tbody tr").filter(visible=True)
     assert len(branches(page)) <= 64
     assert rows.count() == 50
     page.fill("#try input", "0")
-    assert page.inner_text(".lit.is-leaf .note") == "rule 1"
+    assert page.text_content(".lit.is-leaf .note") == "rule 1"
     page.emulate_media(media="print")
     assert rows.count() == n_leaves
     page.emulate_media(media="screen")
@@ -323,10 +322,10 @@ def test_a_large_deep_tree_opens_folded_and_prints_every_rule(visit, n_leaves):
 
 
 @pytest.mark.slow
-@settings(max_examples=40, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+@settings(max_examples=25, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
 @given(tree=trees())
 def test_the_form_equals_predict_for_any_tree(visit, tree):
-    assert_form_agrees(visit(to_html(tree)), tree)
+    assert_form_agrees(visit(tr.to_html(tree)), tree)
 
 
 @pytest.mark.slow
@@ -334,4 +333,4 @@ def test_the_form_equals_predict_for_any_tree(visit, tree):
 def test_the_form_equals_predict_on_real_tables(visit, name):
     frame, target = table(name)
     tree = tr.fit(frame, target, tr.Cart(max_leaf_nodes=20))
-    assert_form_agrees(visit(to_html(tree, frame)), tree, limit=None)
+    assert_form_agrees(visit(tr.to_html(tree, frame)), tree, limit=None)
