@@ -13,6 +13,7 @@ from tests.model import samples
 from tests.support.boosted import imported
 from tests.support.engines import on
 from tests.support.sql import HOSTILE, balanced, held, loaded, random_ensemble, random_rows, select
+from treerules.export.sql.dialects import DIALECTS
 from treerules.model.ensemble import Cutoff, Ensemble
 from treerules.model.outputs import outputs_of
 from treerules.model.schema import ZERO
@@ -141,7 +142,7 @@ def test_a_view_can_give_one_class_alone(engine):
 
 @pytest.mark.parametrize("precision", ["float64", "float32"])
 def test_sums_carry_over_from_stage_to_stage(engine, precision):
-    model = random_ensemble(260, 2, precision)
+    model = random_ensemble(DIALECTS[engine.name].sums.stage_terms * 2 + 1, 2, precision)
     if not lacks_singles(engine, model):
         assert_exact(engine, model, random_rows(20), as_expressions=False)
 
@@ -151,6 +152,19 @@ def test_sums_carry_over_from_stage_to_stage(engine, precision):
 @pytest.mark.parametrize("precision", ["float64", "float32"])
 def test_500_trees_of_64_leaves(engine, precision):
     assert_exact(engine, random_ensemble(500, 64, precision), random_rows(200), as_expressions=False)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("precision", ["float64", "float32"])
+def test_an_expression_runs_up_to_its_limit(engine, precision):
+    count = DIALECTS[engine.name].sums.most_terms[precision == "float32"] or 1200
+    few, rows = random_ensemble(10, 3, precision), random_rows(20)
+    model = Ensemble(
+        (few.trees * count)[:count], few.features, precision=precision, link="sigmoid", scale=0.01
+    )
+    if not lacks_singles(engine, model):
+        [found] = select(engine, loaded(engine, model, rows), tr.to_sql(model, engine.name))
+        assert found == pytest.approx(tr.predict(model, rows).tolist(), abs=1e-12)
 
 
 @on("sqlite")

@@ -105,3 +105,8 @@ def sqlite_double(number: float) -> str:
     steps, rest = divmod(abs(power - 53), 62)
     scaling = "".join(("*" if power > 53 else "/") + str(2**bits) for bits in [62] * steps + [rest])
     return f"(CAST({int(fraction * 2**53)} AS REAL){scaling})"
+
+
+def ascii_folded(name: str) -> bytes:
+    """What is left of a name in engines that ignore the case of ASCII letters."""
+    return name.encode().lower()

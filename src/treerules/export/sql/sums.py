@@ -36,10 +36,8 @@ def narrowed(opening: str, closing: str, widened: str) -> Fold:
 
 def standard_singles(start: str, terms: Sequence[str]) -> str:
     """The standard lets REAL be a double, as in HSQLDB. There the query divides by zero."""
-    is_single = "CASE WHEN CAST(CAST(16777217 AS REAL) AS INTEGER) = 16777216 THEN 1 ELSE 0 END"
-    return narrowed("CAST(CAST(", " AS REAL) AS DOUBLE PRECISION)", f"{{0}} * (1 / {is_single})")(
-        start, terms
-    )
+    rounds = "CASE WHEN CAST(16777216 AS REAL) + CAST(1 AS REAL) = 16777216 THEN 1 ELSE 0 END"
+    return f"{added_as('REAL', 'DOUBLE PRECISION')(start, terms)} * (1 / {rounds})"
 
 
 def trino_reduced(step: str) -> Fold:

@@ -13,7 +13,7 @@ from treerules.export.sql.stages import STAGE
 from treerules.model.outputs import RAW_SCORE, outputs_of
 from treerules.verify.runner import Question
 
-_NAME = r"(?:\w+|§+|IDENTIFIER\(§+\))"
+_NAME = r"(?:\w+|§+|IDENTIFIER\(¤+\))"
 _OPENING = re.compile(r"(?is)\s*(?:CREATE\s[\w\s]*?VIEW\s.*?\bAS\b\s*)?(?=(?:SELECT|WITH)\s)")
 _SOURCE = re.compile(
     rf"(?i)\s*(?:{_NAME}\.)*({_NAME})(?:\s+(?:AS\s+)?(?!LIMIT\b|OFFSET\b|ORDER\b)({_NAME}))?"
@@ -65,7 +65,7 @@ def _foreign(fault: str) -> TreeRulesError:
 
 
 def _masked(sql: str, dialect: Dialect) -> str:
-    """Of the same length, with blanks for comments and § for whatever is quoted."""
+    """Of the same length, with blanks for comments, ¤ for text and § for quoted names."""
 
     def between(opening: str, closing: str, has_escapes: bool) -> str:
         opening, closing = re.escape(opening), re.escape(closing)
@@ -73,14 +73,10 @@ def _masked(sql: str, dialect: Dialect) -> str:
         return f"{opening}(?:{inside}|{closing}{closing})*+{closing}"
 
     name, text = dialect.quote("\\"), dialect.text("\\")
-    quoted = [
-        r"(?<!\w)[Ee]" + between("'", "'", True),
-        between("'", "'", text == r"'\\'"),
-        between(name[0], name[-1], len(name) > 3),
-        between('"', '"', False),
-    ]
-    parts = re.compile(rf"(--[^\n]*|/\*.*?\*/)|{'|'.join(quoted)}", re.DOTALL)
-    return parts.sub(lambda match: (" " if match[1] else "§") * len(match[0]), sql)
+    texts = r"(?<!\w)[Ee]" + between("'", "'", True) + "|" + between("'", "'", text == r"'\\'")
+    names = between(name[0], name[-1], len(name) > 3) + "|" + between('"', '"', False)
+    parts = re.compile(rf"(--[^\n]*|/\*.*?\*/)|({texts})|({names})", re.DOTALL)
+    return parts.sub(lambda match: " ¤§"[(match.lastindex or 1) - 1] * len(match[0]), sql)
 
 
 @frozen
@@ -140,12 +136,7 @@ class _Statement:
     def _passed(self, item: tuple[int, int]) -> re.Match[str] | None:
         """The column and the new name of an item that computes nothing."""
         bare = rf"(?i)\s*(?:(?!\d){_NAME}\.)?(?!\d|(?:TRUE|FALSE|NULL)\b)({_NAME})(?:\s+AS\s+({_NAME}))?\s*"
-        found = re.compile(bare).fullmatch(self.masked, *item)
-        return (
-            found
-            if found and "'" not in self.sql[found.start(1) : found.start(1) + 2].strip('"`[')[:1]
-            else None
-        )
+        return re.compile(bare).fullmatch(self.masked, *item)
 
     def _unquoted(self, span: tuple[int, int]) -> str:
         text = self.sql[slice(*span)]
