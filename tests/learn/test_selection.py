@@ -15,7 +15,9 @@ from treerules.learn.splits.proposals import EVERY_BRANCH, Splits
 from treerules.learn.splits.selector import Nodes
 from treerules.model.criteria import ENTROPY, GINI
 
-ROOT = Nodes(tolerance=np.array([1e-9]), chance=np.array([0.5]))
+ROOT = Nodes(
+    np.array([[5.0, 9.0]]), sizes=np.array([14]), weight=np.array([14.0]), tolerance=np.array([1e-9])
+)
 BITS, TWO_CLASS_GINI = Objective(ENTROPY, 2), Objective(GINI, 2)
 OUTLOOK = {1: (0, 4), 2: (2, 3), 3: (3, 2)}  # Quinlan's weather: no and yes for overcast, rainy and sunny
 

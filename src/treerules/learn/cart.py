@@ -219,7 +219,10 @@ def best_groups(histogram: Histogram, nodes: Nodes, rules: Rules) -> Splits:
         histogram, rules.objective, rules.min_leaf, nodes.tolerance[histogram.node]
     )
     if rules.level_prices is not None:
-        prices = rules.level_prices[histogram.feature] * nodes.chance[histogram.node]
+        prices = (
+            rules.level_prices[histogram.feature]
+            * rules.objective.chance(nodes.stats, nodes.sizes)[histogram.node]
+        )
         gain = penalised(gain, histogram, rules.objective, prices)
     missing = np.where(histogram.has_missing, 0, UNSEEN)
     return Splits.of(

@@ -3,8 +3,10 @@
 Checking each node of a large learned tree would take longer than learning it.
 """
 
+import contextlib
+import gc
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import repeat
 from typing import Any, TypeVar
 
@@ -26,3 +28,16 @@ def filled(instances: Sequence[T], **columns: Iterable[Any]) -> Sequence[T]:
         values = repeat(field.default) if is_optional else columns[field.name]
         deque(map(getattr(kind, field.name).__set__, instances, values), maxlen=0)
     return instances
+
+
+@contextlib.contextmanager
+def collector_paused() -> Iterator[None]:
+    """Nodes form no cycles, yet making many would have the garbage collector search them again and again.
+
+    Only a call that found it running stops it, and that call restarts it, so threads cannot leave it off.
+    """
+    with contextlib.ExitStack() as restart:
+        if gc.isenabled():
+            restart.callback(gc.enable)
+            gc.disable()
+        yield

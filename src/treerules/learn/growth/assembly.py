@@ -20,7 +20,7 @@ from treerules.model.scalars import Cut, Label
 from treerules.model.schema import Feature, Target
 from treerules.model.stats import ClassStats, Stats
 from treerules.model.tree import Tree
-from treerules.model.unchecked import blanks, filled
+from treerules.model.unchecked import blanks, collector_paused, filled
 
 _Groups = tuple[tuple[Label | None, ...], ...]
 
@@ -89,6 +89,7 @@ def heaviest_children(weights: Array, n_branches: Array) -> Array:
     )
 
 
+@collector_paused()
 def trees_of(draft: Draft, selector: Selector, target: Target, origin: Origin = UNKNOWN) -> Sequence[Tree]:
     """A tree for each root."""
     objective, splits, count = selector.objective, draft.splits, draft.n_roots

@@ -74,13 +74,12 @@ def open_nodes(level: Level, limits: Limits) -> tuple[Array, Nodes]:
     weight, cost = objective.weigh(stats)
     is_open = (cost > 0) & (sizes >= limits.min_rows) & (weight >= limits.min_weight)
     features = limits.draw_features(len(cost)) if limits.draw_features else None
-    return is_open, Nodes(cost * TOLERANCE, objective.chance(stats, sizes), features)
+    return is_open, Nodes(stats, sizes, weight, cost * TOLERANCE, features)
 
 
 def _proposals(level: Level, is_open: Array, nodes: Nodes) -> tuple[Splits, Level]:
     """Nodes share running sums, so those of vastly different scale are searched apart."""
-    weights = level.selector.objective.weigh(level.stats)[0]
-    scales = np.frexp([weights[is_open], nodes.tolerance[is_open]])[1]
+    scales = np.frexp([nodes.weight[is_open], nodes.tolerance[is_open]])[1]
     bands = (scales.max(1, keepdims=True) - scales) // _BITS_PER_BAND
     if not bands.any():
         return level.propose_splits(is_open, nodes)

@@ -8,7 +8,7 @@ from treerules.learn.growth.partition import branches_of, partition
 from treerules.learn.memory.counting import NodeRows, count_bins
 from treerules.learn.memory.outcomes import Outcomes, node_stats
 from treerules.learn.memory.screening import screened_proposals
-from treerules.learn.memory.sorting import sorted_histogram, sorted_rows, sorting_jobs
+from treerules.learn.memory.sorting import has_few_codes, histogram_of, sorted_rows, sorting_jobs
 from treerules.learn.splits.coding import BINS, CodedTable
 from treerules.learn.splits.proposals import Splits
 from treerules.learn.splits.selector import Nodes, Selector
@@ -18,6 +18,7 @@ ROWS_PER_SUM = 500
 """A node is counted by bins once it has this many rows for each sum; below that, sorting is cheaper."""
 FEWEST_COUNTED = 200_000
 """Counting has a fixed cost per level, which takes this many values to repay."""
+_FEWEST_DENSE = 20_000
 
 
 @frozen(eq=False)
@@ -25,7 +26,8 @@ class _Methods:
     """How each feature is searched. Each array in a list holds features that can share a histogram."""
 
     scanned: Array  # in small nodes
-    sorted: list[Array]
+    unscanned: Array
+    grouped: Array
     counted: list[Array]  # in large nodes
     uncounted: list[Array]
 
@@ -39,10 +41,19 @@ class _Methods:
         is_screened = is_cut & ~has_few & bool(selector.ceilings)
         return cls(
             scanned=is_scanned.nonzero()[0],
-            sorted=groups(is_cut & ~is_scanned, ~is_cut),
+            unscanned=(is_cut & ~is_scanned).nonzero()[0],
+            grouped=(~is_cut).nonzero()[0],
             counted=groups(is_cut & has_few, ~is_cut & has_few, is_screened),
             uncounted=groups(is_cut & ~has_few & ~is_screened, ~is_cut & ~has_few),
         )
+
+    def for_small(self, small: NodeRows, *, may_count: bool) -> tuple[Array, list[Array]]:
+        """The features to scan, and those that share each histogram."""
+        if may_count and len(small.rows) * len(self.scanned) >= _FEWEST_DENSE:
+            is_dense = has_few_codes(small, self.scanned)
+            if len(small.rows) * is_dense.sum() >= _FEWEST_DENSE:
+                return self.scanned[~is_dense], [self.scanned[is_dense], self.unscanned, self.grouped]
+        return self.scanned, [self.unscanned, self.grouped]
 
 
 @frozen(eq=False)
@@ -97,26 +108,31 @@ class Frontier:
             is_large[:] = False
         small = everything.take(is_open & ~is_large)
         small = small.compacted() if nodes.features is None else small
-        jobs = [(self._scan, *job) for job in sorting_jobs(small, methods.scanned, nodes.features)]
+        scanned, kinds = methods.for_small(small, may_count=nodes.features is None)
+        jobs = [(self._by_scan, *job) for job in sorting_jobs(small, scanned, nodes.features)]
         jobs += [
-            (self._sort, *job) for kind in methods.sorted for job in sorting_jobs(small, kind, nodes.features)
+            (self._by_histogram, *job) for kind in kinds for job in sorting_jobs(small, kind, nodes.features)
         ]
         if not is_large.any():
             return Splits.join(list(self.run(lambda job: job[0](*job[1:], nodes), jobs))), self
         large = everything.take(is_large)
-        jobs += [(self._sort, *job) for kind in methods.uncounted for job in sorting_jobs(large, kind, None)]
+        jobs += [
+            (self._by_histogram, *job)
+            for kind in methods.uncounted
+            for job in sorting_jobs(large, kind, None)
+        ]
         proposals = list(self.run(lambda job: job[0](*job[1:], nodes), jobs))
         del small, jobs
         counted = self._count(everything, large)
         proposals += screened_proposals(large, counted.counts, methods.counted, selector, nodes, self.run)
         return Splits.join(proposals), evolve(self, counted=counted if outcomes.are_counts else None)
 
-    def _scan(self, source: NodeRows, features: Array, nodes: Nodes) -> Splits:
+    def _by_scan(self, source: NodeRows, features: Array, nodes: Nodes) -> Splits:
         assert self.selector.cuts_of_rows
         return self.selector.cuts_of_rows(sorted_rows(source, features), nodes)
 
-    def _sort(self, source: NodeRows, features: Array, nodes: Nodes) -> Splits:
-        return self.selector.propose(sorted_histogram(source, features), nodes)
+    def _by_histogram(self, source: NodeRows, features: Array, nodes: Nodes) -> Splits:
+        return self.selector.propose(histogram_of(source, features), nodes)
 
     def _count(self, everything: NodeRows, large: NodeRows) -> _Counted:
         """Counts the large nodes. A parent's largest child is what remains once its siblings are counted."""

@@ -1,4 +1,4 @@
-"""Searching small nodes by sorting their codes. Node, code and row or class are packed into one integer."""
+"""Searching small nodes: by counting codes where they are few, and else by sorting them."""
 
 from collections.abc import Iterator
 
@@ -11,6 +11,7 @@ from treerules.learn.splits.histogram import Histogram
 from treerules.learn.splits.sorted_rows import SortedRows
 
 _LINES_PER_JOB = 32  # features that are sorted together share the work that depends only on position
+_CELLS_PER_ROW = 1
 
 
 def sorting_jobs(
@@ -20,8 +21,10 @@ def sorting_jobs(
 
     A line has one feature for all the nodes or, where each has its own `allowed` ones, a feature for each.
     """
+    if not len(features):
+        return
     if allowed is None:
-        groups = [(source, features[:, None])] if len(features) else []
+        groups = [(source, features[:, None])]
     else:
         own = allowed[source.nodes]
         is_wanted = np.isin(own, features, kind="table")
@@ -70,7 +73,31 @@ def sorted_rows(source: NodeRows, features: Array) -> SortedRows:
     )
 
 
-def sorted_histogram(source: NodeRows, features: Array) -> Histogram:
+def has_few_codes(source: NodeRows, features: Array) -> Array:
+    """For which features the nodes have so few possible cells that counting them all beats sorting."""
+    n_cells = (source.table.highest[features] + 1) * (len(source.nodes) * source.outcomes.objective.n_classes)
+    return np.asarray(n_cells <= _CELLS_PER_ROW * len(source.rows))
+
+
+def histogram_of(source: NodeRows, features: Array) -> Histogram:
+    widths = source.table.highest[features].max(axis=1) + 1
+    n_cells = int(widths.sum()) * len(source.nodes)
+    if n_cells * source.outcomes.objective.n_classes > 2 * _CELLS_PER_ROW * len(features) * len(source.rows):
+        return _sorted_histogram(source, features)
+    codes, _, owners = _lines(source, features)
+    per_node, offsets = n_cells // len(source.nodes), starts_of(widths)
+    keys = codes + offsets[:, None]
+    keys += source.outcomes.keys(owners * per_node, n_cells)
+    sums = source.outcomes.add_up(keys.ravel(), n_cells)
+    cells = source.outcomes.objective.rows(sums).nonzero()[0]
+    firsts = (np.arange(0, n_cells, per_node)[:, None] + offsets).ravel()
+    starts = cells.searchsorted(firsts)
+    feature = np.broadcast_to(features.T, (len(source.nodes), len(features))).ravel()
+    code = cells - firsts.repeat(sizes_of(starts, len(cells)))
+    return Histogram.of(source.nodes.repeat(len(features)), feature, starts, code, sums.take(cells, axis=1))
+
+
+def _sorted_histogram(source: NodeRows, features: Array) -> Histogram:
     n_rows, n_nodes = len(source.rows), len(source.nodes)
     begins, cell_code, sums = sort_cells(*_lines(source, features), source.outcomes)
     first_rows = (np.arange(0, len(features) * n_rows, n_rows)[:, None] + starts_of(source.sizes)).ravel()

@@ -20,8 +20,10 @@ from treerules.model.scalars import Cut
 class Nodes:
     """What split selection knows of each node of a level, besides its histograms."""
 
+    stats: Array
+    sizes: Array
+    weight: Array  # after class_weight
     tolerance: Array  # within which gains tie
-    chance: Array  # what one degree of freedom gains by chance, if all rows weigh the same
     features: Array | None = None  # a row of those that it may test, ascending; or None for all
 
 
