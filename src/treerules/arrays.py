@@ -15,6 +15,7 @@ array([ 3,  4,  4,  1,  6, 15])
 [slice(0, 2, None), slice(2, 3, None)]
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -78,6 +79,17 @@ def batches(sizes: Array, budget: int) -> list[slice]:
         found.append(slice(first, stop))
         first = stop
     return found
+
+
+def look_up(keys: Array, values: Array, n_keys: int) -> Callable[[Array], Array]:
+    """From numbers below `n_keys` to the values of those that are `keys`, and -1 for the others."""
+    if n_keys <= 2**16 + 64 * len(keys):  # a table is several times faster than a search
+        table = np.full(n_keys, -1, np.int32)
+        table[keys] = values
+        return table.take
+    order = keys.argsort()
+    keys, values = np.append(keys[order], n_keys), np.append(values[order], -1)
+    return lambda asked: np.where(keys[found := keys.searchsorted(asked)] == asked, values[found], -1)
 
 
 def first_best(scores: Array, starts: Array, sizes: Array, tolerance: Array) -> tuple[Array, Array]:

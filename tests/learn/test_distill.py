@@ -21,7 +21,7 @@ from treerules.testing import assert_well_formed
 
 @pytest.fixture(autouse=True)
 def few_synthetic_rows(monkeypatch):
-    monkeypatch.setattr(growing, "SYNTHETIC_ROWS", 1000)
+    monkeypatch.setattr(growing, "LEAST_ROWS", 1300)
 
 
 def grid():

@@ -196,12 +196,10 @@ def _from_frame(data: Any) -> Table:
         raise _not_a_table(data) from error
     names = tuple(map(str, labels))
 
+    native, is_pandas = frame.to_native(), frame.implementation.is_pandas()
+
     def read(at: int) -> Column:
-        quick = (
-            from_pandas(names[at], frame.to_native()[labels[at]])
-            if frame.implementation.is_pandas()
-            else None
-        )
+        quick = from_pandas(names[at], native[labels[at]]) if is_pandas else None
         return quick or from_series(names[at], frame.get_column(labels[at]))
 
     return Table(names, len(frame), read, source=data)

@@ -14,10 +14,11 @@ from treerules.learn.student.growing import distilled
 from treerules.learn.student.synthetic import Recipes
 from treerules.model.scalars import Label, as_label
 from treerules.model.schema import Target
+from treerules.model.unchecked import collector_paused
 from treerules.scoring.router import Rows, prepare
 from treerules.scoring.sums import raw_scores
 
-TEACHER = Forest(n_trees=60)
+TEACHER = Forest(n_trees=48, max_leaf_nodes=200)
 
 
 @frozen(kw_only=True)
@@ -52,6 +53,7 @@ class Distilled(Learner):
     def _plan(self, table: Summary) -> Plan:
         return self._student()._plan(table)
 
+    @collector_paused()
     def _learn(self, training: Training) -> Learned:
         assert isinstance(training, InMemory)
         dataset = training.dataset

@@ -26,6 +26,7 @@ from treerules.model.impurity import heaviest
 from treerules.model.origin import UNKNOWN
 from treerules.model.outputs import leaf_probabilities, leaf_values
 from treerules.model.tree import Tree
+from treerules.model.unchecked import collector_paused
 from treerules.scoring.router import descend, prepare
 
 MOST_LEAVES = 30_000
@@ -81,12 +82,14 @@ class Forest(Learner):
         plan = self._member()._plan(evolve(table, design_effect=table.design_effect * _BOOTSTRAP_EFFECT))
         return evolve(plan, origin=self._origin(table))
 
+    @collector_paused()
     def _learn(self, training: Training) -> Learned:
         assert isinstance(training, InMemory)
         forest, dataset = self._grown(training), training.dataset
         score = out_of_bag_score(forest.trees, self._draws(len(dataset.outcomes)), dataset)
         return evolve(forest, origin=evolve(forest.origin, out_of_bag_score=score)), ()
 
+    @collector_paused()
     def _grown(self, training: InMemory) -> Ensemble:
         dataset, plan, n_features = (
             training.dataset,

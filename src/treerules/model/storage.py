@@ -1,11 +1,9 @@
 """The JSON format, which docs/model-format.md describes."""
 
-import contextlib
-import gc
 import json
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +17,7 @@ from treerules.model.origin import Origin, known_facts
 from treerules.model.records import Record, dump, pick, read_nodes, write_nodes
 from treerules.model.schema import Feature, Target
 from treerules.model.tree import Tree, check_model
+from treerules.model.unchecked import collector_paused
 
 VERSION = 2
 _ARITHMETIC = ("start", "adds_to", "precision", "divisor", "scale", "bias", "link", "temperature")
@@ -77,20 +76,7 @@ def _write_nodes(tree: Tree, margin: str) -> str:
     return f'"nodes": {_lines(write_nodes(tree), margin)}'
 
 
-@contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Nodes form no cycles, but the collector would spend a third of a large load in looking for some.
-
-    Only a call that found it running stops it, and that call restarts it, so threads cannot leave it off.
-    """
-    with contextlib.ExitStack() as restart:
-        if gc.isenabled():
-            restart.callback(gc.enable)
-            gc.disable()
-        yield
-
-
-@_collector_paused()
+@collector_paused()
 def from_json(text: str | bytes) -> Any:
     """The Tree or Ensemble that `to_json` wrote, in this release or an earlier one."""
     try:

@@ -2,13 +2,13 @@
 
 import datetime as dt
 import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 from attrs import frozen
 
-from treerules.arrays import Array
+from treerules.arrays import Array, look_up
 from treerules.data.features import values_for
 from treerules.data.tables import Table
 from treerules.model.nodes import Groups, Split, Threshold, missing_branch
@@ -29,9 +29,8 @@ class _Routes:
     if_missing: Array
     if_unlisted: Array  # -1 unless the node tests categories
     leaf: Array  # the rule id less one, or -1 for a split
-    listed: Array  # sorted keys: node * stride + level
-    listed_branch: Array
-    stride: int
+    first_key: Array  # a category's key is this plus its position in the feature's levels
+    branch_of: Callable[[Array], Array]  # of each key, or -1 if it is unlisted
     moments: dict[str, Array]  # the sorted thresholds of each date or timestamp feature
     depth: int
 
@@ -47,32 +46,32 @@ def _routes(tree: Tree) -> _Routes:
     codes = {each.name: codes_of(each) for each in features}
     moments = _moments(tree)
     leaf_of = {position: leaf for leaf, position in enumerate(plan.leaves)}
-    stride = max((len(feature.levels) for feature in features), default=0) + 1
-    queue, records, listed = [0], [], [(len(plan.nodes) * stride, 0)]  # the last key ends every search
+    queue, records, listed, n_keys = [0], [], {}, 0
     for number, position in enumerate(queue):
         node = plan.nodes[position]
         if not isinstance(node, Split):
-            records.append((0, np.inf, number, 0, -1, leaf_of[position]))
+            records.append((0, np.inf, number, 0, -1, leaf_of[position], 0))
             continue
-        test, at, unlisted = node.test, np.inf, -1
+        test, at, unlisted, first_key = node.test, np.inf, -1, n_keys
         if isinstance(test, Groups):
-            unlisted = test.default
-            listed += [
-                (number * stride + codes[test.feature][level], branch)
+            unlisted, own = test.default, codes[test.feature]
+            n_keys += len(own) + 1  # and one for unseen categories
+            listed |= {
+                first_key + own[level]: branch
                 for branch, group in enumerate(test.groups)
                 for level in group
                 if level is not None
-            ]
+            }
         elif isinstance(test.at, dt.date):
             at = float(moments[test.feature].searchsorted(np.datetime64(test.at, "us")))
         else:
             at = test.at
-        records.append((columns[test.feature], at, len(queue), missing_branch(test), unlisted, -1))
+        records.append((columns[test.feature], at, len(queue), missing_branch(test), unlisted, -1, first_key))
         queue += plan.children[position]
-    column, at_, first_child, if_missing, if_unlisted, leaf = map(np.array, zip(*records))
-    keys, branches = map(np.array, zip(*sorted(listed)))
+    column, at_, first_child, if_missing, if_unlisted, leaf, first_keys = map(np.array, zip(*records))
+    branch_of = look_up(np.array([*listed], np.intp), np.array([*listed.values()], np.intp), n_keys)
     return _Routes(
-        column, at_, first_child, if_missing, if_unlisted, leaf, keys, branches, stride, moments, tree.depth
+        column, at_, first_child, if_missing, if_unlisted, leaf, first_keys, branch_of, moments, tree.depth
     )
 
 
@@ -189,9 +188,8 @@ def _other_branches(routes: _Routes, nodes: Array, values: Array, branches: Arra
     if routes.has_groups:
         unlisted = routes.if_unlisted.take(nodes)
         rows = np.flatnonzero((unlisted >= 0) & ~missing)
-        keys = nodes[rows] * routes.stride + values[rows].astype(np.intp)
-        found = routes.listed.searchsorted(keys)
-        branches[rows] = np.where(routes.listed[found] == keys, routes.listed_branch[found], unlisted[rows])
+        found = routes.branch_of(routes.first_key.take(nodes.take(rows)) + values.take(rows).astype(np.intp))
+        branches[rows] = np.where(found < 0, unlisted.take(rows), found)
     rows = np.flatnonzero(missing)
     branches[rows] = routes.if_missing[nodes[rows]]
     return branches

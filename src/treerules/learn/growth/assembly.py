@@ -125,7 +125,7 @@ def trees_of(draft: Draft, selector: Selector, target: Target, origin: Origin = 
     return filled(
         blanks(Tree, count),
         root=nodes[:count],
-        features=repeat(tuple(coding.feature for coding in selector.codings)),
+        features=repeat(selector.features),
         target=repeat(target),
         criterion=repeat(objective.criterion.name),
         class_weight=repeat(objective.class_weight),

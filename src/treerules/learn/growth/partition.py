@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from treerules.arrays import Array, ranges, starts_of
+from treerules.arrays import Array, look_up, ranges, starts_of
 from treerules.errors import Option, TreeRulesError
 from treerules.learn.splits.coding import MISSING
 from treerules.learn.splits.proposals import EVERY_BRANCH, UNSEEN, Splits
 from treerules.learn.splits.selector import Selector
 
-_LARGEST_TABLE = 2**24
 MOST_COPIES = 10_000_000
 """Of the rows that one level shares out between branches, unless that is under ten for each row."""
 MOST_CHILDREN = 5_000_000
@@ -25,12 +24,7 @@ def branches_of(codes: Array, sizes: Array, splits: Splits, selector: Selector) 
         first_keys = (splits.n_listed > 0).cumsum() * (int(splits.listed.max()) + 1)
         listed = first_keys.repeat(splits.n_listed) + splits.listed
         keys = first_keys.repeat(sizes)[rows] + codes[rows]
-        if listed[-1] < _LARGEST_TABLE:
-            goes_right = np.empty(listed[-1] + 1, bool)
-            goes_right[listed] = splits.goes_right
-            branches[rows] = goes_right.take(keys)
-        else:
-            branches[rows] = splits.goes_right[listed.searchsorted(keys)]
+        branches[rows] = look_up(listed, splits.goes_right, int(listed[-1]) + 1)(keys)
     if (splits.missing != UNSEEN).any():
         rows = (codes == MISSING).nonzero()[0]
         branches[rows] = splits.missing[sizes.cumsum().searchsorted(rows, "right")]

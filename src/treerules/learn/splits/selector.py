@@ -14,6 +14,7 @@ from treerules.learn.splits.proposals import Splits
 from treerules.learn.splits.sorted_rows import SortedRows
 from treerules.learn.splits.thresholds import midway
 from treerules.model.scalars import Cut
+from treerules.model.schema import Feature
 
 
 @frozen(eq=False)
@@ -51,6 +52,10 @@ class Selector:
     ceilings: Callable[[Histogram, Scatter | None], Array] | None = None
 
     @functools.cached_property
+    def features(self) -> tuple[Feature, ...]:
+        return tuple(coding.feature for coding in self.codings)
+
+    @functools.cached_property
     def cut_features(self) -> Array:
         """Which features are split at a point in their order. A histogram holds only those, or none."""
         grouped = ("categorical", "ordered") if self.multiway else ("categorical",)
@@ -64,5 +69,6 @@ class Selector:
         return (self.cuts if self.cut_features[histogram.feature[0]] else self.groups)(histogram, nodes)
 
     def n_branches(self, splits: Splits) -> Array:
-        by_level = ~self.cut_features[splits.feature] & self.multiway
-        return np.where(by_level, self.highest_codes[splits.feature], 2)
+        if not self.multiway:
+            return np.full(len(splits), 2)
+        return np.where(self.cut_features[splits.feature], 2, self.highest_codes[splits.feature])

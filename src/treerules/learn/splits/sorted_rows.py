@@ -28,13 +28,16 @@ class SortedRows:
 
     def best(self, gains: Array, allowed: Array, tolerance: Array) -> Splits:
         """Each node's highest gain among the allowed cuts: the first line and position of equals."""
-        n_rows, sizes = self.keys.shape[1], self.sizes
+        (n_lines, n_rows), sizes, starts = self.keys.shape, self.sizes, starts_of(self.sizes)
         with np.errstate(invalid="ignore"):
             gains *= allowed
-        top = np.fmax.reduceat(np.fmax.reduce(gains), starts_of(sizes))
-        tied = (allowed & (gains >= (top - tolerance[self.nodes]).repeat(sizes))).ravel().nonzero()[0]
-        best = np.full(len(sizes), self.keys.size)
-        np.minimum.at(best, np.arange(len(sizes)).repeat(sizes)[tied % n_rows], tied)
+        top = np.fmax.reduceat(np.fmax.reduce(gains), starts)
+        tied = gains >= (top - tolerance[self.nodes]).repeat(sizes)
+        tied &= allowed
+        # Lines count down, so that the highest number at a position is its first tied line, and 0 is none.
+        countdown = np.arange(n_lines, 0, -1, dtype=np.min_scalar_type(n_lines))[:, None]
+        first_lines = n_lines - (tied * countdown).max(0).astype(np.intp)
+        best = np.minimum.reduceat(first_lines * n_rows + np.arange(n_rows), starts)
         found = (best < self.keys.size).nonzero()[0]
         best = best[found]
         low, high = self.keys.take([best, best + 1]).astype(np.intp) & self.code_mask

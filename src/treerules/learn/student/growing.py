@@ -30,7 +30,8 @@ from treerules.scoring.tally import ClassTally, ValueTally, tally_dataset
 
 OVERGROWTH = 4
 ROUNDS = 2
-SYNTHETIC_ROWS = 16_000
+LEAST_ROWS = 15_000
+"""Real and synthetic together. A larger table gets a synthetic row for each real one."""
 SIZES = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
 _GOOD_ENOUGH = 0.02
 """Of the sizes, the smallest is picked whose loss is within this share of a single leaf's of the best."""
@@ -49,7 +50,7 @@ def distilled(
         )
     n_rows = len(dataset.outcomes)
     neighbourhoods = route(real.grow(_NEIGHBOURHOODS._plan(real.summary)).tree, dataset.table)
-    made = recipes(neighbourhoods, len(dataset.features), SYNTHETIC_ROWS, random)
+    made = recipes(neighbourhoods, len(dataset.features), max(LEAST_ROWS - n_rows, n_rows), random)
     target, scores = ask(made)
     student = Student(Lessons.of(real, made, scores, target), cart, len(scores) / n_rows)
     size, agreed = cart.max_leaf_nodes or SIZES[-1], None
