@@ -1,13 +1,11 @@
 """Immutable decision trees whose exports give the model's own answer on every row."""
 
 from treerules.analysis.comparison import Diff, Disagreement, diff
-from treerules.analysis.edits import recount, replace
+from treerules.analysis.edits import recount, replace, round_thresholds, simplify
 from treerules.analysis.explanation import Change, Contributions, Explanation, explain
 from treerules.analysis.monotonicity import CannotTell, Violation, monotone_violations
-from treerules.analysis.rounding import round_thresholds
 from treerules.analysis.rule_table import rule_table
 from treerules.analysis.rules import Rule, Rules, rules
-from treerules.analysis.simplification import simplify
 from treerules.database.tables import SqlTable
 from treerules.errors import TreeRulesError, TreeRulesWarning
 from treerules.export.code.source import to_code, to_python
