@@ -1,5 +1,6 @@
 """What follows from the nodes' statistics: impurity, probabilities and the answer a node would give."""
 
+from itertools import chain
 from operator import attrgetter
 
 import attrs
@@ -10,7 +11,7 @@ from treerules.errors import Option, TreeRulesError
 from treerules.model.criteria import CRITERIA
 from treerules.model.nodes import Leaf
 from treerules.model.scalars import Label
-from treerules.model.stats import ClassStats, ValueStats
+from treerules.model.stats import ValueStats
 from treerules.model.tree import Tree, TreeModel, leaves, once_per_tree, outline
 
 TOLERANCE = 1e-9
@@ -26,8 +27,8 @@ def heaviest(weights: Array) -> Array:
 def class_weights(tree: Tree) -> Array:
     """Nodes by classes, after `class_weight`. A node without statistics has zeros."""
     absent = (0.0,) * len(tree.classes)
-    stats = (node.stats for node in outline(tree).nodes)
-    weights = np.array([found.weights if isinstance(found, ClassStats) else absent for found in stats])
+    rows = [getattr(node.stats, "weights", absent) for node in outline(tree).nodes]
+    weights = np.fromiter(chain.from_iterable(rows), np.float64).reshape(len(rows), -1 if absent else 0)
     return weights if tree.class_weight is None else weights * tree.class_weight
 
 

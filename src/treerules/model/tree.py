@@ -2,6 +2,8 @@
 
 import functools
 from collections.abc import Callable, Iterable, Mapping
+from itertools import compress
+from operator import attrgetter
 from typing import Any, TypeVar
 
 import attrs
@@ -11,7 +13,7 @@ from attrs import field, frozen
 from treerules.errors import TreeRulesError
 from treerules.model import completion
 from treerules.model.constraints import Constraints, check_constraints
-from treerules.model.nodes import Leaf, Node, Split, preorder
+from treerules.model.nodes import Leaf, Node, Split, Test, preorder
 from treerules.model.origin import UNKNOWN, Origin
 from treerules.model.scalars import Label
 from treerules.model.schema import Feature, Target, Task
@@ -192,6 +194,13 @@ def leaves(tree: Tree) -> tuple[Leaf, ...]:
 
 
 @once_per_tree
+def split_tests(tree: Tree) -> tuple[Test, ...]:
+    """The tests, in preorder."""
+    plan = outline(tree)
+    return tuple(map(attrgetter("test"), compress(plan.nodes, plan.children)))
+
+
+@once_per_tree
 def leaves_below(tree: Tree) -> tuple[int, ...]:
     """For each node, how many leaves its subtree has."""
     plan = outline(tree)
@@ -204,6 +213,5 @@ def leaves_below(tree: Tree) -> tuple[int, ...]:
 @once_per_model
 def tested_features(model: TreeModel) -> tuple[Feature, ...]:
     """The features that prediction needs."""
-    nodes = (node for tree in model._members() for node in outline(tree).nodes)
-    names = {node.test.feature for node in nodes if isinstance(node, Split)}
+    names = {test.feature for tree in model._members() for test in split_tests(tree)}
     return tuple(feature for feature in model.features if feature.name in names)

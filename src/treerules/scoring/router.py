@@ -2,18 +2,18 @@
 
 import datetime as dt
 import functools
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, cast
 
 import numpy as np
 from attrs import frozen
 
-from treerules.arrays import Array, look_up
+from treerules.arrays import Array, look_up, starts_of
 from treerules.data.features import values_for
 from treerules.data.tables import Table
-from treerules.model.nodes import Groups, Split, Threshold, missing_branch
+from treerules.model.nodes import Groups, Test, missing_branch
 from treerules.model.schema import Feature, codes_of
-from treerules.model.tree import Tree, once_per_tree, outline, tested_features
+from treerules.model.tree import Tree, once_per_tree, outline, split_tests, tested_features
 
 _BLOCK_VALUES = 2**17  # keeps a block of rows in the processor's cache
 _STEPS_BETWEEN_SWEEPS = 4
@@ -41,48 +41,63 @@ class _Routes:
 
 @once_per_tree
 def _routes(tree: Tree) -> _Routes:
-    plan, features = outline(tree), tested_features(tree)
+    plan, features, tests = outline(tree), tested_features(tree), split_tests(tree)
     columns = {feature.name: column for column, feature in enumerate(features)}
-    codes = {each.name: codes_of(each) for each in features}
-    moments = _moments(tree)
-    leaf_of = {position: leaf for leaf, position in enumerate(plan.leaves)}
-    queue, records, listed, n_keys = [0], [], {}, 0
-    for number, position in enumerate(queue):
-        node = plan.nodes[position]
-        if not isinstance(node, Split):
-            records.append((0, np.inf, number, 0, -1, leaf_of[position], 0))
-            continue
-        test, at, unlisted, first_key = node.test, np.inf, -1, n_keys
-        if isinstance(test, Groups):
-            unlisted, own = test.default, codes[test.feature]
-            n_keys += len(own) + 1  # and one for unseen categories
-            listed |= {
-                first_key + own[level]: branch
-                for branch, group in enumerate(test.groups)
-                for level in group
-                if level is not None
-            }
-        elif isinstance(test.at, dt.date):
-            at = float(moments[test.feature].searchsorted(np.datetime64(test.at, "us")))
-        else:
-            at = test.at
-        records.append((columns[test.feature], at, len(queue), missing_branch(test), unlisted, -1, first_key))
-        queue += plan.children[position]
-    column, at_, first_child, if_missing, if_unlisted, leaf, first_keys = map(np.array, zip(*records))
+    column = np.array([columns[test.feature] for test in tests], np.intp)
+    at, moments = _cuts(tests, features)
+    if_missing = np.array([test.default for test in tests], np.intp)
+    if_unlisted, first_key = np.full(len(tests), -1), np.zeros(len(tests), np.intp)
+    listed, n_keys = {}, 0
+    for number in np.array([each.has_levels for each in features], bool)[column].nonzero()[0].tolist():
+        test, codes = cast(Groups, tests[number]), codes_of(features[column[number]])
+        if_unlisted[number], if_missing[number], first_key[number] = (
+            test.default,
+            missing_branch(test),
+            n_keys,
+        )
+        for branch, group in enumerate(test.groups):
+            listed.update({n_keys + codes[level]: branch for level in group if level is not None})
+        n_keys += len(codes) + 1  # and one for unseen categories
     branch_of = look_up(np.array([*listed], np.intp), np.array([*listed.values()], np.intp), n_keys)
+
+    # Ordered by depth, the nodes after the root are the children of each split in turn.
+    order, n_children = np.argsort(plan.depths, kind="stable"), np.array([*map(len, plan.children)])
+    is_leaf = n_children == 0
+
+    def spread(of_splits: Array, of_leaves: Any) -> Array:
+        values = np.empty(len(order), of_splits.dtype)
+        values[~is_leaf], values[is_leaf] = of_splits, of_leaves
+        return np.asarray(values[order])
+
     return _Routes(
-        column, at_, first_child, if_missing, if_unlisted, leaf, first_keys, branch_of, moments, tree.depth
+        column=spread(column, 0),
+        at=spread(at, np.inf),
+        first_child=np.where(is_leaf[order], np.arange(len(order)), 1 + starts_of(n_children[order])),
+        if_missing=spread(if_missing, 0),
+        if_unlisted=spread(if_unlisted, -1),
+        leaf=spread(np.full(len(tests), -1), np.arange(tree.n_leaves)),
+        first_key=spread(first_key, 0),
+        branch_of=branch_of,
+        moments=moments,
+        depth=tree.depth,
     )
 
 
-def _moments(tree: Tree) -> dict[str, Array]:
-    found: dict[str, list[Any]] = {
-        each.name: [] for each in tree.features if each.kind in ("date", "timestamp")
-    }
-    for node in outline(tree).nodes:
-        if isinstance(node, Split) and isinstance(node.test, Threshold) and isinstance(node.test.at, dt.date):
-            found[node.test.feature].append(node.test.at)
-    return {name: np.unique(np.array(cuts, dtype="datetime64[us]")) for name, cuts in found.items()}
+def _cuts(tests: Sequence[Test], features: Sequence[Feature]) -> tuple[Array, dict[str, Array]]:
+    """Each test's threshold, which for a date is its rank; and the sorted thresholds of each date feature."""
+    cuts: list[Any] = [getattr(test, "at", np.inf) for test in tests]
+    dated: dict[str, list[int]] = {each.name: [] for each in features if each.kind in ("date", "timestamp")}
+    for number, cut in enumerate(cuts if dated else ()):
+        if isinstance(cut, dt.date):
+            dated[tests[number].feature].append(number)
+    moments = {}
+    for name, numbers in dated.items():
+        moments[name], ranks = np.unique(
+            np.array([cuts[at] for at in numbers], "datetime64[us]"), return_inverse=True
+        )
+        for number, rank in zip(numbers, ranks.tolist()):
+            cuts[number] = rank
+    return np.array(cuts, np.float64), moments
 
 
 @frozen(eq=False)
