@@ -36,7 +36,18 @@ for learner in (tr.Id3(), tr.C45()):
     splits = tr.split_table({"含糖率": measured["含糖率"]}, measured["好瓜"], learner)
     print(f"{type(learner).__name__}: 含糖率 <= {splits['test'][0].at}, gain {splits['gain'][0]:.3f}")
 
-print("\n5. A melon without a value is shared among the branches. Pruning drops what may be chance.")
+print("\n5. At each node: the gain before and after that charge, and the average that it had to reach.")
+learner = tr.C45(min_samples_leaf=1, prune=False)
+tree = tr.fit(measured, "好瓜", learner, ignore=["编号"])
+for path in sorted({rule.path[:depth] for rule in tr.rules(tree) for depth in range(len(rule.path))}):
+    splits = tr.split_table(measured, "好瓜", learner, ignore=["编号"], tree=tree, at=path)
+    best = {name: column[splits["chosen"].index(True)] for name, column in splits.items()}
+    figures = (
+        "gain {uncorrected_gain:.3f} then {gain:.3f}, average {average_gain:.3f}, ratio {gain_ratio:.3f}"
+    )
+    print(list(path), best["feature"], figures.format(**best))
+
+print("\n6. A melon without a value is shared among the branches. Pruning drops what may be chance.")
 gappy = tr.read(DATA / "watermelon_2_alpha.csv")
 for name, learner in (("unpruned", tr.C45(prune=False)), ("pruned", tr.C45())):
     tree = tr.fit(gappy, "好瓜", learner, ignore=["编号"])

@@ -5,6 +5,7 @@ python examples/cart_walkthrough.py [folder for the pictures]
 
 import sys
 from contextlib import contextmanager
+from itertools import combinations
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -83,3 +84,16 @@ print(f"{(tr.predict(before, sepals) != tr.predict(after, sepals)).sum()} of 150
 with panels("cart-unstable.png", "150 flowers", "148 flowers") as (left, right):
     plot.decision_regions(before, sepals, ax=left)
     plot.decision_regions(after, fewer, ax=right)
+
+print("\n6. A forest averages many trees, and a distilled tree imitates the forest. Are they steadier?")
+samples = [np.random.default_rng(seed).permutation(150)[:120] for seed in range(8)]
+learners = {
+    "CART": tr.Cart(max_leaf_nodes=6),
+    "forest": tr.Forest(),
+    "distilled": tr.Distilled(max_leaf_nodes=6),
+}
+for name, learner in learners.items():
+    tables = ({column: np.take(values, rows) for column, values in sepals.items()} for rows in samples)
+    answers = [tr.predict(tr.fit(table, "Species", learner), sepals) for table in tables]
+    changes = np.mean([one != other for one, other in combinations(answers, 2)])
+    print(f"{name}: {changes:.0%} of predictions change")

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 import treerules as tr
-from tests.support.shared import ROOT, table
+from tests.support.shared import ROOT, shared_path, table
 
 
 @pytest.fixture
@@ -31,3 +31,19 @@ def test_the_query_counts_what_predict_answers(output_of):
     frame, target = table("penguins")
     counts = Counter(tr.predict(tr.fit(frame, target, tr.Cart(max_depth=2)), frame))
     assert "".join(f"{label} {counts[label]}\n" for label in sorted(counts)) in output_of("embed_in_sql.py")
+
+
+def test_lightgbm_becomes_verified_sql(output_of):
+    assert output_of("lightgbm_to_sql.py").startswith("ok")
+
+
+def test_the_loan_segments_keep_every_promise_in_twelve_lines(monkeypatch, capsys):
+    script = ROOT / "examples" / "segment_loans.py"
+    monkeypatch.setattr(sys, "argv", [str(script), str(shared_path("data/tables/credit_data.csv"))])
+    made = runpy.run_path(str(script), run_name="__main__")
+    tree, printed = made["tree"], capsys.readouterr().out
+    assert len([line for line in script.read_text().splitlines()[1:] if line]) <= 12
+    assert tree.root.test.feature == "Records"
+    assert min(tr.rule_table(tree)["share"]) >= 0.03
+    assert not any(tr.monotone_violations(tree, *each, label="bad") for each in made["risk"].items())
+    assert all(word in printed for word in ("rate_low", "psi", "CASE", "0 differ"))

@@ -12,7 +12,7 @@ matplotlib.use("agg")
 PAGE = (ROOT / "docs" / "walkthroughs.md").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("name", ["id3", "c45", "cart"])
+@pytest.mark.parametrize("name", ["id3", "c45", pytest.param("cart", marks=pytest.mark.slow)])
 def test_the_manual_shows_what_a_walkthrough_prints_and_draws(name, tmp_path, monkeypatch, capsys):
     if name != "cart":
         need_graphviz()

@@ -11,6 +11,7 @@ import treerules as tr
 from tests.support.shared import CLASSIFICATION, REGRESSION, ROOT, table
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("names", "task", "least_score", "most_leaves"),
     [(CLASSIFICATION, "classification", 0.870, 16), (REGRESSION, "regression", 0.60, 40)],
@@ -25,6 +26,25 @@ def test_the_default_tree_is_small_and_good(names, task, least_score, most_leave
     score, leaves = np.mean(results, axis=0)
     assert score >= least_score
     assert leaves <= most_leaves
+
+
+@pytest.mark.parametrize("name", ["penguins", "boston", pytest.param("vehicle", marks=pytest.mark.slow)])
+@pytest.mark.filterwarnings("ignore:.*looks like a row id")
+def test_an_id_and_noisy_levels_cost_little(name, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    quality, (frame, target) = runpy.run_path(ROOT / "benchmarks" / "quality.py"), table(name)
+    features, task = frame.drop(columns=target), "regression" if name in REGRESSION else "classification"
+    clean, noisy = (
+        quality["held_out"](x, frame[target], task)[0] for x in (features, quality["with_noise"](features))
+    )
+    assert noisy >= clean - 0.02
+
+
+def test_a_rare_class_is_ranked_although_no_leaf_predicts_it():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(8000, 3))
+    y = random.random(8000) < 0.012 * np.exp(x[:, 0])
+    assert tr.score(tr.fit(x[:4000], y[:4000]), x[4000:], y[4000:], metric="auc") > 0.68
 
 
 def test_noise_is_pruned_away_and_a_real_step_stays():

@@ -30,7 +30,7 @@ def recipe(table: Summary) -> tuple[Cart, Tuning]:
     if table.totals.max() > (1 - RARE) * table.totals.sum():
         least = min(max(1, table.n_rows // 100), 20)
         return evolve(base, criterion="entropy", min_samples_leaf=least), Tuning(standard_errors=0)
-    return evolve(base, criterion="entropy", min_samples_split=6, min_samples_leaf=2), Tuning(mistakes=1)
+    return evolve(base, min_samples_split=6, min_samples_leaf=2), Tuning(mistakes=1)
 
 
 @frozen

@@ -16,10 +16,10 @@ class LeafSize:
     needs_events: bool = False  # a rate of 0 would make any later event infinitely unlikely
 
     def allows_rows(self, left: Array, whole: Array) -> Array:
-        return np.asarray(np.minimum(left, whole - left) >= self.rows)
+        return np.asarray((left >= self.rows) & (left <= whole - self.rows))
 
     def allows_weight(self, left: Array, whole: Array) -> Array:
-        return np.asarray(np.minimum(left, whole - left) > self.weight)
+        return np.asarray((left > self.weight) & (left < whole - self.weight))
 
     def allows_events(self, left: Array, whole: Array) -> Array:
         return np.asarray(np.minimum(left, whole - left) > whole * _NO_EVENTS)

@@ -4,6 +4,7 @@ A set of rows is a column of sums: its weight, then its parts, then its row coun
 weight. A part is one class's weight or, in regression, the weighted sum of the targets less a centre.
 """
 
+import functools
 from collections.abc import Iterator
 from typing import Any
 
@@ -32,7 +33,7 @@ class Objective:
     def is_regression(self) -> bool:
         return self.criterion.task == "regression"
 
-    @property
+    @functools.cached_property
     def n_parts(self) -> int:
         return 1 if self.n_classes == 2 and self.criterion.has_twin_terms else self.n_classes
 
