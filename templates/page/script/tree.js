@@ -1,7 +1,7 @@
 // One tree at a time, as a flat list of its visible nodes.
 
 const ROWS_AT_FIRST = 64;
-const MOST_GUIDES = 40;
+const MOST_GUIDES = 24;
 const isEnsemble = Boolean(find("#stepper"));
 const list = find("#nodes");
 let tree; // the one on show
@@ -69,6 +69,14 @@ function guide(kind, depth) {
   const line = element("span", `guide ${kind}`);
   line.style.setProperty("--at", depth);
   return line;
+}
+
+/** One element draws them all: one for each line makes a deep tree very slow to lay out. */
+function passingLines(depths) {
+  const lines = element("span", "passing");
+  lines.style.backgroundImage = depths.map(() => "var(--stroke)").join();
+  lines.style.backgroundPositionX = depths.map((depth) => `calc(${depth} * var(--step) + var(--knob))`).join();
+  return lines;
 }
 
 function fillFigure(figure, title, words, value, [low, high]) {
@@ -160,7 +168,7 @@ function itemOf(node, passing, mark, settings) {
   const look = [node.isOpen, mark, settings].join();
   if (node.look !== look) {
     const item = nodeRow(node, mark);
-    item.append(...passing.map((depth) => guide("", depth)), node.parent ? guide("elbow", node.depth - 1) : "");
+    item.append(passingLines(passing), node.parent ? guide("elbow", node.depth - 1) : "");
     if (node.isOpen) {
       item.append(node.rule ? leafPanel(node) : guide("stem", node.depth));
     }

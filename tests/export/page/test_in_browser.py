@@ -314,6 +314,7 @@ def test_a_large_deep_tree_opens_folded_and_prints_every_rule(visit, n_leaves):
     assert rows.count() == 50
     page.fill("#try input", "0")
     assert page.text_content(".lit.is-leaf .note") == "rule 1"
+    page.click("#fold")
     page.emulate_media(media="print")
     assert rows.count() == n_leaves
     page.emulate_media(media="screen")
