@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, Unpack, overload
 
 from attrs import evolve
 
@@ -11,19 +11,29 @@ from treerules.data.dataset import Dataset, TableOptions, has_few_whole_numbers,
 from treerules.data.features import feature_of
 from treerules.data.sources import stored_rows
 from treerules.errors import Option, Part, TreeRulesError, check_choice, suggestion, warn
+from treerules.learn.forest import Forest
 from treerules.learn.learners import DEFAULT_LEARNER, as_learner
 from treerules.learn.memory.training import InMemory
 from treerules.learn.plan import Learner
 from treerules.learn.suspects import warn_about_suspects
 from treerules.learn.workers import workers
 from treerules.model.criteria import POISSON
-from treerules.model.ensemble import Model
+from treerules.model.ensemble import Ensemble, Model
 from treerules.model.scalars import Label
 from treerules.model.schema import Task
 from treerules.model.tree import Tree, check_tree, tested_features
 from treerules.progress import Advance, progress_bar
 
 
+class _Options(TableOptions, total=False):
+    threads: int | None
+    progress: bool | None
+
+
+@overload
+def fit(data: Any, target: Any, learner: Forest, **options: Unpack[_Options]) -> Ensemble: ...
+@overload
+def fit(data: Any, target: Any, learner: Learner | None = None, **options: Unpack[_Options]) -> Tree: ...
 def fit(
     data: Any,
     target: Any,
@@ -40,7 +50,7 @@ def fit(
     drop_missing_target: bool = False,
     threads: int | None = None,
     progress: bool | None = None,
-) -> Any:
+) -> Model:
     """Learns a `Tree`, or with `Forest` an `Ensemble`. With no `learner`, it is a small, pruned tree.
 
     `target` and `weights` are a column's name or one value per row. `ignore` leaves columns out,
