@@ -30,5 +30,12 @@ def test_a_tree_prints_indented_with_its_thresholds_in_full():
     assert tr.to_text(tree, max_depth=1).endswith("or missing  [2 leaves hidden: rules 2 to 3]")
 
 
+def test_what_follows_a_hidden_subtree_has_its_own_rule_and_figures():
+    tree = tr.fit({"x": [1, 2, 3, 4, 5, 6, 7]}, list("abaaccc"), tr.Cart())
+    cut, whole = (tr.to_text(tree, max_depth=depth, label="c").splitlines() for depth in (1, None))
+    assert "3 leaves hidden: rules 1 to 3" in cut[1]
+    assert cut[2] == whole[-2]
+
+
 def test_a_single_leaf_has_no_condition():
     assert str(tr.fit({"x": [1, 1]}, [0.5, 2.5])).splitlines()[1] == "always -> 1.5  [rule 1, n=2, sd=1]"

@@ -10,7 +10,7 @@ from treerules.analysis.display.markup import MOST_ROWS, html_table
 from treerules.export.rendering import render
 from treerules.export.visible import visible_nodes
 from treerules.model.ensemble import Ensemble, summary
-from treerules.model.nodes import Groups, Leaf, Test, Threshold
+from treerules.model.nodes import Groups, Leaf, Test, Threshold, preorder
 from treerules.model.scalars import Label
 from treerules.model.tree import Tree, check_tree, outline
 from treerules.regions.conditions import Condition, Levels, branch_conditions
@@ -64,8 +64,9 @@ def ensemble_html(model: Ensemble) -> str:
 
 def _heading(evidence: Evidence) -> str:
     tree = evidence.tree
-    leaves = "1 leaf" if tree.n_leaves == 1 else f"{tree.n_leaves} leaves"
-    overall = evidence.phrases(0, tree.root) if evidence.label is not None and tree.n_leaves > 1 else []
+    count = sum(isinstance(node, Leaf) for node in preorder(tree.root))  # n_leaves would make the outline
+    leaves = "1 leaf" if count == 1 else f"{count} leaves"
+    overall = evidence.phrases(0, tree.root) if evidence.label is not None and count > 1 else []
     return ", ".join([f"{show_text(tree.target.name)}: {tree.task}", leaves, *overall])
 
 
@@ -76,10 +77,9 @@ def _lines(
     guides: tuple[str, str, str, str] = ("|- ", "`- ", "|  ", "   "),
 ) -> Iterator[Line]:
     tree, (fork, last_fork, trunk, gap) = evidence.tree, guides
-    plan = outline(tree)
-    waiting = {0: ("always", "")}  # for each node to come, its branch and the guides before its children
-    for position, note in visible_nodes(tree, max_depth):
-        node, (branch, indent) = plan.nodes[position], waiting.pop(position)
+    waiting = [("always", "")]  # a stack of each coming node's branch, and the guides before its children
+    for position, node, note in visible_nodes(tree, max_depth):
+        branch, indent = waiting.pop()
         if isinstance(node, Leaf):
             yield branch, evidence.answer(node), ", ".join([note, *evidence.phrases(position, node)])
             continue
@@ -88,15 +88,13 @@ def _lines(
         elif position or note:
             yield branch, "", note
         if not note:
-            *children, last = plan.children[position]
             *words, last_words = (
                 [describe(each, most=most) for each in plain_branches(tree, position)]
                 if evidence.plain and has_plain_words(tree, node)
                 else _exact_words(node.test, most)
             )
-            for child, own in zip(children, words):
-                waiting[child] = indent + fork + own, indent + trunk
-            waiting[last] = indent + last_fork + last_words, indent + gap
+            waiting.append((indent + last_fork + last_words, indent + gap))
+            waiting += [(indent + fork + own, indent + trunk) for own in reversed(words)]
 
 
 def _exact_words(test: Test, most: int | None) -> list[str]:

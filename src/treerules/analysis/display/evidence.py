@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Callable
 
 from attrs import frozen
 
@@ -35,8 +36,9 @@ class Evidence:
     def has_spread(self) -> bool:
         return has_spread(self.tree)
 
-    def amount(self, amount: float) -> str:
-        return show_rounded(amount) if self.plain else show_amount(amount)
+    @functools.cached_property
+    def amount(self) -> Callable[[float], str]:
+        return show_rounded if self.plain else show_amount
 
     def answer(self, leaf: Leaf) -> str:
         return show_value(leaf.value) if self.tree.target.classes else self.amount(float(leaf.value))

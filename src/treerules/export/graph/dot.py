@@ -42,8 +42,7 @@ def to_dot(
     labels = Labels(Evidence(tree, label, plain), percentages, max_categories)
     edges: dict[int, str] = {}  # by the child that they lead to
     nodes, styles = {}, []
-    for position, note in visible_nodes(tree, max_depth):
-        node = plan.nodes[position]
+    for position, node, note in visible_nodes(tree, max_depth):
         text = labels.node(position, node)
         nodes[position] = _legible(f"{text}\n{note}" if note else text)
         if isinstance(node, Leaf):
@@ -58,26 +57,25 @@ def to_dot(
     notes = [textwrap.fill(note, _NOTE_WIDTH) for note in footnotes(tree, label=label, plain=plain)]
     # A footnote needs a frame around the rest, and only Graphviz's own layout can place one.
     title, footnote = ([labels.title(), *notes], []) if centres else ([labels.title()], notes)
+    node_statements = (
+        f'n{node} [label={_quoted(text)}, fillcolor="{colours[node]}", style="{style}"'
+        + (f', pos="{centres[node]}"]' if centres else "]")
+        for (node, text), style in zip(nodes.items(), styles)
+    )
+    edge_statements = (
+        f"n{plan.parents[end]} -> n{end} [label={_quoted(text)}]" for end, text in edges.items()
+    )
     return render(
         "dot.jinja",
         title=_quoted(_legible("\n".join(title))),
         footnote=footnote and _quoted(_legible("\n".join(footnote))),
         has_layout=bool(centres),
-        nodes=(
-            f'n{node} [label={_quoted(text)}, fillcolor="{colours[node]}", style="{style}"'
-            + (f', pos="{centres[node]}"]' if centres else "]")
-            for (node, text), style in zip(nodes.items(), styles)
-        ),
-        edges=(
-            f"n{plan.parents[child]} -> n{child} [label={_quoted(text)}]" for child, text in edges.items()
-        ),
+        statements=[*node_statements, *edge_statements],
     )
 
 
 def printable(text: str) -> str:
     """The text, with the characters that have no picture spelt out as escapes."""
-    if text.replace("\n", "").isprintable():
-        return text
     return "".join(
         letter
         if letter.isprintable() or letter == "\n" or unicodedata.category(letter) == "Zs"
@@ -88,10 +86,9 @@ def printable(text: str) -> str:
 
 def _legible(text: str) -> str:
     """The text as it is drawn."""
-    text = printable(text)
-    if len(text) <= _LONGEST_LINE:
+    if len(text) <= _LONGEST_LINE and text.replace("\n", "").isprintable():
         return text
-    return "\n".join(piece for line in text.split("\n") for piece in _pieces(line, _LONGEST_LINE))
+    return "\n".join(piece for line in printable(text).split("\n") for piece in _pieces(line, _LONGEST_LINE))
 
 
 def _quoted(text: str) -> str:
