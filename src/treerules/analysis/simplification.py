@@ -1,3 +1,0 @@
-from treerules.analysis.edits import simplify
-
-__all__ = ["simplify"]
