@@ -95,7 +95,7 @@ def test_an_encoder_that_was_fitted_on_objects_gets_objects():
 
 def test_a_frame_is_made_with_polars_where_pandas_is_absent(monkeypatch):
     X = polars.DataFrame({"c": list("pqr"), "x": [1.0, None, 3.0]})
-    encode = make_column_transformer((OneHotEncoder(), ["c"]), remainder="passthrough", sparse_threshold=0)
+    encode = make_column_transformer((OneHotEncoder(sparse_output=False), ["c"]), remainder="passthrough")
     model = make_pipeline(encode, DecisionTreeClassifier()).fit(X, list("aba"))
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     assert tr.predict(tr.from_sklearn(model), X).tolist() == list("aba")

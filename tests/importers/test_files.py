@@ -37,16 +37,15 @@ import sys
 sys.modules.update(dict.fromkeys(["lightgbm", "xgboost", "catboost", "sklearn", "scipy", "pandas"]))
 import json, treerules
 from treerules.importers.files import from_file
-for path in sys.argv[2:]:
+for path, data in json.load(sys.stdin).items():
     try:
-        treerules.save(from_file(path, data=json.loads(sys.argv[1])), path + ".out")
+        treerules.save(from_file(path, data=data), path + ".out")
     except treerules.TreeRulesError as error:
         print(error)
 """
     cases = [saved(name, tmp_path) for name in SAVERS]
-    data = json.dumps(cases[-1][0].data.astype(object).to_dict("list"))
-    command = [sys.executable, "-c", script, data, *(str(path) for _, path in cases)]
-    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    tables = json.dumps({str(path): case.data.astype(object).to_dict("list") for case, path in cases})
+    printed = subprocess.check_output([sys.executable, "-c", script], input=tables, text=True)
     assert printed.startswith("Cannot import a .cbm file without CatBoost: save the model with format='json'")
     for case, path in cases[:-1]:
         assert (tr.predict(tr.load(f"{path}.out"), case.data) == case.source.predict(case.data)).all()
