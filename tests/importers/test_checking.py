@@ -98,4 +98,4 @@ def test_a_frame_is_made_with_polars_where_pandas_is_absent(monkeypatch):
     encode = make_column_transformer((OneHotEncoder(sparse_output=False), ["c"]), remainder="passthrough")
     model = make_pipeline(encode, DecisionTreeClassifier()).fit(X, list("aba"))
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
-    assert tr.predict(tr.from_sklearn(model), X).tolist() == list("aba")
+    assert tr.predict(tr.from_sklearn(model), X).tolist() == model.predict(X).tolist()
