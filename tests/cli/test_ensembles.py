@@ -20,9 +20,9 @@ def boosted(run):
 
 def test_an_import_gives_the_sources_answers(run, boosted):
     out = run("predict boosted.json rows.csv --raw-score --probabilities").out
-    scored = pd.read_csv(io.StringIO(out), float_precision="round_trip")
+    scored = pd.read_csv(io.StringIO(out), dtype=str)
     assert scored["prediction"].tolist() == list(boosted.labels(boosted.data))
-    assert (scored.filter(like="raw_score_").to_numpy() == boosted.raw_scores(boosted.data)).all()
+    assert (scored.filter(like="raw_score_").map(float).to_numpy() == boosted.raw_scores(boosted.data)).all()
     assert scored.filter(like="probability_").shape[1] == 3
 
 
