@@ -49,6 +49,7 @@ def test_what_needs_a_tree_names_the_way_to_one(run, mistake, boosted):
     )
 
 
+@pytest.mark.slow
 def test_distill(run, model):
     assert (
         "Agreement: accuracy"

@@ -72,6 +72,7 @@ def test_a_language_goes_by_the_files_ending(run, model):
         assert Path(file).read_text("utf-8") == tr.to_code(model, language, name=name)
 
 
+@pytest.mark.slow
 def test_a_label_takes_the_type_of_the_classes(run):
     for labels, typed in (([0, 1], "1"), (["0", "1"], "1"), ([False, True], "true")):
         tree = tr.fit({"x": [1, 2], "y": labels}, "y", tr.Cart())

@@ -61,6 +61,7 @@ def test_cells_keep_their_spelling(run):
     assert "Kept an empty row, in line 5" in err
 
 
+@pytest.mark.slow
 def test_a_file_without_rows(run):
     save_stump(True, False)
     Path("t.csv").write_text("x\n")

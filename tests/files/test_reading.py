@@ -150,6 +150,7 @@ def test_other_encodings(saved, encoding):
     )
 
 
+@pytest.mark.slow
 def test_paths(saved, tmp_path):
     saved("x,y\nwrong,file\n", "t1.csv")
     assert tr.read(str(saved(CLEAN, "t[1].csv"))) == COLUMNS
@@ -229,6 +230,7 @@ def test_types_come_from_all_rows(saved):
         tr.read(saved("x,y\n" + "1,a\n" * 30_000 + "oops,a\n"))
 
 
+@pytest.mark.slow
 def test_a_change_of_spelling_is_reported(column):
     with pytest.warns(tr.TreeRulesWarning, match="'Rome ' in line 3.*without padding"):
         assert column("Rome", "Rome ") == ["Rome", "Rome"]
