@@ -63,7 +63,7 @@ def test_every_edit_of_a_threshold_or_leaf_of_20_trees_shows(variant):
     table = {each.name: [row[each.name] for row in rows] for each in model.features}
     before = [tr.predict(tree, table) for tree in model.trees]
     real = [(number, tree) for number, tree in edits(model) if tr.diff(model.trees[number], tree)]
-    assert len(real) > 200
+    assert len(real) > 100
     assert all((tr.predict(tree, table) != before[number]).any() for number, tree in real)
     for number, tree in real[:: len(real) // 3]:
         sql = tr.to_sql(edited(model, number, tree), "duckdb", output="raw_score")

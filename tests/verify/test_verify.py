@@ -42,6 +42,7 @@ def test_every_real_row_is_counted(engine, penguins):
     assert (report.ok, report.engines, report.checked) == (True, (engine.name,), probes.checked + len(frame))
 
 
+@on("sqlite", "duckdb", "postgres", "mysql", "clickhouse", "spark", "trino", "h2")  # HSQLDB pads "low"
 def test_real_rows_in_a_table_are_checked(engine):
     table = tr.SqlTable(engine.connection, engine.load(DATA))
     report = tr.verify(TREE, data=table, sql=FORGETS_NULL.replace("x", engine.quote("x")))

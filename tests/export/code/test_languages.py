@@ -25,6 +25,7 @@ from tests.support.languages import (
 )
 from tests.support.shared import TABLES, table
 from treerules.model.ensemble import Ensemble
+from treerules.verify import runner
 from treerules.verify.code.toolchains import TOOLCHAINS
 
 TREE = every_kind(tr.Target("\\", classes=HOSTILE))
@@ -120,7 +121,7 @@ def large():
 
 @in_each_language()
 def test_500_trees_of_64_leaves(large, language, monkeypatch):
-    monkeypatch.setattr("treerules.verify.runner._MOST_FRESH_PROBES", 500)
+    monkeypatch.setattr(runner, "_MOST_FRESH_PROBES", 500)
     assert_exact(large, language)
 
 
@@ -134,7 +135,7 @@ def test_java_compiles_past_each_of_its_limits(language):
         tr.Tree(tr.Split(tr.Threshold(f"x{at}", 0), [tr.Leaf(0.5), tr.Leaf(1.5)])) for at in range(2500)
     ]
     with in_tables("java"), pytest.MonkeyPatch.context() as patch:
-        patch.setattr("treerules.verify.runner._MOST_FRESH_PROBES", 5)
+        patch.setattr(runner, "_MOST_FRESH_PROBES", 5)
         assert_exact(Ensemble([tr.Tree(node, features)]), "java")
         assert_exact(Ensemble(stumps), "java")
 
