@@ -132,6 +132,7 @@ def assert_documented(query, dialect):
     if dialect == "bigquery":
         assert "%" not in code
         assert "NUMERIC(" not in code
+        assert not re.search(r",NULL[,)]", code)  # in a STRUCT, it would be an INT64
         assert code.count("UNION ALL") <= 1
     if dialect == "sqlserver":
         assert not re.search(r"\b(TRUE|FALSE|LIMIT)\b|\|\|", code)

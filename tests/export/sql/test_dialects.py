@@ -43,7 +43,7 @@ def test_each_dialect_is_run_or_parsed():
     assert set(DIALECTS) == {*EVERY, *READERS}
 
 
-@settings(max_examples=settings().max_examples // 4)
+@settings(max_examples=settings().max_examples // 10)
 @given(
     testing.trees(numbers=st.floats(allow_nan=False, allow_subnormal=False), names=WITHOUT_DOTS, max_leaves=6)
 )

@@ -187,7 +187,7 @@ def test_past_a_limit_the_message_names_the_form_that_works():
     with pytest.raises(tr.TreeRulesError, match=r"can add up [\d,]+ trees.* has 1,000\. Use to_select"):
         tr.to_sql(constants(*[0.5] * 1000), "sqlite")
     with pytest.raises(tr.TreeRulesError, match=r"ansi can add up .* distill"):
-        tr.to_select(constants(*[0.5] * 5000), "ansi", "t")
+        tr.to_select(constants(*[0.5] * 700), "ansi", "t")
 
 
 @pytest.mark.parametrize(

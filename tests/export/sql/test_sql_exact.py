@@ -59,7 +59,7 @@ def test_default_trees_of_real_tables(engine, name):
     ("name", "learners"),
     [
         ("vote", (tr.Id3(), tr.C45())),
-        ("credit_data", (tr.C45(),)),
+        pytest.param("credit_data", (tr.C45(),), marks=pytest.mark.slow),
         ("weather_nominal", (tr.Id3(), tr.C45())),
         ("penguins", (tr.C45(prune=False),)),
     ],

@@ -6,7 +6,10 @@ from treerules.export.sql.sums import Sums
 
 
 def _rows(rows: Cells) -> str:
-    """One array, as thousands of UNION ALLs are too many subqueries to plan."""
+    """One array, as thousands of UNION ALLs are too many to plan. A bare NULL would be an INT64."""
+    examples = [next(cell for cell in cells if cell != "NULL") for cells in zip(*rows)]
+    nulls = [f"CASE WHEN FALSE THEN {example} END" for example in examples]
+    rows = [[null if cell == "NULL" else cell for cell, null in zip(row, nulls)] for row in rows]
     first = [f"{cell} AS {name}" for cell, name in zip(rows[0], column_names(rows))]
     return f"UNNEST([{','.join('STRUCT' + tuples([row]) for row in [first, *rows[1:]])}]) AS v"
 
