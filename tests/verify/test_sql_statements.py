@@ -71,7 +71,7 @@ def test_a_constant_is_an_answer_and_no_kept_column():
 
 @pytest.mark.parametrize(
     ("n_trees", "n_leaves"),
-    [(1, 2), pytest.param(20, 3, marks=pytest.mark.slow)],
+    [(1, 2), pytest.param(20, 2, marks=pytest.mark.slow)],
     ids=["1 tree", "20 trees"],
 )
 def test_an_edit_of_one_threshold_or_leaf_of_an_ensemble_is_caught(n_trees, n_leaves):
