@@ -1,6 +1,6 @@
 """Training in a database, against loading the table and against MLlib.
 
-    python benchmarks/database.py FOLDER duckdb memory sklearn spark --rows 20000000
+    python benchmarks/database.py FOLDER duckdb scratch memory sklearn spark --rows 20000000
 
 FOLDER keeps the Parquet files between runs, at 160 bytes a row. Each measurement has a process of its own.
 """
@@ -10,14 +10,12 @@ import multiprocessing
 import os
 import resource
 import statistics
+import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import treerules as tr
-from treerules.database.training.engines import engine_for
-from treerules.database.training.grid import Grid
-from treerules.export.sql.literals import double
 
 DEPTH, BINS = 6, 255
 FEATURES = [f"x{at}" for at in range(20)]
@@ -46,14 +44,18 @@ def timed(work):
     return result, f"{wall:.1f} s, {cpu:.1f} s of CPU, peak {peak:.2f} GB"
 
 
-def in_duckdb(training, held_out):
+def in_duckdb(training, held_out, **options):
     import duckdb
 
     connection = duckdb.connect()
     connection.read_parquet(training).create_view("training")
-    table = tr.SqlTable(connection, "training")
+    table = tr.SqlTable(connection, "training", **options)
     tree, cost = timed(lambda: tr.fit(table, "y", tr.Cart(max_depth=DEPTH, max_bins=BINS)))
     return f"{cost}, accuracy {tr.score(tree, held_out):.4f}"
+
+
+def with_scratch(training, held_out):
+    return in_duckdb(training, held_out, scratch=True)
 
 
 def in_memory(training, held_out):
@@ -120,6 +122,10 @@ def binning(training, held_out):
     """The root's query in DuckDB, with each way to find a value's bin."""
     import duckdb
 
+    from treerules.database.training.engines import engine_for
+    from treerules.database.training.grid import Grid
+    from treerules.export.sql.literals import double
+
     edges = [statistics.NormalDist().inv_cdf(at / BINS) for at in range(1, BINS)]
 
     def bisection(first, stop):
@@ -147,6 +153,7 @@ def binning(training, held_out):
 
 MEASUREMENTS = {
     "duckdb": in_duckdb,
+    "scratch": with_scratch,
     "memory": in_memory,
     "sklearn": in_sklearn,
     "spark": in_spark,
@@ -170,6 +177,7 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("measurements", nargs="+", choices=MEASUREMENTS)
     parser.add_argument("--rows", nargs="+", type=int, default=[20_000_000])
+    parser.add_argument("--against", help="the src folder of another version, to train in DuckDB as well")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
     held_out = table_file(arguments.folder / "held_out.parquet", HELD_OUT, 0)
@@ -177,6 +185,10 @@ def main():
         training = table_file(arguments.folder / f"{n_rows}.parquet", n_rows, 1)
         for name in arguments.measurements:
             print(f"{name}, {n_rows:,} rows: {apart(MEASUREMENTS[name], training, held_out)}", flush=True)
+        if arguments.against:
+            sys.path.insert(0, arguments.against)  # which a new process inherits
+            print(f"the other version, {n_rows:,} rows: {apart(in_duckdb, training, held_out)}", flush=True)
+            del sys.path[0]
 
 
 if __name__ == "__main__":

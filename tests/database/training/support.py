@@ -11,8 +11,26 @@ import treerules as tr
 from tests.support.engines import as_columns, on
 from treerules.database.connections import Database
 
-everywhere = on("duckdb", "postgres", "spark", "sqlite")
-on_quick_engines = on("duckdb", "postgres", "sqlite")
+
+def mostly_slow(cases, *quick):
+    """The cases of a matrix, of which only those at these positions are in the default run."""
+    return [
+        pytest.param(
+            *(case if isinstance(case, tuple) else [case]), marks=[pytest.mark.slow] * (at not in quick)
+        )
+        for at, case in enumerate(cases)
+    ]
+
+
+def on_first(*names):
+    """Like `on`, with only the first engine in the default run."""
+    [_, engines] = on(*names).args
+    slow = [pytest.param(*each.values, marks=[*each.marks, pytest.mark.slow]) for each in engines[1:]]
+    return pytest.mark.parametrize("engine", [engines[0], *slow], indirect=True)
+
+
+everywhere = on_first("sqlite", "duckdb", "postgres", "spark")
+on_quick_engines = on_first("sqlite", "duckdb", "postgres")
 
 
 def loaded(engine, data, kinds=None):

@@ -9,7 +9,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import treerules as tr
-from tests.database.training.support import assert_learns_as_in_memory, assert_same_tree, everywhere, loaded
+from tests.database.training.support import (
+    assert_learns_as_in_memory,
+    assert_same_tree,
+    everywhere,
+    loaded,
+    mostly_slow,
+    on_quick_engines,
+)
 from tests.support.engines import on
 from treerules import testing
 from treerules.database.training import census
@@ -21,7 +28,8 @@ def assert_counts_are_the_rows_own(tree, rows):
     assert_same_tree(tree, tr.recount(tree, rows))
 
 
-@on("duckdb", "postgres", "sqlite")
+@pytest.mark.slow
+@on_quick_engines
 @settings(max_examples=settings().max_examples // 3)
 @given(
     testing.tables(kinds=["numeric", "date", "timestamp"], n_rows=st.integers(5, 30), names=list("xyzuvw")),
@@ -32,7 +40,7 @@ def test_thresholds_send_each_row_where_its_bin_went(engine, table, n_bins):
     assert_counts_are_the_rows_own(tree, table)
 
 
-@on("duckdb", "postgres", "sqlite")
+@on_quick_engines
 @settings(max_examples=settings().max_examples // 3)
 @given(st.floats(-300, 300), st.floats(-3, 3) | st.sampled_from([1e6, 1e12]), st.integers(34, 60))
 def test_the_engine_puts_values_beside_an_edge_in_the_right_bins(engine, power, shift, n_edges):
@@ -63,7 +71,7 @@ def shapes(n_rows):
 
 
 @on("duckdb")
-@pytest.mark.parametrize("shape", shapes(1))
+@pytest.mark.parametrize("shape", mostly_slow(shapes(1), 1))
 def test_bins_are_about_equally_full_whatever_the_distribution(engine, shape):
     """The target is the rank, so the tree takes every cut that the bins allow."""
     values = shapes(5000)[shape]
@@ -106,6 +114,7 @@ def test_rare_values_that_the_sample_misses_are_still_exact(engine, monkeypatch)
     assert assert_learns_as_in_memory(engine, rows, "y", tr.Cart()).n_leaves == 3
 
 
+@pytest.mark.slow
 @on("duckdb")
 @pytest.mark.parametrize(("n_values", "is_exact"), [(255, True), (256, False)])
 def test_the_default_is_255_bins(engine, n_values, is_exact):

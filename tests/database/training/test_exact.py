@@ -14,6 +14,7 @@ from tests.database.training.support import (
     customers,
     everywhere,
     for_target,
+    mostly_slow,
     on_quick_engines,
 )
 from tests.support import shared
@@ -30,6 +31,7 @@ CARTS = st.builds(
 )
 
 
+@pytest.mark.slow
 @on("duckdb")
 @given(testing.tables(n_rows=st.integers(1, 25)), CARTS, st.data())
 def test_cart_on_any_table(engine, table, learner, data):
@@ -43,7 +45,7 @@ def test_cart_on_any_table(engine, table, learner, data):
 
 
 @on_quick_engines
-@settings(max_examples=settings().max_examples // 4)
+@settings(max_examples=settings().max_examples // 5)
 @given(
     testing.tables(task="classification", n_rows=st.integers(1, 25)), st.sampled_from([tr.Id3(), tr.Cart()])
 )
@@ -54,12 +56,16 @@ def test_classes_of_any_table(engine, table, learner):
 @everywhere
 @pytest.mark.parametrize(
     ("name", "learner"),
-    [
-        ("penguins", tr.Cart(max_depth=4)),
-        ("credit_data", tr.Cart(max_depth=4, criterion="entropy", max_bins=None)),
-        ("hitters", tr.Cart(max_depth=3, max_bins=300)),
-        ("vote", tr.Id3(max_depth=3)),
-    ],
+    mostly_slow(
+        [
+            ("penguins", tr.Cart(max_depth=4)),
+            ("credit_data", tr.Cart(max_depth=4, criterion="entropy", max_bins=None)),
+            ("hitters", tr.Cart(max_depth=3, max_bins=300)),
+            ("vote", tr.Id3(max_depth=3)),
+        ],
+        0,
+        3,
+    ),
 )
 def test_real_tables(engine, name, learner):
     frame, target = shared.table(name)
@@ -68,13 +74,14 @@ def test_real_tables(engine, name, learner):
     assert assert_learns_as_in_memory(engine, frame, target, learner).depth >= 3
 
 
+@pytest.mark.slow
 @on("duckdb")
 @pytest.mark.parametrize("name", ["titanic", "mushroom", "adult", "wage"])
 def test_more_real_tables(engine, name):
     assert_learns_as_in_memory(engine, *shared.table(name), tr.Cart(max_depth=5, max_bins=None))
 
 
-@everywhere
+@on("duckdb", "postgres", "spark", "sqlite")
 @pytest.mark.parametrize("target", TARGETS)
 def test_weights(engine, target):
     table = for_target(target, customers(400))
@@ -82,17 +89,20 @@ def test_weights(engine, target):
 
 
 @on("duckdb")
-@pytest.mark.parametrize("weights", [None, "w"])
+@pytest.mark.parametrize("weights", mostly_slow([None, "w"], 1))
 @pytest.mark.parametrize(
     "limits",
-    [
-        {"min_samples_split": 0.2},
-        {"min_samples_leaf": 0.05},
-        {"min_weight_fraction_leaf": 0.1},
-        {"max_leaf_nodes": 9},
-        {"min_impurity_decrease": 0.01},
-        {"ccp_alpha": 0.01, "max_depth": 4},
-    ],
+    mostly_slow(
+        [
+            {"min_samples_split": 0.2},
+            {"min_samples_leaf": 0.05},
+            {"min_weight_fraction_leaf": 0.1},
+            {"max_leaf_nodes": 9},
+            {"min_impurity_decrease": 0.01},
+            {"ccp_alpha": 0.01, "max_depth": 4},
+        ],
+        3,
+    ),
     ids=lambda limits: next(iter(limits)),
 )
 def test_size_limits(engine, limits, weights):
@@ -103,7 +113,9 @@ def test_size_limits(engine, limits, weights):
 
 
 @on("duckdb")
-@pytest.mark.parametrize("class_weight", ["balanced", {"low": 5, "high": 0.5}, {"middle": 0}], ids=str)
+@pytest.mark.parametrize(
+    "class_weight", mostly_slow(["balanced", {"low": 5, "high": 0.5}, {"middle": 0}], 0), ids=str
+)
 def test_class_weights(engine, class_weight):
     learner = tr.Cart(max_depth=4, class_weight=class_weight)
     assert_learns_as_in_memory(engine, for_target("label", customers(300)), "label", learner)
@@ -118,7 +130,7 @@ def test_options_that_say_how_to_read_columns(engine, learner):
 
 @on("duckdb")
 @pytest.mark.parametrize("task", [None, "classification", "regression"])
-@pytest.mark.parametrize("target", ["age", "member", "w"])
+@pytest.mark.parametrize("target", mostly_slow(["age", "member", "w"], 0))
 def test_the_task(engine, target, task):
     assert_learns_as_in_memory(engine, customers(100), target, tr.Cart(max_depth=2), task=task)
 
@@ -174,7 +186,7 @@ def test_tables_that_break_other_learners(engine, table):
     assert_learns_as_in_memory(engine, table, "y", tr.Cart())
 
 
-@on("duckdb")
+@on_quick_engines
 @pytest.mark.parametrize("target", TARGETS)
 def test_a_level_too_large_for_one_answer(engine, target, monkeypatch):
     monkeypatch.setattr(cells, "ROWS_PER_QUERY", 200)

@@ -4,7 +4,13 @@ import numpy as np
 import pytest
 
 import treerules as tr
-from tests.database.training.support import assert_same_tree, everywhere, loaded, on_quick_engines
+from tests.database.training.support import (
+    assert_same_tree,
+    everywhere,
+    loaded,
+    mostly_slow,
+    on_quick_engines,
+)
 from tests.support import shared
 from tests.support.engines import on
 
@@ -32,6 +38,7 @@ def test_equal_rows_fall_on_both_sides(engine):
     assert (tree.n_leaves, tree.root.test.at) == (2, 49.5)
 
 
+@pytest.mark.slow
 @on_quick_engines
 def test_the_order_of_rows_and_columns_does_not_matter(engine):
     frame, target = shared.table("penguins")
@@ -40,6 +47,7 @@ def test_the_order_of_rows_and_columns_does_not_matter(engine):
     assert tr.fit(loaded(engine, frame[[target, *frame.columns[:-1]]]), target).root == tree.root
 
 
+@pytest.mark.slow
 @on("duckdb")
 @pytest.mark.parametrize("name", ["titanic", "wage"])
 def test_the_default_is_about_as_good_and_as_small_as_in_memory(engine, name):
@@ -52,7 +60,7 @@ def test_the_default_is_about_as_good_and_as_small_as_in_memory(engine, name):
 
 
 @on("duckdb")
-@pytest.mark.parametrize("n_rows", [1, 2, 3, 12])
+@pytest.mark.parametrize("n_rows", mostly_slow([1, 2, 3, 12], 0, 2))
 def test_a_tiny_table(engine, n_rows):
     table = {"x": list(range(n_rows)), "y": [at >= n_rows / 2 for at in range(n_rows)], "w": [0.5] * n_rows}
     tree = tr.fit(loaded(engine, table), "y", tr.Cart(ccp_alpha="cv"), weights="w")

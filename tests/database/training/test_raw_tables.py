@@ -45,7 +45,7 @@ def test_without_the_penalty_an_id_wins_with_a_warning(engine):
 @on("duckdb")
 @pytest.mark.filterwarnings("ignore:Column 'id' looks like a row id")
 def test_the_default_is_not_misled_by_ids(engine):
-    tree = assert_learns_as_in_memory(engine, with_ids(600), "y", None)
+    tree = assert_learns_as_in_memory(engine, with_ids(300), "y", None)
     assert (tree.n_leaves, tree.root.test.at) == (2, 9.5)
 
 

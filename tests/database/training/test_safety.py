@@ -21,6 +21,7 @@ from tests.database.training.support import (
     customers,
     for_target,
     loaded,
+    mostly_slow,
     watching,
 )
 from tests.support.engines import on
@@ -196,7 +197,7 @@ def outcomes_of_changing(engine, change, target, learner, weights):
 @on("sqlite")
 @pytest.mark.parametrize("weights", [None, "w"])
 @pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize("change", mostly_slow(CHANGES, 4))
 def test_a_change_at_any_moment_is_reported_or_harmless(engine, change, target, weights):
     outcomes = list(outcomes_of_changing(engine, CHANGES[change], target, LEARNER, weights))
     errors = [outcome for outcome in outcomes if isinstance(outcome, str)]
@@ -208,7 +209,7 @@ def test_a_change_at_any_moment_is_reported_or_harmless(engine, change, target, 
 
 
 @on("postgres")
-@pytest.mark.parametrize("learner", [LEARNER, TUNED], ids=["plain", "tuned"])
+@pytest.mark.parametrize("learner", mostly_slow([LEARNER, TUNED], 0), ids=["plain", "tuned"])
 def test_new_rows_are_noticed_once_the_table_was_counted(engine, learner):
     outcomes = list(outcomes_of_changing(engine, CHANGES["insert"], "label", learner, None))
     # The last queries each read a few held-out rows, and the new rows may not be among them.

@@ -23,6 +23,7 @@ from tests.database.training.support import (
     customers,
     for_target,
     loaded,
+    mostly_slow,
     on_quick_engines,
     watching,
 )
@@ -113,7 +114,7 @@ def test_names_go_by_the_engines_rules(engine):
 
 
 @on("duckdb")
-@pytest.mark.parametrize("target", ["label", "amount"])
+@pytest.mark.parametrize("target", mostly_slow(["label", "amount"], 0))
 def test_each_level_is_one_query_whose_answer_does_not_grow_with_the_table(engine, target):
     name = engine.load(for_target(target, customers(1000)))
     answers = []

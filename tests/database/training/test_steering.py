@@ -15,6 +15,7 @@ from tests.database.training.support import (
     everywhere,
     for_target,
     loaded,
+    mostly_slow,
     on_quick_engines,
     policies,
 )
@@ -53,7 +54,7 @@ def test_everything_at_once(engine):
 
 
 @on("duckdb")
-@pytest.mark.parametrize("weights", [None, "w"])
+@pytest.mark.parametrize("weights", mostly_slow([None, "w"], 1))
 @pytest.mark.parametrize("target", ["label", "amount"])
 def test_constraints_with_limits_and_pruning(engine, target, weights):
     table = for_target(target, customers(400))
@@ -84,7 +85,9 @@ def test_thresholds_of_dates(engine, first):
 
 
 @on("duckdb")
-@pytest.mark.parametrize("thresholds", [0.05, [at / 20 for at in range(-90, 90)]], ids=["step", "list"])
+@pytest.mark.parametrize(
+    "thresholds", mostly_slow([0.05, [at / 20 for at in range(-90, 90)]], 0), ids=["step", "list"]
+)
 def test_only_the_allowed_thresholds_count_against_max_bins(engine, thresholds):
     x = np.random.default_rng(0).normal(size=2000)
     table, learner = {"x": x.tolist(), "y": np.sin(3 * x).tolist()}, tr.Cart(thresholds={"x": thresholds})
@@ -133,7 +136,7 @@ def test_pruning_on_held_out_rows_keeps_the_start_and_finds_the_rates(engine):
 @on("duckdb")
 @pytest.mark.parametrize(
     "options",
-    [{}, {"exposure": "years"}, {"exposure": "years", "weights": "w"}],
+    mostly_slow([{}, {"exposure": "years"}, {"exposure": "years", "weights": "w"}], 2),
     ids=["counts", "rates", "both"],
 )
 def test_poisson_trees(engine, options):

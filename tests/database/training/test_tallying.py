@@ -9,6 +9,7 @@ from tests.database.training.support import (
     customers,
     for_target,
     loaded,
+    mostly_slow,
     policies,
     watching,
 )
@@ -37,7 +38,7 @@ def test_recount(engine, target):
 
 
 @on("duckdb", "postgres")
-@pytest.mark.parametrize("weights", [None, "w"])
+@pytest.mark.parametrize("weights", mostly_slow([None, "w"], 1))
 @pytest.mark.parametrize("target", TARGETS)
 def test_scores_and_rule_tables(engine, target, weights):
     tree, table = tree_for(target), loaded(engine, LATER)

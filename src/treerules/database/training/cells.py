@@ -1,14 +1,16 @@
 """Sums per node, feature, code and class: the answer to a level's query, and its histograms."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 from attrs import evolve, frozen
+from toolz import concat, groupby
 
 from treerules.arrays import Array, batches, changes, ranges
 from treerules.database.training.coders import Coder
 from treerules.database.training.examples import table_changed
-from treerules.database.training.totals import Answer, Routing, Select, Totals, ask, labels_in
+from treerules.database.training.totals import Answer, Routing, Select, Totals, ask
 from treerules.learn.splits.histogram import Histogram
 from treerules.learn.splits.objective import Objective
 
@@ -16,17 +18,19 @@ ROWS_PER_QUERY = 1_000_000
 """A level that may return more is counted a few nodes at a time, which bounds what the driver holds."""
 _SUMS_PER_HISTOGRAM = 2**21
 
+Shape = tuple[int, int, int, int]
+
 
 @frozen(eq=False)
 class Cells:
     """`keys` ascend. Each is a flat position in `shape`: nodes by features by codes by classes."""
 
-    shape: tuple[int, int, int, int]
+    shape: Shape
     keys: Array
     sums: Array  # by cells: rows, weight, and events or else the weighted deviation from the node's centre
 
     @classmethod
-    def of(cls, shape: tuple[int, int, int, int], keys: Array, sums: Array) -> "Cells":
+    def of(cls, shape: Shape, keys: Array, sums: Array) -> "Cells":
         """Adds up the sums of equal keys, and drops the cells that have no rows."""
         distinct, positions = np.unique(keys, return_inverse=True)
         sums = np.array([np.bincount(positions, each, len(distinct)) for each in sums], np.float64)
@@ -85,44 +89,69 @@ def count_level(
     """The totals of every leaf, and the cells of some, whose numbers are below `bounds`."""
     width = max(coder.coding.size for coder in coders) + 1
     shape = (routing.tree.n_leaves, len(coders), width, max(1, len(routing.classes)))
-    groups = [
-        [at for at, coder in enumerate(coders) if coder.operand.is_text == is_text and coder.coding.size]
-        for is_text in (False, True)
-    ]
+    groups = groupby(
+        lambda at: coders[at].grouped_by, (at for at, coder in enumerate(coders) if coder.coding.size)
+    )
+    order = np.array(list(concat(groups.values())), np.intp)
     keys, sums = [np.zeros(0, np.intp)], [np.zeros((3, 0))]
     totals = None
-    for batch in batches(bounds, ROWS_PER_QUERY) if any(groups) else ():
-        parts = [_select(routing, coders, group, leaves[batch]) for group in groups if group]
+    for batch in batches(bounds, ROWS_PER_QUERY) if groups else ():
+        parts = [
+            _select(
+                routing, [coders[at] for at in group], order.tolist().index(group[0]), leaves[batch], shape
+            )
+            for group in groups.values()
+        ]
         answer = ask(routing.examples, parts if totals else [*parts, routing.select_totals()])
-        is_cell = np.not_equal(answer["feature"], np.array(None))
-        totals = totals or routing.read_totals({name: each[~is_cell] for name, each in answer.items()})
-        answer = {name: each[is_cell] for name, each in answer.items()}
-        keys.append(np.ravel_multi_index(_places(answer, coders, groups), shape))
+        if totals is None:
+            is_total = np.not_equal(answer["node"], np.array(None))
+            totals = routing.read_totals({name: each[is_total] for name, each in answer.items()})
+            answer = {name: each[~is_total] for name, each in answer.items()}
+        keys.append(_keys(answer, coders, order, shape))
         sums.append(_sums(answer))
     return totals or routing.totals(), Cells.of(shape, np.concatenate(keys), np.hstack(sums))
 
 
-def _select(routing: Routing, coders: Sequence[Coder], group: Sequence[int], leaves: Array) -> Select:
-    """The cells of features that are all doubles, numbered from 0, or all text, numbered down from -1."""
-    examples, placing, is_text = routing.examples, routing.columns, coders[group[0]].operand.is_text
-    source = examples.source(placing | {f"v{at}": coders[at].operand.sql for at in group})
+def _select(routing: Routing, coders: Sequence[Coder], first: int, leaves: Array, shape: Shape) -> Select:
+    """The cells of features that are grouped alike, which are numbered on from `first`.
+
+    An engine groups by one whole number fastest. So `cell` is a flat position in nodes by classes by those
+    numbers by bins, where a feature without bins has bin 0.
+    """
+    examples, grouped_by, (_, n_features, width, n_classes) = routing.examples, coders[0].grouped_by, shape
+    columns = {f"v{at}": coder.value for at, coder in enumerate(coders)}
+    source = examples.source(routing.columns(leaves) | columns)
     if len(leaves) < routing.tree.n_leaves:
-        source = examples.only(source, f"node IN ({', '.join(map(str, leaves.tolist()))})")
-    values = [coders[at].key(f"v{at}") for at in group]
-    source = f"({examples.engine.unpivot([*placing, *examples.factors], values, source)}) AS u"
-    keys = {"feature": "-1 - feature", "text": "v"} if is_text else {"feature": "feature", "number": "v"}
-    return Select(routing.keys | keys, routing.sums, source)
+        source = examples.only(source, "node >= 0")
+    place = f"CAST(node AS {'INTEGER' if math.prod(shape) < 2**31 else 'BIGINT'}) * {n_classes}"
+    place += " + NULLIF(label, -1)" * bool(routing.classes)
+    source = f"(SELECT r.*, ({place}) * {n_features * width} + {first * width} AS place FROM {source}) AS r"
+    kept = [*(() if routing.centres is None else ("y", "centre")), *examples.factors]
+    values = [coder.key(name) for name, coder in zip(columns, coders)]
+    if grouped_by == "bin":
+        cells = [f"place + {at * width} + {value}" for at, value in enumerate(values)]
+        # The remainder changes nothing, but tells the engine how small the keys are.
+        keys, rows = {"cell": f"v % {math.prod(shape)}"}, examples.engine.stack(kept, cells, source)
+    else:
+        keys = {"cell": f"place + feature * {width}", grouped_by: "v"}
+        rows = examples.engine.unpivot(["place", *kept], values, source)
+    return Select(keys, routing.sums, f"({rows}) AS u")
 
 
-def _places(answer: Answer, coders: Sequence[Coder], groups: Sequence[Sequence[int]]) -> tuple[Array, ...]:
-    """Each cell's node, feature, code and class."""
-    numbers, texts = groups
-    feature = np.array([*numbers, *reversed(texts)])[answer["feature"].astype(np.intp)]
-    code = np.empty_like(feature)
-    for at in (*numbers, *texts):
-        cells = (feature == at).nonzero()[0]
-        code[cells] = coders[at].coded(answer["text" if coders[at].operand.is_text else "number"][cells])
-    return answer["node"].astype(np.intp), feature, code, labels_in(answer)
+def _keys(answer: Answer, coders: Sequence[Coder], order: Array, shape: Shape) -> Array:
+    """Each cell's flat position, with the features in their own order and a code for each value."""
+    cells = answer["cell"].astype(np.float64)
+    if np.isnan(cells).any():  # a class that was not there before
+        raise table_changed()
+    n_nodes, n_features, width, n_classes = shape
+    node, label, number, code = np.unravel_index(
+        cells.astype(np.intp), (n_nodes, n_classes, n_features, width)
+    )
+    feature = order[number]
+    for at, coder in enumerate(coders):
+        if coder.grouped_by != "bin" and len(own := (feature == at).nonzero()[0]):
+            code[own] = coder.coded(answer[coder.grouped_by][own])
+    return np.asarray(np.ravel_multi_index((node, feature, code, label), shape))
 
 
 def _sums(answer: Answer) -> Array:

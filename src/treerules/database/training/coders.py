@@ -34,14 +34,23 @@ class Coder:
     coding: Coding
     codes: dict[Any, int]
     grid: Grid | None = None
+    holds_bins: bool = False  # whether the column is a stored copy, which has them already
+
+    @property
+    def grouped_by(self) -> str:
+        return "bin" if self.grid or self.holds_bins else "text" if self.operand.is_text else "number"
+
+    @property
+    def value(self) -> str:
+        return self.operand.path if self.holds_bins else self.operand.sql
 
     def key(self, value: str) -> str:
-        dialect = self.operand.dialect
-        return value if self.grid is None else dialect.as_double.format(self.grid.sql(value, dialect.literal))
+        """What to group by, given a name for `value`."""
+        if self.grid:
+            return f"CAST({self.grid.sql(value, self.operand.dialect.literal)} AS INTEGER)"
+        return f"COALESCE({value}, {MISSING})" if self.holds_bins else value
 
     def coded(self, keys: Array) -> Array:
-        if self.grid is not None:
-            return keys.astype(np.intp)
         try:
             return np.array([MISSING if key is None else self.codes[key] for key in keys], np.intp)
         except KeyError:

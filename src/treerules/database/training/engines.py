@@ -14,6 +14,8 @@ class Engine:
     unpivot: Callable[[Sequence[str], Sequence[str], str], str]
     """From the columns to keep, some expressions of one type and a FROM item: a SELECT with a row for each
     expression, which has its position as `feature` and its value as `v`."""
+    stack: Callable[[Sequence[str], Sequence[str], str], str]
+    """The same, where `feature` is not needed."""
     hash: Callable[[Sequence[str]], str]
     """A 64-bit integer for each row, which depends only on these values."""
     where: str = "WHERE {0}"
@@ -24,6 +26,11 @@ def _unnested(kept: Sequence[str], values: Sequence[str], source: str) -> str:
     positions = ", ".join(map(str, range(len(values))))
     pair = [f"UNNEST(ARRAY[{positions}]) AS feature", f"UNNEST(ARRAY[{', '.join(values)}]) AS v"]
     return f"SELECT {', '.join([*kept, *pair])} FROM {source}"
+
+
+def _stacked(kept: Sequence[str], values: Sequence[str], source: str) -> str:
+    listed = f"UNNEST(ARRAY[{', '.join(values)}]) AS v"
+    return f"SELECT {', '.join([*kept, listed])} FROM {source}"
 
 
 def _exploded(kept: Sequence[str], values: Sequence[str], source: str) -> str:
@@ -62,10 +69,12 @@ def _scrambled_rank(values: Sequence[str]) -> str:
 
 
 _ENGINES = {
-    "duckdb": Engine(_unnested, lambda values: f"hash(hash({', '.join(values)}))"),
-    "postgres": Engine(_unnested, lambda values: f"hash_record_extended(ROW({', '.join(values)}), 0)"),
-    "spark": Engine(_exploded, _spark_hash, _SPARK_WHERE),
-    "sqlite": Engine(_joined, _scrambled_rank),
+    "duckdb": Engine(_unnested, _stacked, lambda values: f"hash(hash({', '.join(values)}))"),
+    "postgres": Engine(
+        _unnested, _stacked, lambda values: f"hash_record_extended(ROW({', '.join(values)}), 0)"
+    ),
+    "spark": Engine(_exploded, _exploded, _spark_hash, _SPARK_WHERE),
+    "sqlite": Engine(_joined, _joined, _scrambled_rank),
 }
 
 

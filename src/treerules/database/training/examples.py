@@ -37,6 +37,7 @@ class Examples:
     share: Share | None = None
     drops_unanswered: bool = False
     columns: Mapping[str, str] = field(factory=dict)  # for a tree whose features have other names
+    stored_digest: str | None = None  # in a copy, the column that holds the original row's `digest`
 
     @classmethod
     def of(cls, table: SqlTable, target: Any, weights: Any, exposure: Any, *, is_poisson: bool) -> "Examples":
@@ -136,11 +137,17 @@ class Examples:
     @property
     def _identity(self) -> Sequence[str]:
         """The values that tell rows apart, whatever the order of the columns."""
+        if self.stored_digest:
+            return [self.stored_digest]
         return [each.sql for each in (*self.roles, *sorted(self.features, key=lambda each: each.name))]
 
     @property
+    def digest(self) -> str:
+        return self.stored_digest or self.engine.hash(self._identity)
+
+    @property
     def _hash(self) -> str:
-        return f"ABS({self.engine.hash(self._identity)} % {HASH_RANGE})"
+        return f"ABS({self.digest} % {HASH_RANGE})"
 
 
 def _copies_below(limit: int) -> str:

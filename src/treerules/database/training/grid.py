@@ -18,6 +18,8 @@ _FEW = 32
 """So many edges are kept as they are."""
 _STRAY = 1 / 64
 """How far a piece's even bins may stray from the quantiles, as a share of all bins."""
+_ARMS = 12
+"""Up to so many, a flat CASE is faster than nested ones."""
 _STEP_BITS = 6
 """A step has so few digits that its multiples are exact. So `CEIL(x / step) <= i` just if `x <= i * step`."""
 
@@ -70,7 +72,7 @@ class Grid:
         return [edge for piece in self.pieces for edge in piece.edges]
 
     def sql(self, value: str, literal: Callable[[float], str]) -> str:
-        """The bin of a double, by bisection among the pieces."""
+        """The bin of a double."""
         spans, first_bin = [], 1
         for piece in self.pieces:
             code = str(first_bin)
@@ -79,13 +81,17 @@ class Grid:
             spans.append((code, piece.high))
             first_bin += len(piece.multiples) + 1
         while len(spans) > 1:
-            spans = [
-                (f"CASE WHEN {value} <= {literal(high)} THEN {code} ELSE {rest[0][0]} END", rest[0][1])
-                if rest
-                else (code, high)
-                for (code, high), *rest in partition_all(2, spans)
-            ]
+            spans = [_choice(value, some, literal) for some in partition_all(_ARMS, spans)]
         return f"CASE WHEN {value} IS NULL THEN {MISSING} ELSE {spans[0][0]} END"
+
+
+def _choice(
+    value: str, spans: Sequence[tuple[str, float]], literal: Callable[[float], str]
+) -> tuple[str, float]:
+    """One span from neighbouring ones. Each is an expression, and the highest value that it is for."""
+    *lower, (last, top) = spans
+    arms = " ".join(f"WHEN {value} <= {literal(high)} THEN {code}" for code, high in lower)
+    return f"CASE {arms} ELSE {last} END" if arms else last, top
 
 
 def _piece(low: float, high: float, n_bins: int) -> _Piece:

@@ -29,12 +29,13 @@ _HELD_OUT = SLOTS // 5
 
 @frozen(eq=False)
 class InDatabase:
-    root: Counted
+    schema: Schema
+    root: Counted  # of the table, or of a stored copy
     advance: Advance
 
     @classmethod
-    def of(cls, schema: Schema, advance: Advance) -> "InDatabase":
-        root = Counted.root(schema, schema.examples)
+    def of(cls, schema: Schema, counted: Schema, advance: Advance) -> "InDatabase":
+        root = Counted.root(counted, counted.examples)
         if root.totals.rows.sum() != schema.audit.n_rows:
             raise table_changed()
         check_scale(float(root.totals.weight.sum()), "The weight")
@@ -45,11 +46,11 @@ class InDatabase:
         coders = tuple(
             coder.noting_gaps(at in feature[code == MISSING]) for at, coder in enumerate(schema.coders)
         )
-        return cls(evolve(root, schema=evolve(schema, coders=coders)), advance)
+        return cls(evolve(schema, coders=coders), root, advance)
 
     @property
     def summary(self) -> Summary:
-        schema = self.root.schema
+        schema = self.schema
         audit, examples, totals = schema.audit, schema.examples, self.root.totals.weights.sum(0)
         weights, exposure = (each.name if each else None for each in (examples.weights, examples.exposure))
         origin = Origin(rows=audit.n_rows, weights=weights, exposure=exposure)
@@ -57,11 +58,15 @@ class InDatabase:
         return Summary(schema.target, schema.codings, totals, origin, effect, schema.given)
 
     def grow(self, plan: Plan) -> Grown:
-        schema, draft = self.root.schema, _grown(self.root, plan, self.advance)
-        codings = measured_codings(schema, set(draft.splits.feature.tolist()))
+        schema, draft = self.schema, _grown(self.root, plan, self.advance)
+        codings = measured_codings(schema, draft.splits)
         tree = _assembled(schema, self.root, draft, evolve(plan.selector, codings=codings), plan.origin)
         is_tried = plan.wants_trials and tree.n_leaves > 1
-        return Grown(tree, list(_trials(schema, plan, self.advance)) if is_tried else (), given=schema.given)
+        return Grown(
+            tree,
+            list(_trials(schema, self.root.schema, plan, self.advance)) if is_tried else (),
+            given=schema.given,
+        )
 
 
 def _grown(root: Counted, plan: Plan, advance: Advance) -> Draft:
@@ -75,14 +80,14 @@ def _assembled(schema: Schema, root: Counted, draft: Draft, selector: Selector, 
     return grafted(given, dict(zip(root.totals.occupied.tolist(), trees))) if given else trees[0]
 
 
-def _trials(schema: Schema, plan: Plan, advance: Advance) -> Iterator[tuple[Tree, Tally]]:
+def _trials(schema: Schema, counted: Schema, plan: Plan, advance: Advance) -> Iterator[tuple[Tree, Tally]]:
     """A tree grown without a fifth of the rows, with the tally of each slot in that fifth.
 
     The slots' losses differ by chance alone, which tells how small a difference to ignore. A table too small
     to have rows on both sides gives none.
     """
-    has_copies, classes = schema.examples.has_copies(), schema.target.classes
-    root = Counted.root(schema, schema.examples.within(range(_HELD_OUT, SLOTS), has_copies))
+    has_copies, classes = counted.examples.has_copies(), schema.target.classes
+    root = Counted.root(counted, counted.examples.within(range(_HELD_OUT, SLOTS), has_copies))
     n_rows = root.totals.rows.sum()
     if n_rows in (0, schema.audit.n_rows):
         return

@@ -115,7 +115,8 @@ class SqlLevel:
         is_counted = is_wanted | is_subtracted
         is_counted[largest[subtracts]] = is_subtracted[largest[subtracts]] = False
 
-        tests = tests_of(splits, self.selector, np.maximum(splits.missing, 0))
+        as_queried = evolve(self.selector, codings=before.schema.codings)
+        tests = tests_of(splits, as_queried, np.maximum(splits.missing, 0))
         tree = _extended(before.tree, dict(zip(parents.tolist(), tests)))
         after = Counted.of(
             before.schema, before.examples, tree, centres, children[is_counted], bounds[is_counted]

@@ -1,4 +1,4 @@
-"""What a Spark session needs for the length of a call. Other engines need nothing."""
+"""What a session needs for the length of a call."""
 
 import contextlib
 import uuid
@@ -8,22 +8,37 @@ from typing import Any
 from treerules.database.connections import Database
 from treerules.errors import TreeRulesError
 
-_METHOD_LIMIT, _SPARKS_LIMIT, _JAVAS_LIMIT = "spark.sql.codegen.hugeMethodLimit", "65535", "8000"
+_READ_SETTING = {"spark": "SET {0}", "duckdb": "SELECT current_setting('{0}')"}
 
 
 @contextlib.contextmanager
 def prepared(database: Database) -> Iterator[None]:
     with contextlib.ExitStack() as undoing:
         if database.dialect.name == "spark":
-            with contextlib.suppress(TreeRulesError):  # an account that may not set it is only slower
-                # Spark would otherwise write methods so long that Java only interprets them.
-                if database.rows(f"SET {_METHOD_LIMIT}") == [(_METHOD_LIMIT, _SPARKS_LIMIT)]:
-                    undoing.callback(database.rows, f"RESET {_METHOD_LIMIT}")
-                    database.rows(f"SET {_METHOD_LIMIT} = {_JAVAS_LIMIT}")
+            # Spark would otherwise write methods so long that Java only interprets them.
+            limit = setting(database, "spark.sql.codegen.hugeMethodLimit", usual="65535", wanted="8000")
+            undoing.enter_context(limit)
             session = getattr(database.connection, "sparkSession", database.connection)
             if context := getattr(session, "sparkContext", None):
                 undoing.enter_context(_cancelled_on_interrupt(context))
         yield
+
+
+@contextlib.contextmanager
+def setting(database: Database, name: str, *, usual: str, wanted: str) -> Iterator[None]:
+    """Changes a setting for a while, unless the user has changed it."""
+    with contextlib.ExitStack() as undoing:
+        with contextlib.suppress(TreeRulesError):  # an account that may not set it is only slower
+            [(*_, found)] = database.rows(_READ_SETTING[database.dialect.name].format(name))
+            if str(found) == usual:
+                database.rows(f"SET {name} = {wanted}")
+                undoing.callback(_reset, database, name)
+        yield
+
+
+def _reset(database: Database, name: str) -> None:
+    with contextlib.suppress(TreeRulesError):  # the failure that came first says more
+        database.rows(f"RESET {name}")
 
 
 @contextlib.contextmanager

@@ -12,6 +12,7 @@ from treerules.database.training.engines import engine_for
 from treerules.database.training.examples import Examples
 from treerules.database.training.growing import InDatabase
 from treerules.database.training.schema import read_schema
+from treerules.database.training.scratch import store_for, stored
 from treerules.database.training.sessions import prepared
 from treerules.database.training.tallying import tally_table
 from treerules.errors import Option, TreeRulesError
@@ -47,7 +48,7 @@ class SqlRows:
         self, target: Any, learner: Learner, options: TableOptions, threads: int | None, advance: Advance
     ) -> Iterator[InDatabase]:
         engine_for(self.table.dialect)
-        needs = learner._needs
+        needs, store = learner._needs, store_for(self.table)
         if reason := needs.memory_because:
             raise TreeRulesError(
                 f"{type(learner).__name__} is not supported in a database, as {reason}. Use Cart or Id3 on "
@@ -68,4 +69,5 @@ class SqlRows:
             examples = Examples.of(self.table, *roles, is_poisson=is_poisson)
             examples = evolve(examples, drops_unanswered=bool(options.get("drop_missing_target")))
             schema = read_schema(examples, needs, options, drops_ids=isinstance(learner, Default))
-            yield InDatabase.of(schema, advance)
+            with stored(schema, store) as counted:
+                yield InDatabase.of(schema, counted, advance)

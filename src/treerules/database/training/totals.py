@@ -112,12 +112,13 @@ class Routing:
     classes: tuple[Label, ...] = ()
     centres: Array | None = None  # in regression, a value near each leaf's mean
 
-    @property
-    def columns(self) -> dict[str, str]:
-        target = self.examples.target
+    def columns(self, leaves: Array | None = None) -> dict[str, str]:
+        """If `leaves` are given, the node of every other row is -1."""
+        target, nodes = self.examples.target, np.arange(self.tree.n_leaves)
+        nodes = nodes if leaves is None else np.where(np.isin(nodes, leaves), nodes, -1)
         names = {each.name: self.examples.columns.get(each.name, each.name) for each in self.tree.features}
         writer = Writer.of(self.examples.database.dialect, tested_features(self.tree), names, "t")
-        columns = {"node": expression(self.tree, range(self.tree.n_leaves), writer)}
+        columns = {"node": expression(self.tree, nodes.tolist(), writer)}
         if target and self.centres is not None:
             columns["y"] = self.examples.outcome
             columns["centre"] = expression(self.tree, self.centres.tolist(), writer)
@@ -148,11 +149,11 @@ class Routing:
             sums |= {"first": total("(y - centre)"), "low": "MIN(y)", "high": "MAX(y)"}
             if self.examples.counts_events:
                 sums["divergence"] = total(_divergence(self.examples.database.dialect))
-        return Select(self.keys, sums, self.examples.source(self.columns))
+        return Select(self.keys, sums, self.examples.source(self.columns()))
 
     def read_totals(self, answer: Answer) -> Totals:
         n_leaves = self.tree.n_leaves
-        node, label = answer["node"].astype(np.intp), labels_in(answer)
+        node, label = answer["node"].astype(np.intp), _labels(answer)
 
         def spread(name: str, n_classes: int = 1) -> Array:
             found = np.zeros((n_leaves, n_classes))
@@ -181,7 +182,7 @@ def _divergence(dialect: Dialect) -> str:
     return f"2 * (y * {logarithm}({rate} / {centre}) - y + {centre})"
 
 
-def labels_in(answer: Answer) -> Array:
+def _labels(answer: Answer) -> Array:
     labels = answer["label"].astype(np.intp) if "label" in answer else np.zeros(len(answer["node"]), np.intp)
     if (labels < 0).any():
         raise table_changed()

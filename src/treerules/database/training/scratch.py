@@ -1,0 +1,105 @@
+"""Bins the rows once, and keeps them in the engine for the length of a fit."""
+
+import contextlib
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+
+import numpy as np
+from attrs import evolve
+
+from treerules.database.columns import SqlColumn
+from treerules.database.drivers import is_from, spark_frame
+from treerules.database.tables import SqlTable, database_for, from_item
+from treerules.database.training.coders import Coder
+from treerules.database.training.operands import Operand
+from treerules.database.training.schema import Schema
+from treerules.database.training.sessions import setting
+from treerules.errors import Option, TreeRulesError
+from treerules.learn.splits.coding import MISSING, Coding
+from treerules.model.schema import Feature
+from treerules.model.tree import tested_features
+
+Store = Callable[[SqlTable, str], AbstractContextManager[SqlTable]]
+"""From a table and a query on it, to a table that holds the answer while the context lasts."""
+
+
+def store_for(table: SqlTable) -> Store | None:
+    if is_from(table.connection, "pyspark"):
+        return None if table.scratch is False else _cached
+    if table.scratch and not is_from(table.connection, "duckdb", "_duckdb"):
+        raise TreeRulesError(
+            Option("scratch", True), " needs a connection of DuckDB's own, or a Spark session. Leave it out."
+        )
+    return _temporary if table.scratch else None
+
+
+@contextlib.contextmanager
+def stored(schema: Schema, store: Store | None) -> Iterator[Schema]:
+    """The same rows and codes, in a copy where each binned column holds its bins.
+
+    A column that a given tree tests stays as it is, since that test may fall inside a bin.
+    """
+    if store is None:
+        yield schema
+        return
+    examples, quote = schema.examples, schema.examples.database.dialect.identifier
+    kept = {each.name for each in tested_features(schema.start)} if schema.start else set()
+    binned = [each for each in schema.coders if each.grid and each.operand.name not in kept]
+    digest = f"hash_{uuid.uuid4().hex}"
+    operands = (*examples.roles, *(coder.operand for coder in schema.coders))
+    columns = {each.name: each.path for each in operands} | {digest: examples.digest}
+    names = {name: f"v{at}" for at, name in enumerate(columns)}
+    columns |= {each.operand.name: each.operand.sql for each in binned}
+    values = ", ".join(f"{expression} AS {names[name]}" for name, expression in columns.items())
+    results = names | {
+        each.operand.name: f"CAST(NULLIF({each.key(names[each.operand.name])}, {MISSING}) AS {_type(each)})"
+        for each in binned
+    }
+    listed = ", ".join(f"{result} AS {quote(name)}" for name, result in results.items())
+    query = f"SELECT {listed} FROM (SELECT {values} FROM {from_item(examples.table)}) AS r"
+    with store(examples.table, query) as table:
+        coders = tuple(_as_stored(each) if each in binned else each for each in schema.coders)
+        examples = evolve(examples, table=table, stored_digest=quote("t", digest))
+        yield evolve(schema, examples=examples, coders=coders)
+
+
+def _type(coder: Coder) -> str:
+    return "SMALLINT" if coder.coding.size < 2**15 else "INTEGER"
+
+
+def _as_stored(coder: Coder) -> Coder:
+    """A column of numbers whose values are their own codes."""
+    name, size = coder.operand.name, coder.coding.size
+    positions = np.arange(size)
+    coding = Coding(Feature(name, "numeric"), size, positions + 1.0, positions, positions)
+    return Coder(Operand(SqlColumn(name, _type(coder)), coder.operand.dialect), coding, {}, holds_bins=True)
+
+
+@contextlib.contextmanager
+def _temporary(table: SqlTable, query: str) -> Iterator[SqlTable]:
+    database, name = database_for(table), f"treerules_{uuid.uuid4().hex}"
+    try:
+        # In an open transaction a statement is rehearsed, which runs it.
+        database.rows(f"CREATE TEMPORARY TABLE IF NOT EXISTS {name} AS {query}")
+        # DuckDB counts into an array, not a hash table, where the keys have at most so many bits.
+        with setting(database, "perfect_ht_threshold", usual="12", wanted="21"):
+            yield SqlTable(table.connection, name, table.dialect)
+    finally:
+        with contextlib.suppress(TreeRulesError):  # a lost connection or transaction takes the table with it
+            database.rows(f"DROP TABLE IF EXISTS {name}")
+
+
+@contextlib.contextmanager
+def _cached(table: SqlTable, query: str) -> Iterator[SqlTable]:
+    try:
+        frame = spark_frame(table.connection, query)
+    except Exception as error:
+        raise TreeRulesError(f"The query failed on spark: {error}") from error
+    with contextlib.suppress(Exception):  # a service that has no cache is only slower
+        frame.persist()
+    try:
+        yield SqlTable(frame)
+    finally:
+        with contextlib.suppress(Exception):
+            frame.unpersist(blocking=True)
