@@ -225,5 +225,7 @@ def test_a_start_that_does_not_fit_is_refused():
     data, start = {"x": [1, 2], "y": ["a", "b"]}, begun(tr.Threshold("X", 1))
     with pytest.raises(tr.TreeRulesError, match=r"start tests 'X'.*Did you mean 'x'"):
         tr.fit(data, "y", start=start)
+    with pytest.warns(tr.TreeRulesWarning, match="Check their spelling"):
+        tr.fit(data | {"c": ["p", "q"]}, "y", start=begun(tr.Groups("c", [["P"], ["Q"]])))
     with pytest.raises(tr.TreeRulesError, match="for Cart and Id3"):
         tr.fit(data, "y", tr.C45(), start=begun(tr.Threshold("x", 1)))

@@ -10,6 +10,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.tree import DecisionTreeRegressor
 
 import treerules as tr
 from tests.support.shared import table
@@ -133,3 +134,20 @@ def test_the_best_subtree_is_the_best_of_all(losses, size):
 def test_a_teacher_that_does_not_fit_is_refused(teacher, target, message):
     with pytest.raises(tr.TreeRulesError, match=message):
         tr.distill(teacher, grid(), target)
+
+
+def test_a_regressor_with_few_answers_stays_a_regressor_and_reads_only_its_columns():
+    x = pd.DataFrame(grid())
+    teacher = DecisionTreeRegressor(max_depth=1).fit(x.to_numpy(), 10 * (x.a > 4))
+    with pytest.raises(tr.TreeRulesError, match="reads 2 columns"):
+        tr.distill(teacher, np.column_stack([x, x.index]))
+    tree = tr.distill(teacher, np.column_stack([x, x.index]), ignore=["x2"])
+    assert (tree.task, tree.n_leaves) == ("regression", 2)
+    with pytest.warns(tr.TreeRulesWarning, match="distil again"):
+        tr.prune(tree, 1e9)
+
+
+def test_the_statistics_under_a_teacher_of_rates_are_of_rates():
+    data = {"g": list("ab") * 20, "claims": [1, 8, 3, 12] * 10, "years": [10] * 40}
+    tree = tr.distill(tr.fit(data, "claims", tr.Cart(), exposure="years"), data)
+    assert tree.root.stats.mean == pytest.approx(0.6)

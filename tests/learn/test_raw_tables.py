@@ -121,3 +121,32 @@ def test_rows_that_carry_names_are_matched_by_name():
         assert tr.predict(tree, rows).tolist() == ["low"]
     assert tr.predict(tree, [swapped(5, 1), namedtuple("Other", "a b")(1, 5)]).tolist() == ["low", "low"]
     assert tr.fit([swapped("x", 1), swapped("y", 2)], "b", tr.Cart()).root.test.feature == "a"
+
+
+@pytest.mark.parametrize(
+    ("fields", "names"), [("x1 x2", None), ("x1 x0", None), ("b a", ["a", "b"]), ("B A", ["a", "b"])]
+)
+def test_a_tree_reads_named_rows_as_its_fit_did(fields, names):
+    rows = [namedtuple("Row", fields)(0, value) for value in (1, 2, 3, 4)]
+    assert tr.predict(tr.fit(rows, list("nnyy"), tr.Cart(), feature_names=names), rows).tolist() == list(
+        "nnyy"
+    )
+
+
+def test_an_id_does_not_win_on_a_tiny_table():
+    tree = tr.fit({"id": list("abcdefgh"), "x": [1] * 4 + [2] * 4, "y": list("nnnnyyyy")}, "y")
+    assert tree.root.test.feature == "x"
+
+
+def test_a_target_column_labelled_by_number_is_no_feature():
+    frame = pd.DataFrame([[1, 0], [2, 1]])
+    assert [each.name for each in tr.fit(frame, frame[1]).features] == ["0"]
+
+
+@pytest.mark.filterwarnings("ignore:Left out")
+def test_a_row_that_is_left_out_needs_no_weight_and_costs_no_label_its_digits():
+    data = {"x": [1, 2, 3], "w": [1, 1, None], "y": [1, 2, None]}
+    for role in ("weights", "exposure"):
+        assert tr.fit(data, "y", drop_missing_target=True, **{role: "w"}).n_leaves == 2
+    with pytest.raises(tr.TreeRulesError, match="Make them text"):
+        tr.fit(data | {"y": [2**60, 2**60 + 1, None]}, "y", drop_missing_target=True)

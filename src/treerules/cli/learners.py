@@ -13,6 +13,7 @@ from treerules.cli.options import as_labels, as_pair, as_scalar, items_in, toget
 from treerules.errors import TreeRulesError
 from treerules.learn.learners import ALGORITHMS
 from treerules.learn.plan import Learner
+from treerules.model.criteria import CRITERIA
 
 OPTIONS = {name for learner in ALGORITHMS.values() for name in attrs.fields_dict(learner)}
 
@@ -37,7 +38,7 @@ learner_flags = together(
     click.option(
         "--algorithm", type=click.Choice(list(ALGORITHMS), case_sensitive=False), help="[default: cart]"
     ),
-    click.option("--criterion", metavar="NAME", help="gini, entropy, squared_error or poisson."),
+    click.option("--criterion", metavar="NAME", help=", ".join(CRITERIA) + "."),
     click.option("--max-depth", metavar="N", help="The most tests on any path."),
     click.option("--min-samples-split", metavar="N|SHARE", help="The fewest rows that a node may split."),
     click.option("--min-samples-leaf", metavar="N|SHARE", help="The fewest rows in a leaf."),

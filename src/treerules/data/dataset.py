@@ -14,7 +14,7 @@ from treerules.errors import Option, Part, Row, TreeRulesError, check_choice, su
 from treerules.model.origin import UNNAMED, Origin
 from treerules.model.scalars import LARGEST_WHOLE, Label, as_tuple
 from treerules.model.schema import MOST_WHOLE_CLASSES, Feature, Target, Task
-from treerules.model.tree import Tree
+from treerules.model.tree import Tree, tested_features
 
 MOST_CLASSES = 256
 _FEWEST_FOR_A_COPY = 8
@@ -70,17 +70,19 @@ class Dataset:
 
 def read_dataset(data: Any, target: Any, options: TableOptions) -> Dataset:
     as_text = [*names_in(options.get("categorical"), "categorical"), *(options.get("ordered") or ())]
-    table = training_table(data, options.get("feature_names"), target, as_text)
+    given = {"target": target, "weights": options.get("weights"), "exposure": options.get("exposure")}
+    table = training_table(data, options.get("feature_names"), given.values(), as_text)
     if table.n_rows == 0:
         raise TreeRulesError("The table is empty. Give it at least one row.")
-    answers, weights = table.column_or_values(target, "target"), read_weights(table, options.get("weights"))
-    kept = _answered(answers, options) if weights is None else _answered(answers, options) & (weights > 0)
-    if options.get("exposure") is not None:
-        rates, weights = per_exposure(table, answers, weights, options.get("exposure"))
-        answers, kept = Column(answers.name, "numbers", rates), kept & (weights > 0)
+    answers = table.column_or_values(target, "target")
+    kept = _answered(answers, options)
+    weights = read_weights(table, given["weights"], needed=kept)
+    if given["exposure"] is not None:
+        rates, weights = per_exposure(table, answers, weights, given["exposure"])
+        answers = Column(answers.name, "numbers", rates)
+    kept = kept if weights is None else kept & (weights > 0)
     if not kept.any():
         raise TreeRulesError(f"No row has both a target {answers.name!r} and a weight. Give at least one.")
-    given = {"target": target, "weights": options.get("weights"), "exposure": options.get("exposure")}
     own = {role: table.own_name(each) for role, each in given.items() if each is not None}
     columns = list(_feature_columns(table, own.values(), options))
     if not kept.all():
@@ -109,14 +111,23 @@ def _answered(answers: Column, options: TableOptions) -> Array:
             f"Left out {missing.sum():,} of {len(missing):,} rows, whose target {answers.name!r} is missing."
         )
         complete(answers, allows_missing=True)
+        known = distinct_values(answers.values[~missing])
+        if (
+            options.get("task") != "regression"
+            and len(known) <= MOST_WHOLE_CLASSES
+            and np.abs(known).max(initial=0) >= LARGEST_WHOLE
+        ):
+            raise TreeRulesError(
+                f"The labels in {answers.name!r} are too long to stay exact as numbers with gaps. "
+                "Make them text."
+            )
     else:
         complete(answers, ", or leave them out with ", Option("drop_missing_target", True))
     return np.asarray(~missing)
 
 
 def _feature_columns(table: Table, taken: Iterable[str | None], options: TableOptions) -> Iterator[Column]:
-    ordered = options.get("ordered") or {}
-    categorical = named_columns(table, options.get("categorical"), "categorical")
+    ordered, categorical = options.get("ordered") or {}, names_in(options.get("categorical"), "categorical")
     for name in feature_names_of(table, taken, options):
         column = table.column(name)
         if name in ordered:
@@ -129,6 +140,14 @@ def feature_names_of(table: Table, taken: Iterable[str | None], options: TableOp
     ordered = options.get("ordered") or {}
     if not isinstance(ordered, Mapping):
         raise TreeRulesError("ordered must map each column to its levels, as in {'size': ['S', 'M', 'L']}.")
+    start = options.get("start")
+    for name in (
+        each.name for each in (tested_features(start) if start else ()) if each.name not in table.names
+    ):
+        raise TreeRulesError(
+            Option("start", bare=True),
+            f" tests {name!r}, which is no column. {suggestion(name, table.names)}",
+        )
     asked_for = named_columns(table, list(ordered), "ordered")
     asked_for |= named_columns(table, options.get("categorical"), "categorical")
     left_out = {*named_columns(table, options.get("ignore"), "ignore"), *taken, *set(table.index) - asked_for}
@@ -187,11 +206,16 @@ def complete(target: Column, *other_cure: Part, allows_missing: bool = False) ->
     return target
 
 
-def read_weights(table: Table, given: Any, role: str = "weights") -> Array | None:
+def read_weights(
+    table: Table, given: Any, role: str = "weights", needed: Array | None = None
+) -> Array | None:
+    """Rows that are not `needed` get 0, whatever they hold."""
     if given is None:
         return None
     column, one = table.column_or_values(given, role), role.removesuffix("s")
     weights = numbers_in(column).astype(np.float64)
+    if needed is not None:
+        weights[~needed] = 0
     for row in np.flatnonzero(~(weights >= 0))[:1]:
         found = "negative" if weights[row] < 0 else "missing"
         raise TreeRulesError(f"The {one} of ", Row(row), f" ({column.name!r}) is {found}. Make it 0 or more.")
@@ -204,7 +228,10 @@ def read_weights(table: Table, given: Any, role: str = "weights") -> Array | Non
 
 def per_exposure(table: Table, events: Column, weights: Array | None, exposure: Any) -> tuple[Array, Array]:
     """Each row's events per unit of exposure, and its weight times its exposure. None stands for 1."""
-    counts, spans = numbers_in(events).astype(np.float64), read_weights(table, exposure, "exposure")
+    counts, spans = (
+        numbers_in(events).astype(np.float64),
+        read_weights(table, exposure, "exposure", ~events.missing),
+    )
     spans = np.ones(len(counts)) if spans is None else spans
     for row in np.flatnonzero((counts < 0) | (counts > 0) & (spans == 0))[:1]:
         cause = "that row has no exposure" if counts[row] > 0 else "events cannot be negative"

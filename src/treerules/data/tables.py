@@ -3,7 +3,7 @@
 import functools
 import os
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence, Sized
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from itertools import zip_longest
 from typing import Any
 
@@ -77,10 +77,9 @@ class Table:
         """The column that `given` names or is, as in `fit(loans, loans["Status"])`."""
         if given is None or isinstance(given, str | int):
             return None if given is None else str(given)
-        name = self._name_of(given)
+        name = self._name_of(given) or str(getattr(given, "name", None))  # pandas may label by number
         if name not in self._positions:
             return None
-        assert name is not None
         return name if self.column(name).to_list() == as_column(name, given).to_list() else None
 
     def _name_of(self, values: Any) -> str | None:
@@ -113,11 +112,20 @@ def _are_reordered(one: Any, other: Any) -> bool:
 
 
 def training_table(
-    data: Any, feature_names: Sequence[str] | None = None, target: Any = None, categorical: Sequence[str] = ()
+    data: Any,
+    feature_names: Sequence[str] | None = None,
+    roles: Iterable[Any] = (),
+    categorical: Sequence[str] = (),
 ) -> Table:
+    """Named rows are read by position, unless the target or another of the `roles` names a field."""
     table = as_table(data, (), categorical)
     if feature_names is None:
-        return table.renamed(table.fields) if isinstance(target, str) and target in table.fields else table
+        is_named = any(isinstance(role, str) and role in table.fields for role in roles)
+        return (
+            table.renamed(table.fields if is_named else _matched(table, table.names))
+            if table.fields
+            else table
+        )
     names = as_tuple(feature_names, "feature_names")
     if table.has_names and names != table.names:
         raise TreeRulesError("feature_names is for rows without names, and this table has its own. Omit it.")
@@ -126,7 +134,28 @@ def training_table(
             f"feature_names has {len(names)} names but the rows have {len(table.names)} values. "
             "Give one name per column."
         )
-    return table.renamed(names)
+    if set(matched := _matched(table, names)) != set(names):
+        raise TreeRulesError(
+            f"The rows name their fields {listing(table.fields)}. Use those as feature_names."
+        )
+    return table.renamed(matched)
+
+
+def _matched(table: Table, names: Sequence[str]) -> Sequence[str]:
+    """The name of each value of a row: by its field if any field is among the names, else by position."""
+    spellings = {name.casefold(): name for name in names} | {name: name for name in names}
+    fields = [spellings.get(field) or spellings.get(field.casefold(), field) for field in table.fields]
+    if set(names).isdisjoint(fields) or (
+        tuple(names) == _numbered(len(fields)) and set(fields) != set(names)
+    ):
+        return names
+    # A named tuple calls a field `_3` where its name is no identifier.
+    pairs = enumerate(zip_longest(fields, names))
+    return (
+        names
+        if all(name is not None and field in (name, f"_{at}") for at, (field, name) in pairs)
+        else fields
+    )
 
 
 def prediction_table(data: Any, features: Sequence[Feature]) -> Table:
@@ -135,11 +164,8 @@ def prediction_table(data: Any, features: Sequence[Feature]) -> Table:
     names = [feature.name for feature in features]
     if table.has_names:
         return table
-    if not set(names).isdisjoint(table.fields):
-        # A named tuple calls a field `_3` where its name is no identifier.
-        pairs = enumerate(zip_longest(table.fields, names))
-        is_in_order = all(name is not None and field in (name, f"_{at}") for at, (field, name) in pairs)
-        return table.renamed(names if is_in_order else table.fields)
+    if (matched := _matched(table, names)) is not names:
+        return table.renamed(matched)
     if table.n_rows == 0:
         return Table(tuple(names), 0, lambda position: from_values(names[position], []))
     if len(table.names) != len(names):

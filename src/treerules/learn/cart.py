@@ -115,7 +115,7 @@ class Cart(Learner):
         rules = Rules(
             Objective(criterion, len(table.totals), factors),
             LeafSize(least_rows, least_weight * (1 - TOLERANCE), criterion.counts_events),
-            level_prices(table.codings, self.level_penalty * design_effect),
+            level_prices(table.codings, table.n_rows, self.level_penalty * design_effect),
             directions_of(constraints, table),
         )
         limits = Limits(

@@ -9,6 +9,7 @@ from treerules.errors import Option, Part
 from treerules.learn.cart import Cart, finish
 from treerules.learn.plan import Grown, Learner, Needs, Plan, Summary
 from treerules.learn.pruning.tuning import Tuning
+from treerules.model.criteria import CRITERIA
 from treerules.model.impurity import impurities
 from treerules.model.tree import Tree
 
@@ -53,7 +54,8 @@ def _why_one_leaf(tree: Tree, grown: Grown) -> Iterator[list[Part]]:
     if not impurities(tree)[1][0]:
         why: list[Part] = [f"every row has the same {tree.target.name!r}. Check the target."]
     elif grown.tree.n_leaves == 1:
-        why = ["no column parts the rows into large enough groups, or better than chance would."]
+        events = " that both have events" * CRITERIA[tree.criterion].counts_events
+        why = [f"no column parts the rows into large enough groups{events}, or better than chance would."]
     else:
         why = ["no split did better than none on held-out rows."]
     if impurities(tree)[1][0]:

@@ -8,7 +8,7 @@ from attrs import evolve
 
 from treerules.arrays import Array
 from treerules.data.columns import Column
-from treerules.data.dataset import Dataset, TableOptions, classes_in, read_target
+from treerules.data.dataset import Dataset, TableOptions, classes_in, names_in, read_target
 from treerules.data.features import numbers_in
 from treerules.data.tables import Table, prediction_table, training_table
 from treerules.errors import Option, TreeRulesError, listing
@@ -52,17 +52,21 @@ def distill(
         for feature in tested_features(teacher):
             table.position(feature.name)
         options = options | read_like(teacher, options)
-        target = teacher.target.name if target is None and teacher.target.name in table.names else target
+        if target is None and teacher.target.name in table.names and not teacher.origin.exposure:
+            target = teacher.target.name  # but a column of events is not what a teacher of rates answers
     else:
         table = training_table(data, options.pop("feature_names", None))
     taken = {table.own_name(each) for each in (target, options.get("weights"))}
-    asked = teacher_of(
-        teacher, data, table, [name for name in table.names if name not in {*taken, *table.index}]
-    )
+    columns = [name for name in table.names if name not in {*taken, *table.index}]
+    asked = teacher_of(teacher, data, table, columns, names_in(options.get("ignore"), "ignore"))
     on_real = asked.ask(dict.fromkeys(asked.columns, np.arange(table.n_rows)))
     if target is None and isinstance(teacher, Model):
         on_real = evolve(on_real, name=teacher.target.name)
-    task = asked.task or options.get("task") or read_target(on_real, None)[0].task
+    task = (
+        asked.task
+        or options.get("task")
+        or ("regression" if on_real.values.dtype.kind == "f" else read_target(on_real, None)[0].task)
+    )
     unread = tuple(name for name in table.names if name not in asked.columns)
     dataset = dataset_for(
         cart, evolve(table, index=unread), on_real if target is None else target, options | {"task": task}
@@ -98,10 +102,12 @@ def _scores(
         classes, positions = classes_in(teacher.ask(picks))
         scores = np.eye(len(classes))[positions]
     known = dataset.target.classes
-    if not set(known) & set(classes):
+    if not set(known) & set(classes) or any(type(known[0])(each) != each for each in classes):
         raise TreeRulesError(
             f"The teacher answers {listing(classes, 3)} but the target holds {listing(known, 3)}. Convert "
-            "it, or leave out ",
+            "it, state the ",
+            Option("task", bare=True),
+            ", or leave out ",
             Option("target", bare=True),
             " to count rows by the teacher's answers.",
         )

@@ -128,11 +128,12 @@ def settled(learner: Learner, options: TableOptions) -> TableOptions:
     if task is not None:
         check_choice("task", task, ("classification", "regression"))
     if criterion and task not in (None, criterion.task):
-        what = (
+        what: Part = (
             Option("criterion", criterion.name) if hasattr(learner, "criterion") else type(learner).__name__
         )
+        what = what if options.get("exposure") is None else Option("exposure", bare=True)
         cause = f" is for {criterion.task}, but "
-        raise TreeRulesError(what, cause, Option("task", task), ". Use Cart() with no criterion.")
+        raise TreeRulesError(what, cause, Option("task", task), ". Leave one of them out.")
     return options | {"task": criterion.task if criterion else task}
 
 

@@ -27,10 +27,14 @@ class Criterion:
     gain_terms: Callable[[Array, Array, Array, Array], Array]
     """From `S_k` and `W` of a split's left side and of its node, a term of the gain for each part.
 
-    A term must be convex in the left side's `S_k` and `W`: the search of large nodes relies on it.
+    The terms add up to the node's cost less that of the two sides. Each must be convex in the left side's
+    `S_k` and `W`: the search of large nodes relies on it.
     """
     dispersion: Callable[[Array], Array]
-    """Of each row of statistics, what one degree of freedom gains by chance if every row weighs 1."""
+    """Of each row of statistics, what one degree of freedom gains by chance if every row weighs 1.
+
+    `level_penalty` charges a multiple of it for each level.
+    """
     deviance: Callable[[Array, Array], Array] | None = None
     """In regression, the loss of predicting the second value where the first is true."""
     has_twin_terms: bool = False

@@ -10,6 +10,7 @@ from treerules.arrays import Array
 from treerules.errors import TreeRulesError, check_choice
 from treerules.learn.learners import ALGORITHMS
 from treerules.learn.plan import Learner
+from treerules.model.criteria import CRITERIA
 from treerules.model.scalars import Label
 from treerules.model.tree import Tree
 from treerules.scoring.predict import predict
@@ -133,7 +134,11 @@ class TreeRegressor(RegressorMixin, _TreeEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         check_choice("The algorithm for regression", self.algorithm, ["cart"])
-        check_choice("The criterion for regression", self.criterion, ["squared_error", "poisson"])
+        check_choice(
+            "The criterion for regression",
+            self.criterion,
+            [name for name, each in CRITERIA.items() if each.task == "regression"],
+        )
         return self._fit_values(X, y, sample_weight, self._options(TreeRegressor))
 
     def predict(self, X: Any) -> Array:

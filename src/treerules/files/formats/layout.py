@@ -78,7 +78,9 @@ def _check_is_complete(header: Record, rows: Sequence[Record], name: str) -> Non
         return
     fullest = max(rows, key=lambda row: len(row.filled))
     cure: list[Part] = ["Name every column"]
-    if len(header.filled) < len(fullest.filled):
+    if {len(row.cells) for row in rows} == {len(header.cells) + 1}:
+        cure += [". If the first holds row names, as from R's write.table, put a separator before the header"]
+    elif len(header.filled) < len(fullest.filled):
         cure += [
             f" or, if the header is line {fullest.first_line}, read it with ",
             Option("skip", fullest.first_line - 1),

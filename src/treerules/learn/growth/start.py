@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from treerules.arrays import Array
-from treerules.errors import Option, TreeRulesError, suggestion
+from treerules.errors import Option, TreeRulesError, listing, suggestion, warn
 from treerules.learn.growth.grow import Roots
 from treerules.model.impurity import answers
 from treerules.model.nodes import Groups, Leaf, Node, Split
@@ -26,6 +26,11 @@ def skeleton(start: Tree, features: Sequence[Feature]) -> Tree:
         )
     for test in (node.test for node in outline(start).nodes if isinstance(node, Split)):
         if isinstance(test, Groups) and (feature := own[test.feature]).kind == "categorical":
+            if not set(test.categories) & set(feature.levels):
+                cause = f" lists {listing(test.categories, 3)} for {feature.name!r}, whose levels are"
+                warn(
+                    Option("start", bare=True), f"{cause} {listing(feature.levels, 3)}. Check their spelling."
+                )
             own[test.feature] = attrs.evolve(
                 feature, levels=[*dict.fromkeys(feature.levels + test.categories)]
             )

@@ -7,7 +7,7 @@ import numpy as np
 
 from treerules.arrays import Array
 from treerules.data.tables import Columns
-from treerules.errors import check_amount
+from treerules.errors import check_amount, warn
 from treerules.learn.growth.start import given_positions
 from treerules.learn.pruning.isotonic import made_monotone
 from treerules.model.impurity import TOLERANCE, answers, decreases, impurities
@@ -59,7 +59,10 @@ def prune(tree: Tree, alpha: float) -> Tree:
     A tree with `constraints` still obeys them afterwards.
     """
     check_amount("alpha", alpha)
-    return made_monotone(pruned(tree, effective_alphas(tree), alpha))
+    smaller = pruned(tree, effective_alphas(tree), alpha)
+    if smaller.n_leaves < tree.n_leaves and (tree.origin.learner or "").lower().startswith("distilled"):
+        warn("Merged leaves answer by their rows, not as the teacher did. To shrink it, distil again.")
+    return made_monotone(smaller)
 
 
 def pruned(tree: Tree, effective: Array, alpha: float) -> Tree:

@@ -55,6 +55,10 @@ class _Node:
     @classmethod
     def root(cls, data: Any, target: Any, learner: Learner | None, options: TableOptions) -> "_Node":
         learner = as_learner(learner)
+        if type(learner)._learn is not Learner._learn:
+            raise TreeRulesError(
+                f"{type(learner).__name__} does not select its splits on this table alone. Use Cart."
+            )
         training = InMemory.of(dataset_for(learner, data, target, options), learner._needs, map, stay)
         return cls(training, learner._plan(training.summary), training.sample())
 
@@ -121,7 +125,8 @@ def best_split(
 
     The options are those of `fit`.
     """
-    return _Node.root(data, target, learner, options).selected()
+    node, start = _Node.root(data, target, learner, options), options.get("start")
+    return start.root.test if start and isinstance(start.root, Split) else node.selected()
 
 
 def split_table(
@@ -143,6 +148,7 @@ def split_table(
     node, path = _Node.root(data, target, learner, options), as_tuple(at, "at")
     if tree is None and path:
         raise TreeRulesError("at is a path in a tree. Give that as tree=.")
+    tree = tree or options.get("start")
     if tree is None:
         selected = node.selected()
     else:
@@ -177,7 +183,7 @@ def _check_is_learned(test: Test | None, node: _Node, path: tuple[int, ...]) -> 
         raise TreeRulesError(
             f"The node at {path} tests {test.feature!r}, which is not what this learner selects for its "
             "rows. Give the table, learner and options that the tree was fitted with; for C45, fit with "
-            "prune=False."
+            "prune=False. A test that start= gave was never selected."
         )
 
 

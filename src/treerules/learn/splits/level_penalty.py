@@ -20,9 +20,11 @@ FREE_LEVELS = 8
 _PRICE = 1.4
 
 
-def level_prices(codings: tuple[Coding, ...], scale: float) -> Array | None:
+def level_prices(codings: tuple[Coding, ...], n_rows: int, scale: float) -> Array | None:
     """Each feature's price of a level, in dispersions; or None if all are free."""
-    prices = np.array([_PRICE * scale * (len(each.feature.levels) > FREE_LEVELS) for each in codings])
+    n_levels = np.array([len(each.feature.levels) for each in codings])
+    is_id = (n_levels == n_rows) & (n_rows > 4) & (len(codings) > 1)  # of a tiny table
+    prices = _PRICE * scale * ((n_levels > FREE_LEVELS) | is_id)
     return prices if prices.any() else None
 
 

@@ -90,7 +90,8 @@ class Student:
 
     def learned(self, size: int) -> Tree:
         tree = None
-        prices = level_prices(self.lessons.training.table.codings, self.copies)
+        table = self.lessons.training.summary
+        prices = level_prices(table.codings, table.n_rows, self.copies)
         # A refitted test does not know the directions, so could go against them.
         for _ in range(0 if self.cart.monotone else ROUNDS):
             tree = refitted(self.cut_back(self.overgrown(size, tree), size), self.lessons, prices)

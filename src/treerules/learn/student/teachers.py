@@ -10,7 +10,7 @@ from attrs import frozen
 from treerules.arrays import Array
 from treerules.data.columns import Column, as_column, is_frame_or_series
 from treerules.data.tables import Table
-from treerules.errors import TreeRulesError
+from treerules.errors import Option, TreeRulesError, listing
 from treerules.model.ensemble import Model
 from treerules.model.schema import Task
 from treerules.scoring.predict import predict, predict_proba
@@ -38,7 +38,9 @@ class Teacher:
         return found
 
 
-def teacher_of(teacher: Any, data: Any, table: Table, columns: Sequence[str]) -> Teacher:
+def teacher_of(
+    teacher: Any, data: Any, table: Table, columns: Sequence[str], ignored: Sequence[str]
+) -> Teacher:
     """`columns` are those of the table that are no target or weight."""
     if isinstance(teacher, Model):
         own = [each.name for each in teacher.features if each.name in columns] or columns
@@ -58,8 +60,7 @@ def teacher_of(teacher: Any, data: Any, table: Table, columns: Sequence[str]) ->
             f"The teacher must be a Tree, an Ensemble, a fitted estimator or a function from a table to "
             f"answers, not a {type(teacher).__name__}."
         )
-    names = [str(name) for name in getattr(teacher, "feature_names_in_", ())]
-    own = names if names and set(names) <= set(columns) else columns
+    own = _fitted_columns(teacher, table, columns, ignored)
 
     def native(picks: Picks) -> Any:
         return _in_form_of(
@@ -74,10 +75,29 @@ def teacher_of(teacher: Any, data: Any, table: Table, columns: Sequence[str]) ->
         if classes and hasattr(teacher, "predict_proba")
         else None
     )
-    task: Task | None = "classification" if classes else None
+    task: Task | None = (
+        "classification" if classes else "regression" if hasattr(teacher, "n_features_in_") else None
+    )
     return Teacher(
         type(teacher).__name__, own, task, lambda picks: teacher.predict(native(picks)), chances, classes
     )
+
+
+def _fitted_columns(
+    teacher: Any, table: Table, columns: Sequence[str], ignored: Sequence[str]
+) -> Sequence[str]:
+    """Those that an estimator says it was fitted on, by name or by count; for any other teacher, all."""
+    names = [str(name) for name in getattr(teacher, "feature_names_in_", ())]
+    if names and table.has_names and not set(names).isdisjoint(table.names):
+        return [table.names[table.position(name)] for name in names]
+    count = getattr(teacher, "n_features_in_", len(columns))
+    own = columns if count == len(columns) else [name for name in columns if name not in ignored]
+    if count != len(own):
+        cause = (
+            f"The teacher reads {count} columns, and the table has {listing(own)}. Leave the others out with "
+        )
+        raise TreeRulesError(cause, Option("ignore"), ".")
+    return own
 
 
 def _in_form_of(data: Any, table: Table, picks: Picks, *, is_estimator: bool) -> Any:
