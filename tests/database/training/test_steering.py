@@ -161,7 +161,7 @@ def test_poisson_trees(engine, options):
         ({}, {"exposure": [1, 1, 1]}, "exposure must be the name of a column"),
         ({}, {"learner": tr.Cart(thresholds={"xx": 1})}, "names 'xx'.* Did you mean 'x'"),
         ({"x": list("abc")}, {"learner": tr.Cart(thresholds={"x": 1})}, "does not suit 'x'"),
-        ({}, {"start": start_at({"z": [1, 2], "y": [0, 1]}, "y", "z")}, "tests 'z', which is not a feature"),
+        ({}, {"start": start_at({"z": [1, 2], "y": [0, 1]}, "y", "z")}, "start tests 'z', which is no"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
