@@ -404,7 +404,8 @@ class H2(Engine):
             pytest.skip("libh2-java and libhsqldb-java are not installed")
         if not jpype.isJVMStarted():
             options = ["-Xrs", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", f"-Duser.timezone={ZONE}"]
-            jpype.startJVM(*options, classpath=jars, interrupt=False)
+            # A JVM holds the thread that starts it to its own stack size, which DuckDB would overflow.
+            jpype.startJVM(*options, "-Xss8m", classpath=jars, interrupt=False)
         self.connection = package("jpype.dbapi2").connect(self.jdbc)
 
     def run(self, sql):

@@ -6,9 +6,9 @@ import numpy as np
 
 from treerules.analysis.edits.recounting import Sample
 from treerules.arrays import Array
-from treerules.data.dataset import complete, read_weights
 from treerules.data.features import numbers_in
 from treerules.data.tables import Columns, Table
+from treerules.data.targets import complete, read_weights
 from treerules.errors import Option, TreeRulesError, check_amount
 from treerules.model.scalars import as_tuple
 from treerules.model.tree import Tree

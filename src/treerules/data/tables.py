@@ -4,7 +4,6 @@ import functools
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
-from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from treerules.data.columns import (
     from_values,
     is_frame_or_series,
 )
+from treerules.data.named_rows import fields_of, in_order_of, matched_names, numbered
 from treerules.data.sources import stored_rows
 from treerules.errors import TreeRulesError, listing, suggestion, warn
 from treerules.model.scalars import as_tuple
@@ -122,7 +122,7 @@ def training_table(
     if feature_names is None:
         is_named = any(isinstance(role, str) and role in table.fields for role in roles)
         return (
-            table.renamed(table.fields if is_named else _matched(table, table.names))
+            table.renamed(table.fields if is_named else matched_names(table.fields, table.names))
             if table.fields
             else table
         )
@@ -134,28 +134,11 @@ def training_table(
             f"feature_names has {len(names)} names but the rows have {len(table.names)} values. "
             "Give one name per column."
         )
-    if set(matched := _matched(table, names)) != set(names):
+    if set(matched := matched_names(table.fields, names)) != set(names):
         raise TreeRulesError(
             f"The rows name their fields {listing(table.fields)}. Use those as feature_names."
         )
     return table.renamed(matched)
-
-
-def _matched(table: Table, names: Sequence[str]) -> Sequence[str]:
-    """The name of each value of a row: by its field if any field is among the names, else by position."""
-    spellings = {name.casefold(): name for name in names} | {name: name for name in names}
-    fields = [spellings.get(field) or spellings.get(field.casefold(), field) for field in table.fields]
-    if set(names).isdisjoint(fields) or (
-        tuple(names) == _numbered(len(fields)) and set(fields) != set(names)
-    ):
-        return names
-    # A named tuple calls a field `_3` where its name is no identifier.
-    pairs = enumerate(zip_longest(fields, names))
-    return (
-        names
-        if all(name is not None and field in (name, f"_{at}") for at, (field, name) in pairs)
-        else fields
-    )
 
 
 def prediction_table(data: Any, features: Sequence[Feature]) -> Table:
@@ -164,7 +147,7 @@ def prediction_table(data: Any, features: Sequence[Feature]) -> Table:
     names = [feature.name for feature in features]
     if table.has_names:
         return table
-    if (matched := _matched(table, names)) is not names:
+    if (matched := matched_names(table.fields, names)) is not names:
         return table.renamed(matched)
     if table.n_rows == 0:
         return Table(tuple(names), 0, lambda position: from_values(names[position], []))
@@ -272,29 +255,12 @@ def _from_rows(rows: Sequence[Any]) -> Table:
                 f"Row {number} has {len(row)} values but row 0 has {len(rows[0])}. "
                 "Make them equally long, with None for missing values."
             )
-    names, fields = _numbered(len(rows[0]) if rows else 0), _fields_of(rows[0]) if rows else ()
+    names, fields = numbered(len(rows[0]) if rows else 0), fields_of(rows[0]) if rows else ()
     if fields:
-        rows = [_in_order_of(fields, row, number) for number, row in enumerate(rows)]
+        rows = [in_order_of(fields, row, number) for number, row in enumerate(rows)]
     return Table(
         names, len(rows), lambda at: from_values(names[at], [row[at] for row in rows]), False, (), fields
     )
-
-
-def _fields_of(row: Any) -> tuple[str, ...]:
-    """The names in a named tuple, a database driver's row or a pandas row."""
-    if type(row) in (list, tuple):
-        return ()
-    names = getattr(row, "_fields", None) or getattr(row, "__fields__", None)
-    return tuple(map(str, names or (row.keys() if callable(getattr(row, "keys", None)) else ())))
-
-
-def _in_order_of(fields: tuple[str, ...], row: Any, number: int) -> list[Any]:
-    own = _fields_of(row)
-    if own in (fields, ()):
-        return list(row)
-    if set(own) != set(fields):
-        raise TreeRulesError(f"Row {number} has other fields than row 0: {listing(own)}. Give all the same.")
-    return list(map(dict(zip(own, row)).__getitem__, fields))
 
 
 def _from_array(array: Any) -> Table:
@@ -305,9 +271,5 @@ def _from_array(array: Any) -> Table:
             f"An array of rows must be 2-D, not of shape {array.shape}. "
             "Use reshape(-1, 1) for one feature or reshape(1, -1) for one row."
         )
-    names = _numbered(array.shape[1])
+    names = numbered(array.shape[1])
     return Table(names, len(array), lambda at: as_column(names[at], array[:, at]), False)
-
-
-def _numbered(count: int) -> tuple[str, ...]:
-    return tuple(f"x{position}" for position in range(count))

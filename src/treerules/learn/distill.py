@@ -8,9 +8,10 @@ from attrs import evolve
 
 from treerules.arrays import Array
 from treerules.data.columns import Column
-from treerules.data.dataset import Dataset, TableOptions, classes_in, names_in, read_target
+from treerules.data.dataset import Dataset, TableOptions, names_in
 from treerules.data.features import numbers_in
 from treerules.data.tables import Table, prediction_table, training_table
+from treerules.data.targets import classes_in, read_target
 from treerules.errors import Option, TreeRulesError, listing
 from treerules.learn.cart import Cart
 from treerules.learn.fit import dataset_for, in_memory, read_like

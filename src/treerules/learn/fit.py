@@ -7,9 +7,10 @@ from typing import Any, Unpack, overload
 from attrs import evolve
 
 from treerules.data.columns import as_categories
-from treerules.data.dataset import Dataset, TableOptions, has_few_whole_numbers, names_in, read_dataset
+from treerules.data.dataset import Dataset, TableOptions, names_in, read_dataset
 from treerules.data.features import feature_of
 from treerules.data.sources import stored_rows
+from treerules.data.targets import has_few_whole_numbers
 from treerules.errors import Option, Part, TreeRulesError, check_choice, suggestion, warn
 from treerules.learn.forest import Forest
 from treerules.learn.learners import DEFAULT_LEARNER, as_learner

@@ -10,8 +10,8 @@ from attrs import frozen
 
 from treerules.arrays import Array
 from treerules.data.columns import Column
-from treerules.data.dataset import complete
 from treerules.data.tables import Table, prediction_table
+from treerules.data.targets import complete
 from treerules.errors import TreeRulesError, listing, suggestion
 from treerules.export.graph.labels import listed
 from treerules.model.ensemble import Model

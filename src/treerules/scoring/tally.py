@@ -8,10 +8,11 @@ import numpy as np
 from attrs import Factory, evolve, field, fields_dict, frozen
 
 from treerules.arrays import Array
-from treerules.data.dataset import Dataset, classes_in, complete, per_exposure, read_weights
+from treerules.data.dataset import Dataset
 from treerules.data.features import numbers_in
 from treerules.data.sources import stored_rows
 from treerules.data.tables import Table
+from treerules.data.targets import classes_in, complete, per_exposure, read_weights
 from treerules.errors import Option, TreeRulesError, listing, suggestion
 from treerules.files.reading import labelled_file
 from treerules.model.criteria import CRITERIA, poisson_deviance

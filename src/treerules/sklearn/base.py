@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 
 from treerules.arrays import Array
 from treerules.data.columns import Column, as_column, is_frame_or_series
-from treerules.data.dataset import complete, read_weights
 from treerules.data.tables import Table, training_table
+from treerules.data.targets import complete, read_weights
 from treerules.errors import TreeRulesError
 from treerules.learn.fit import fit
 from treerules.learn.plan import Learner

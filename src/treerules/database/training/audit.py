@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from attrs import frozen
 
-from treerules.data.dataset import LARGEST_AMOUNT
+from treerules.data.targets import LARGEST_AMOUNT
 from treerules.database.tables import from_item
 from treerules.database.training.examples import Examples, numbered
 from treerules.errors import Option, Part, TreeRulesError, warn

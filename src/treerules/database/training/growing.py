@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from attrs import evolve, frozen
 
-from treerules.data.dataset import check_scale
+from treerules.data.targets import check_scale
 from treerules.database.training.examples import SLOTS, table_changed
 from treerules.database.training.extents import measured_codings
 from treerules.database.training.levels import Counted, SqlLevel

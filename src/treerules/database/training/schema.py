@@ -5,15 +5,9 @@ from collections.abc import Sequence
 from attrs import evolve, frozen
 
 from treerules.data.columns import Column, from_values
-from treerules.data.dataset import (
-    MOST_CLASSES,
-    TableOptions,
-    feature_names_of,
-    has_few_whole_numbers,
-    named_columns,
-    read_target,
-)
+from treerules.data.dataset import TableOptions, feature_names_of, named_columns
 from treerules.data.tables import Table
+from treerules.data.targets import MOST_CLASSES, has_few_whole_numbers, read_target
 from treerules.database.tables import table_columns
 from treerules.database.training.audit import Audit, audit_of
 from treerules.database.training.census import Census, Question, take_census

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from attrs import evolve
 
-from treerules.data.dataset import MOST_CLASSES, classes_in
+from treerules.data.targets import MOST_CLASSES, classes_in
 from treerules.database.tables import SqlTable, database_for, table_column
 from treerules.database.training.audit import audit_of
 from treerules.database.training.examples import Examples, table_changed
