@@ -141,7 +141,6 @@ _SNOWFLAKE_TYPES = {
     **{0: "DECIMAL", 1: "DOUBLE", 2: "VARCHAR", 3: "DATE", 4: "TIMESTAMP", 5: "VARIANT", 6: "TIMESTAMP_LTZ"},
     **{7: "TIMESTAMP_TZ", 8: "TIMESTAMP_NTZ", 11: "BINARY", 12: "TIME", 13: "BOOLEAN"},
 }
-_SQL_DBMS_NAME = 17
 
 DRIVERS = (
     _of("sqlite", "sqlite3", "pysqlite3", "apsw"),
@@ -181,7 +180,7 @@ DRIVERS = (
         rows=_adbc_rows,
         type_name=_arrow_type_name,
     ),
-    Driver(modules=("pyodbc",), product=lambda connection: connection.getinfo(_SQL_DBMS_NAME)),
+    Driver(modules=("pyodbc",), product=transactions.odbc_product, guard=transactions.in_pyodbc),
     Driver(
         modules=("jpype",),
         product=lambda connection: str(connection.connection.getMetaData().getDatabaseProductName()),

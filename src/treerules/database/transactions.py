@@ -12,6 +12,7 @@ from treerules.export.sql.literals import postgres_text
 Guard = Callable[[Any, str], AbstractContextManager[Any]]
 """From a driver's connection and a query, to the context in which the query runs."""
 
+_SQL_DBMS_NAME = 17
 _LONG_QUERY = 50_000
 """From this many characters on, PostgreSQL's JIT compiler takes seconds to minutes, and cannot be stopped."""
 
@@ -56,16 +57,33 @@ def in_adbc(connection: Any, query: str) -> Iterator[None]:
         return
     with _rolled_back(connection, query, status == "idle", connection._autocommit):
         if status != "idle":
-            block = (
-                f"BEGIN EXECUTE {postgres_text('EXPLAIN ' + query)};"
-                " EXCEPTION WHEN OTHERS THEN PERFORM set_config('treerules.error', SQLERRM, true); END"
-            )
-            with connection.cursor() as cursor:
-                cursor.execute(f"DO {postgres_text(block)}")
-                cursor.execute("SELECT current_setting('treerules.error', true)")
-                if error := cursor.fetchall()[0][0]:
-                    raise TreeRulesError(error)
+            _plan_in_a_block(connection, query)
         yield
+
+
+def odbc_product(connection: Any) -> str:
+    return str(connection.getinfo(_SQL_DBMS_NAME))
+
+
+def in_pyodbc(connection: Any, query: str) -> AbstractContextManager[Any]:
+    """PostgreSQL's ODBC driver undoes only a failed query, but after a syntax error the whole transaction."""
+    if not connection.autocommit and odbc_product(connection) == "PostgreSQL":
+        _plan_in_a_block(connection, query)
+    return contextlib.nullcontext()
+
+
+def _plan_in_a_block(connection: Any, query: str) -> None:
+    """Raises what PostgreSQL says of a mistyped query, with no harm to the transaction."""
+    note = "PERFORM set_config('treerules.error', {}, true);".format
+    block = (
+        f"""BEGIN {note("''")} EXECUTE {postgres_text("EXPLAIN " + query)};"""
+        f" EXCEPTION WHEN OTHERS THEN {note('SQLERRM')} END"
+    )
+    with contextlib.closing(connection.cursor()) as cursor:
+        cursor.execute(f"DO {postgres_text(block)}")
+        cursor.execute("SELECT current_setting('treerules.error', true)")
+        if error := cursor.fetchall()[0][0]:
+            raise TreeRulesError(error)
 
 
 @contextlib.contextmanager
