@@ -16,7 +16,7 @@ import treerules as tr
 FOLDS = 5
 PEERS = {"rpart_min_xerror": "rpart", "sklearn_ccp_cv": "scikit-learn"}
 TASKS = {"classification": "accuracy", "regression": "R²"}
-SIZES = (4, 8, 16, 32)
+SIZES = (8, 16, 32)
 PICTURE = Path(__file__).parents[1] / "docs" / "img" / "score-by-leaves.png"
 
 
