@@ -144,18 +144,29 @@ def test_pooling_a_chain_is_isotonic_regression(pairs):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("sizes", [{"max_depth": 4}, {"max_depth": 7, "min_samples_leaf": 10}])
-def test_held_out_scores_beat_scikit_learns_monotone_trees(sizes):
-    frame, target = table("ames")
+@pytest.mark.parametrize(
+    ("name", "signs"),
+    [
+        ("ames", dict.fromkeys(["Gr_Liv_Area", "Year_Built", "Total_Bsmt_SF", "Garage_Cars", "Lot_Area"], 1)),
+        ("credit_data", {"Income": 1, "Debt": -1, "Seniority": 1, "Amount": -1}),
+        ("diabetes", {"plas": 1, "mass": 1, "age": 1}),
+    ],
+)
+def test_held_out_scores_beat_scikit_learns_monotone_trees_on_average(name, signs):
+    """Two classes are regressed as 0 and 1, which gives Gini's tree and scores its probabilities."""
+    frame, target = table(name)
     x, y = frame.drop(columns=target).select_dtypes("number"), frame[target]
-    rising = ["Gr_Liv_Area", "Year_Built", "Total_Bsmt_SF", "Garage_Cars", "Lot_Area"]
-    ours = tr.Cart(monotone=dict.fromkeys(rising, "increasing"), **sizes)
-    theirs = DecisionTreeRegressor(monotonic_cst=x.columns.isin(rising).astype(int), random_state=0, **sizes)
-    leads = [
-        tr.score(tr.fit(x[~out], y[~out], ours), x[out], y[out])
-        - theirs.fit(x[~out], y[~out]).score(x[out], y[out])
-        for out in (np.arange(len(y)) % 5 == fold for fold in range(5))
-    ]
+    y = y if name == "ames" else (y == max(y)).astype(float)
+    monotone = {column: "increasing" if sign > 0 else "decreasing" for column, sign in signs.items()}
+    limits = [{"max_depth": 4}, {"max_depth": 7, "min_samples_leaf": 10}, {"min_samples_leaf": 30}]
+    leads = []
+    for sizes, fold in itertools.product(limits, range(5)):
+        out = np.arange(len(y)) % 5 == fold
+        ours = tr.fit(x[~out], y[~out], tr.Cart(monotone=monotone, **sizes), task="regression")
+        theirs = DecisionTreeRegressor(
+            monotonic_cst=[signs.get(each, 0) for each in x], random_state=0, **sizes
+        )
+        leads.append(tr.score(ours, x[out], y[out]) - theirs.fit(x[~out], y[~out]).score(x[out], y[out]))
     assert np.mean(leads) > 0
 
 

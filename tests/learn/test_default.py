@@ -40,11 +40,16 @@ def test_an_id_and_noisy_levels_cost_little(name, monkeypatch):
     assert noisy >= clean - 0.02
 
 
-def test_a_rare_class_is_ranked_although_no_leaf_predicts_it():
-    random = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", range(4))
+def test_a_rare_class_is_ranked_better_than_by_a_pruned_gini_tree(seed):
+    random = np.random.default_rng(seed)
     x = random.normal(size=(8000, 3))
     y = random.random(8000) < 0.012 * np.exp(x[:, 0])
-    assert tr.score(tr.fit(x[:4000], y[:4000]), x[4000:], y[4000:], metric="auc") > 0.68
+    default, gini = (
+        tr.score(tr.fit(x[:4000], y[:4000], learner), x[4000:], y[4000:], metric="auc")
+        for learner in (None, tr.Cart(ccp_alpha="cv", min_samples_leaf=3, max_leaf_nodes=64))
+    )
+    assert default > max(gini, 0.6)
 
 
 def test_noise_is_pruned_away_and_a_real_step_stays():

@@ -129,7 +129,8 @@ def test_any_wrong_value_is_refused_or_gives_a_model_that_works(model):
             except tr.TreeRulesError:
                 continue
             assert tr.from_json(tr.to_json(loaded)) == loaded
-            assert len(tr.predict(loaded, {each.name: [None] * 9 for each in loaded.features})) == 9
+            names = ["unread", *(each.name for each in loaded.features)]  # a lone leaf may have no features
+            assert len(tr.predict(loaded, dict.fromkeys(names, [None] * 9))) == 9
 
 
 def test_loading_leaves_the_garbage_collector_as_it_was():

@@ -18,7 +18,8 @@ from treerules.model.unchecked import collector_paused
 from treerules.scoring.router import Rows, prepare
 from treerules.scoring.sums import raw_scores
 
-TEACHER = Forest(n_trees=48, max_leaf_nodes=200)
+_TEACHERS_ROWS = 200_000
+"""The teacher has from 50 to 120 trees: as many as hold this many rows in all, so a small table gets more."""
 
 
 @frozen(kw_only=True)
@@ -58,7 +59,8 @@ class Distilled(Learner):
         assert isinstance(training, InMemory)
         dataset = training.dataset
         self._plan(training.summary)  # checks the constraints before the long work
-        forest = evolve(TEACHER, seed=self.seed)._grown(training)
+        n_trees = min(max(50, _TEACHERS_ROWS // len(dataset.outcomes)), 120)
+        forest = Forest(n_trees=n_trees, max_leaf_nodes=250, seed=self.seed)._grown(training)
         real = prepare(dataset.features, dataset.table).columns
 
         def ask(made: Recipes) -> tuple[Target, Array]:
