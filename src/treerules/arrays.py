@@ -10,7 +10,7 @@ array([1, 5, 9, 3, 1])
 >>> first_best(values, starts, sizes, tolerance=np.array([0, 0, 4]))  # 5 ties with 9
 (array([3, 4, 9]), array([0, 2, 4]))
 >>> accumulate(values, starts, sizes, totals=np.array([4, 4, 15]))
-array([ 3,  4,  4,  1,  6, 15])
+array([ 3.,  4.,  4.,  1.,  6., 15.])
 >>> batches(sizes, budget=3)
 [slice(0, 2, None), slice(2, 3, None)]
 """
@@ -59,11 +59,16 @@ def ranges(starts: Array, sizes: Array) -> Array:
 
 
 def accumulate(values: Array, starts: Array, sizes: Array, totals: Array) -> Array:
-    """Turns `values` into running sums within each run of the last axis, given the runs' `totals`."""
+    """Running sums within each run of the last axis, given the runs' `totals`. It uses up `values`.
+
+    The sums are floats. Pass whole numbers as integers, which add up several times faster.
+    """
     # Restarting near 0 keeps a large run from costing the next ones their digits.
     firsts = values.take(starts, axis=-1)
     values[..., starts[1:]] = firsts[..., 1:] - totals[..., :-1]
-    values.cumsum(axis=-1, out=values)
+    values.cumsum(axis=-1, dtype=values.dtype, out=values)
+    if values.dtype.kind == "i":
+        return values.astype(np.float64)
     drift = values.take(starts, axis=-1) - firsts
     if drift.any():
         values -= drift.repeat(sizes, axis=-1)

@@ -101,7 +101,10 @@ class Forest(Learner):
             draw = partial(drawn_features, np.random.default_rng([self.seed, 1]), n_features, count)
             plan = evolve(plan, limits=evolve(plan.limits, draw_features=draw))
         samples = (
-            Sample(rows, counts[rows] * (1.0 if dataset.weights is None else dataset.weights[rows]))
+            Sample(
+                rows,
+                counts[rows].astype(np.int32) * (1 if dataset.weights is None else dataset.weights[rows]),
+            )
             for counts in self._draws(len(dataset.outcomes))
             for rows in counts.nonzero()
         )

@@ -79,7 +79,7 @@ class Outcomes:
         if self.objective.is_regression:
             return self.values[None]
         is_class = np.equal.outer(np.arange(n_classes - n_parts, n_classes, dtype=np.uint8), self.values)
-        return is_class.astype(np.float64) if self.weights is None else is_class * self.weights
+        return is_class.astype(np.int32) if self.weights is None else is_class * self.weights
 
     def keys(self, cells: Array, n_cells: int) -> Array:
         """What `add_up` counts: a row's cell, in its class's own range."""

@@ -84,8 +84,8 @@ def _refined(
             (start + opened, table.codes[feature][rows[opened]], bins[opened] + np.intp(segment * BINS))
         )
     positions, codes, bins = map(np.concatenate, zip(*found))
-    highest = int(table.highest[features].max())
-    begins, code, code_sums = sort_cells(codes[None], highest, bins // BINS, source.outcomes.take(positions))
+    highest, sizes = int(table.highest[features].max()), np.bincount(bins // BINS)
+    begins, code, code_sums = sort_cells(codes[None], highest, sizes, source.outcomes.take(positions))
     bins.sort()  # codes and bins are in the same order
     whole_bins = whole.ravel().nonzero()[0]
     cell_bins = np.concatenate([whole_bins, bins[begins]])

@@ -1,6 +1,7 @@
 """Searching small nodes: by counting codes where they are few, and else by sorting them."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -40,31 +41,30 @@ def sorting_jobs(
                 yield piece, block
 
 
-def _lines(source: NodeRows, features: Array) -> tuple[Array, int, Array]:
-    """The rows' codes on each line, the highest possible one, and each row's place among the nodes."""
-    matrix, owners = source.table.codes, np.arange(len(source.nodes)).repeat(source.sizes)
+def _lines(source: NodeRows, features: Array) -> tuple[Array, int]:
+    """The rows' codes on each line, and the highest possible one."""
+    matrix = source.table.codes
     if features.shape[1] == 1:
         codes = gather(matrix, features[:, 0], source.rows)
     else:
         codes = matrix.take((features * matrix.shape[1]).repeat(source.sizes, axis=1) + source.rows)
-    return codes, int(source.table.highest[features].max()), owners
+    return codes, int(source.table.highest[features].max())
 
 
 def sorted_rows(source: NodeRows, features: Array) -> SortedRows:
     """For features without missing values."""
     sizes, starts = source.sizes, starts_of(source.sizes)
-    codes, highest, owners = _lines(source, features)
-    keys, outcomes = sort_in_nodes(codes, highest, owners, source.outcomes)
+    codes, outcomes = sort_in_nodes(*_lines(source, features), sizes, source.outcomes)
+    owners = np.arange(len(sizes)).repeat(sizes)
     totals = source.outcomes.add_up(source.outcomes.keys(owners, len(sizes)), len(sizes))[:, None]
     n_left = np.arange(1.0, len(owners) + 1) - starts.repeat(sizes)
-    is_cut = np.empty(keys.shape, bool)
-    np.not_equal(keys.ravel()[:-1], keys.ravel()[1:], out=is_cut.ravel()[:-1])
+    is_cut = np.empty(codes.shape, bool)
+    np.not_equal(codes.ravel()[:-1], codes.ravel()[1:], out=is_cut.ravel()[:-1])
     return SortedRows(
         source.nodes,
         sizes,
         np.broadcast_to(features, (len(features), len(sizes))),
-        keys,
-        2 ** highest.bit_length() - 1,
+        codes,
         is_cut,
         n_left,
         parts=accumulate(outcomes.parts(), starts, sizes, outcomes.objective.parts(totals)),
@@ -84,10 +84,9 @@ def histogram_of(source: NodeRows, features: Array) -> Histogram:
     n_cells = int(widths.sum()) * len(source.nodes)
     if n_cells * source.outcomes.objective.n_classes > 2 * _CELLS_PER_ROW * len(features) * len(source.rows):
         return _sorted_histogram(source, features)
-    codes, _, owners = _lines(source, features)
     per_node, offsets = n_cells // len(source.nodes), starts_of(widths)
-    keys = codes + offsets[:, None]
-    keys += source.outcomes.keys(owners * per_node, n_cells)
+    keys = _lines(source, features)[0] + offsets[:, None]
+    keys += source.outcomes.keys(np.arange(0, n_cells, per_node).repeat(source.sizes), n_cells)
     sums = source.outcomes.add_up(keys.ravel(), n_cells)
     cells = source.outcomes.objective.rows(sums).nonzero()[0]
     firsts = (np.arange(0, n_cells, per_node)[:, None] + offsets).ravel()
@@ -99,44 +98,57 @@ def histogram_of(source: NodeRows, features: Array) -> Histogram:
 
 def _sorted_histogram(source: NodeRows, features: Array) -> Histogram:
     n_rows, n_nodes = len(source.rows), len(source.nodes)
-    begins, cell_code, sums = sort_cells(*_lines(source, features), source.outcomes)
+    begins, cell_code, sums = sort_cells(*_lines(source, features), source.sizes, source.outcomes)
     first_rows = (np.arange(0, len(features) * n_rows, n_rows)[:, None] + starts_of(source.sizes)).ravel()
     starts = first_rows if len(begins) == len(features) * n_rows else begins.searchsorted(first_rows)
     feature = features.repeat(n_nodes // features.shape[1])
     return Histogram.of(np.tile(source.nodes, len(features)), feature, starts, cell_code, sums)
 
 
-def sort_cells(codes: Array, highest: int, owners: Array, outcomes: Outcomes) -> tuple[Array, Array, Array]:
-    """Sorts each line of `codes` within runs of equal `owners`, and adds up the rows of equal codes.
+def sort_cells(codes: Array, highest: int, sizes: Array, outcomes: Outcomes) -> tuple[Array, Array, Array]:
+    """Sorts each line of `codes` within runs of these `sizes`, and adds up the rows of equal codes.
 
     Returns where each cell begins in the flattened lines, its code and its sums.
     """
-    keys, outcomes = sort_in_nodes(codes, highest, owners, outcomes)
-    is_first = changes(keys.ravel())
-    is_first[:: len(owners)] = True
+    codes, outcomes = sort_in_nodes(codes, highest, sizes, outcomes)
+    is_first = changes(codes.ravel())
+    is_first.reshape(codes.shape)[:, starts_of(sizes)] = True
     begins = is_first.nonzero()[0]
-    cells = np.arange(len(begins)).repeat(sizes_of(begins, keys.size))
+    cells = np.arange(len(begins)).repeat(sizes_of(begins, codes.size))
     outcomes = outcomes.flat()
     sums = outcomes.add_up(outcomes.keys(cells, len(begins)), len(begins))
-    return begins, keys.take(begins).astype(np.intp) & (2 ** highest.bit_length() - 1), sums
+    return begins, codes.take(begins).astype(np.intp), sums
 
 
-def sort_in_nodes(codes: Array, highest: int, owners: Array, outcomes: Outcomes) -> tuple[Array, Outcomes]:
-    """Sorts each line of `codes` within runs of equal `owners`, and the rows' outcomes with it.
+def sort_in_nodes(codes: Array, highest: int, sizes: Array, outcomes: Outcomes) -> tuple[Array, Outcomes]:
+    """Sorts each line of `codes` within runs of these `sizes`, and the rows' outcomes with it.
 
-    The sorted codes keep their owner in the bits above `highest`.
+    One plain sort does it, of the keys `base of the run + (code << bits) + rider`. The rider is the row's
+    class where that says all about it, and else its place in its run. It gets no more bits than its run
+    needs, as keys of 32 bits sort twice as fast.
     """
-    # Where a row's class says all about it, the class rides instead, and the keys are often half as wide.
     if outcomes.are_counts:
-        riders, rider_bits = outcomes.values, (outcomes.objective.n_classes - 1).bit_length()
-    else:
-        riders, rider_bits = np.arange(len(owners)), len(owners).bit_length()
-    owner_shift = highest.bit_length() + rider_bits
-    kind = np.uint32 if int(owners[-1]).bit_length() + owner_shift <= 32 else np.uint64
-    keys = np.left_shift(codes, rider_bits, dtype=kind)
-    keys += ((owners << owner_shift) + riders).astype(kind)
+        bits = (outcomes.objective.n_classes - 1).bit_length()
+        spans = np.full(len(sizes), (highest + 1) << bits)
+        codes, classes = _sort_with_riders(codes, spans, sizes, np.uint8(bits), outcomes.values)
+        return codes, Outcomes(outcomes.objective, classes.astype(np.uint8), None)
+    widths, starts = np.frexp(sizes - 1)[1], starts_of(sizes).repeat(sizes)
+    spans, places = np.left_shift(highest + 1, widths, dtype=np.int64), np.arange(len(starts)) - starts
+    codes, places = _sort_with_riders(codes, spans, sizes, widths.astype(np.uint8).repeat(sizes), places)
+    return codes, outcomes.take(np.add(places, starts, dtype=np.intp))
+
+
+def _sort_with_riders(
+    codes: Array, spans: Array, sizes: Array, bits: Any, riders: Array
+) -> tuple[Array, Array]:
+    """Each run has `spans` possible keys, which begin where those of the run before end."""
+    ends = spans.cumsum()
+    kind = np.uint32 if ends[-1] <= 2**32 else np.uint64
+    bases, bits = (ends - spans).astype(kind).repeat(sizes), bits.astype(kind)
+    keys = np.left_shift(codes, bits, dtype=kind)
+    keys += bases + riders.astype(kind)
     keys.sort()
-    riders = keys.astype(np.uint8 if outcomes.are_counts else np.intp)
-    riders &= 2**rider_bits - 1
-    keys >>= kind(rider_bits)
-    return keys, Outcomes(outcomes.objective, riders, None) if outcomes.are_counts else outcomes.take(riders)
+    keys -= bases
+    riders = keys & ((1 << bits) - 1)
+    keys >>= bits
+    return keys, riders

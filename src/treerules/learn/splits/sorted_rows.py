@@ -18,8 +18,7 @@ class SortedRows:
     nodes: Array
     sizes: Array
     features: Array  # lines by nodes
-    keys: Array  # lines by positions; the code is in the bits of `code_mask`
-    code_mask: int
+    codes: Array  # lines by positions
     is_cut: Array  # whether the next row has another code
     n_left: Array
     weight: Array  # of the left side
@@ -28,7 +27,7 @@ class SortedRows:
 
     def best(self, gains: Array, allowed: Array, tolerance: Array) -> Splits:
         """Each node's highest gain among the allowed cuts: the first line and position of equals."""
-        (n_lines, n_rows), sizes, starts = self.keys.shape, self.sizes, starts_of(self.sizes)
+        (n_lines, n_rows), sizes, starts = self.codes.shape, self.sizes, starts_of(self.sizes)
         with np.errstate(invalid="ignore"):
             gains *= allowed
         top = np.fmax.reduceat(np.fmax.reduce(gains), starts)
@@ -38,8 +37,8 @@ class SortedRows:
         countdown = np.arange(n_lines, 0, -1, dtype=np.min_scalar_type(n_lines))[:, None]
         first_lines = n_lines - (tied * countdown).max(0).astype(np.intp)
         best = np.minimum.reduceat(first_lines * n_rows + np.arange(n_rows), starts)
-        found = (best < self.keys.size).nonzero()[0]
+        found = (best < self.codes.size).nonzero()[0]
         best = best[found]
-        low, high = self.keys.take([best, best + 1]).astype(np.intp) & self.code_mask
+        low, high = self.codes.take([best, best + 1]).astype(np.intp)
         feature, unseen = self.features[best // n_rows, found], np.full(len(found), UNSEEN)
         return Splits.at(self.nodes[found], feature, top[found], low=low, high=high, missing=unseen)
