@@ -17,6 +17,7 @@ from treerules.model.nodes import Leaf, Node, Split, Test, preorder
 from treerules.model.origin import UNKNOWN, Origin
 from treerules.model.scalars import Label
 from treerules.model.schema import Feature, Target, Task
+from treerules.model.unchecked import collector_paused
 
 T = TypeVar("T")
 
@@ -146,7 +147,8 @@ def once_per_model(derive: Callable[[M], T], check: Callable[[M], None] = check_
     def cached(model: M) -> T:
         check(model)
         if derive not in model._derived:
-            model._derived[derive] = derive(model)
+            with collector_paused():
+                model._derived[derive] = derive(model)
         result: T = model._derived[derive]
         return result
 

@@ -14,9 +14,11 @@ from treerules.model.ensemble import Ensemble, Model
 from treerules.model.outputs import Output, choose_output, leaf_outputs
 from treerules.model.scalars import Label
 from treerules.model.tree import Tree, tested_features
+from treerules.model.unchecked import collector_paused
 from treerules.regions.boxes import Region
 
 
+@collector_paused()
 def to_sql(
     tree: Model,
     dialect: str,

@@ -18,7 +18,7 @@ ROWS_PER_SUM = 500
 """A node is counted by bins once it has this many rows for each sum; below that, sorting is cheaper."""
 FEWEST_COUNTED = 200_000
 """Counting has a fixed cost per level, which takes this many values to repay."""
-_FEWEST_DENSE = 20_000
+_FEWEST_DENSE = 50_000
 
 
 @frozen(eq=False)
