@@ -125,10 +125,10 @@ def masks_of(trees: Sequence[Tree], bins: dict[str, Bins]) -> Masks:
     tables = {}
     for name, found in splits.items():
         coarse = bins[name].coarsened([test for test, _, _ in found])
-        table = ~np.zeros((coarse[-1] + 1, ends[-1]), word)
+        by_word = ~np.zeros((ends[-1], coarse[-1] + 1), word)  # so that a tree's words lie together
         for test, span, allowed in found:
-            table[:, span] &= allowed.take(bins[name].branches(test, coarse), axis=0)
-        tables[name] = coarse, table
+            by_word[span] &= allowed.T.take(bins[name].branches(test, coarse), axis=1)
+        tables[name] = coarse, by_word.T.copy()
     all_leaves = np.hstack([as_words([2**tree.n_leaves - 1], span)[0] for tree, span in zip(trees, words)])
     return Masks(word, words, all_leaves, tables)
 

@@ -19,6 +19,7 @@ from treerules.model.nodes import Groups, Split
 from treerules.model.outputs import leaf_probabilities, leaf_values
 from treerules.model.schema import ZERO
 from treerules.model.tree import Tree, check_model, outline
+from treerules.model.unchecked import collector_paused
 
 _LINKS = {
     "identity": "z",
@@ -30,6 +31,7 @@ _LINKS = {
 _LONGEST_LABEL_IN_NOTE = 40
 
 
+@collector_paused()
 def to_code(model: Model, language: str, *, name: str | None = None) -> str:
     """The source of a predictor in "python", "javascript", "java", "c" or "go".
 
