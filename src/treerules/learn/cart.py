@@ -102,6 +102,7 @@ class Cart(Learner):
             max_bins=self.max_bins,
             thresholds=dict(self.thresholds or ()),
             n_levels=None if self.ccp_alpha == "cv" else self.max_depth,
+            may_want_trials=self.ccp_alpha == "cv",
         )
 
     def _plan(self, table: Summary) -> Plan:

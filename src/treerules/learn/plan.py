@@ -33,6 +33,7 @@ class Needs:
     few_whole_numbers_are_categories: bool = False
     memory_because: str | None = None  # why it cannot learn in a database
     n_levels: int | None = None  # to grow in all, if that is known
+    may_want_trials: bool = True  # as its plan will say
 
 
 @frozen(eq=False)

@@ -42,6 +42,12 @@ def test_classes(engine):
 
 
 @on("duckdb")
+def test_more_columns_than_are_read_one_by_one(engine):
+    columns = {f"age {at}": TABLE["age"] for at in range(101)} | {"label": TABLE["label"]}
+    assert_same_with_scratch(engine, columns, "label", tr.Cart(max_depth=2, max_bins=9))
+
+
+@on("duckdb")
 def test_rates_from_a_start_whose_test_is_inside_a_bin(engine):
     columns = policies(400)
     start = tr.fit({"age": [30, 31], "y": [0, 1]}, "y", tr.Cart())

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from treerules.errors import TreeRulesError, listing
 
 HASH_RANGE = 1_000_000_007
+_MOST_UNIONS = 100  # an engine nests them, and limits how deep
 
 
 @frozen
@@ -31,6 +32,16 @@ def _unnested(kept: Sequence[str], values: Sequence[str], source: str) -> str:
 def _stacked(kept: Sequence[str], values: Sequence[str], source: str) -> str:
     listed = f"UNNEST(ARRAY[{', '.join(values)}]) AS v"
     return f"SELECT {', '.join([*kept, listed])} FROM {source}"
+
+
+def _stacked_in_storage(kept: Sequence[str], values: Sequence[str], source: str) -> str:
+    """Reads one stored column after another, which takes half the time of building an array for each row."""
+    if len(values) > _MOST_UNIONS:
+        return _stacked(kept, values, source)
+    columns = [f"{value} AS v{at}" for at, value in enumerate(values)]
+    parts = (f"SELECT {', '.join([*kept, f'v{at} AS v'])} FROM s" for at in range(len(values)))
+    stored = f"WITH s AS MATERIALIZED (SELECT {', '.join([*kept, *columns])} FROM {source})"
+    return f"{stored} {' UNION ALL '.join(parts)}"
 
 
 def _exploded(kept: Sequence[str], values: Sequence[str], source: str) -> str:
@@ -76,12 +87,13 @@ _ENGINES = {
     "spark": Engine(_exploded, _exploded, _spark_hash, _SPARK_WHERE),
     "sqlite": Engine(_joined, _joined, _scrambled_rank),
 }
+_WITH_SCRATCH = _ENGINES | {"duckdb": evolve(_ENGINES["duckdb"], stack=_stacked_in_storage)}
 
 
-def engine_for(dialect: str) -> Engine:
+def engine_for(dialect: str, *, has_scratch: bool = False) -> Engine:
     if dialect not in _ENGINES:
         raise TreeRulesError(
             f"Training inside {dialect} is not supported, only inside {listing(_ENGINES)}. Fetch the rows, "
             "or export them to a Parquet file for DuckDB."
         )
-    return _ENGINES[dialect]
+    return (_WITH_SCRATCH if has_scratch else _ENGINES)[dialect]

@@ -73,7 +73,7 @@ class Examples:
 
     @property
     def engine(self) -> Engine:
-        return engine_for(self.table.dialect)
+        return engine_for(self.table.dialect, has_scratch=bool(self.table.scratch))
 
     def source(self, columns: Mapping[str, str], *, one_in: int = 1) -> str:
         """A FROM item with these named expressions, for `count` and `total`. `one_in` takes a sample."""

@@ -35,10 +35,11 @@ def store_for(table: SqlTable) -> Store | None:
 
 
 @contextlib.contextmanager
-def stored(schema: Schema, store: Store | None) -> Iterator[Schema]:
+def stored(schema: Schema, store: Store | None, *, with_digest: bool) -> Iterator[Schema]:
     """The same rows and codes, in a copy where each binned column holds its bins.
 
-    A column that a given tree tests stays as it is, since that test may fall inside a bin.
+    A column that a given tree tests stays as it is, since that test may fall inside a bin. The
+    digest of the original rows is needed only to hold some out.
     """
     if store is None:
         yield schema
@@ -48,7 +49,7 @@ def stored(schema: Schema, store: Store | None) -> Iterator[Schema]:
     binned = [each for each in schema.coders if each.grid and each.operand.name not in kept]
     digest = f"hash_{uuid.uuid4().hex}"
     operands = (*examples.roles, *(coder.operand for coder in schema.coders))
-    columns = {each.name: each.path for each in operands} | {digest: examples.digest}
+    columns = {each.name: each.path for each in operands} | ({digest: examples.digest} if with_digest else {})
     names = {name: f"v{at}" for at, name in enumerate(columns)}
     columns |= {each.operand.name: each.operand.sql for each in binned}
     values = ", ".join(f"{expression} AS {names[name]}" for name, expression in columns.items())
@@ -60,7 +61,7 @@ def stored(schema: Schema, store: Store | None) -> Iterator[Schema]:
     query = f"SELECT {listed} FROM (SELECT {values} FROM {from_item(examples.table)}) AS r"
     with store(examples.table, query) as table:
         coders = tuple(_as_stored(each) if each in binned else each for each in schema.coders)
-        examples = evolve(examples, table=table, stored_digest=quote("t", digest))
+        examples = evolve(examples, table=table, stored_digest=quote("t", digest) if with_digest else None)
         yield evolve(schema, examples=examples, coders=coders)
 
 
@@ -84,7 +85,7 @@ def _temporary(table: SqlTable, query: str) -> Iterator[SqlTable]:
         database.rows(f"CREATE TEMPORARY TABLE IF NOT EXISTS {name} AS {query}")
         # DuckDB counts into an array, not a hash table, where the keys have at most so many bits.
         with setting(database, "perfect_ht_threshold", usual="12", wanted="21"):
-            yield SqlTable(table.connection, name, table.dialect)
+            yield SqlTable(table.connection, name, table.dialect, scratch=True)
     finally:
         with contextlib.suppress(TreeRulesError):  # a lost connection or transaction takes the table with it
             database.rows(f"DROP TABLE IF EXISTS {name}")

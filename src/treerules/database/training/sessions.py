@@ -9,15 +9,18 @@ from treerules.database.connections import Database
 from treerules.errors import TreeRulesError
 
 _READ_SETTING = {"spark": "SET {0}", "duckdb": "SELECT current_setting('{0}')"}
+_SPARK_SETTINGS = (
+    ("spark.sql.codegen.hugeMethodLimit", "65535", "8000"),  # Java only interprets longer methods
+    ("spark.sql.codegen.aggregate.fastHashMap.capacityBit", "16", "18"),  # holds the cells of a wide level
+)
 
 
 @contextlib.contextmanager
 def prepared(database: Database) -> Iterator[None]:
     with contextlib.ExitStack() as undoing:
         if database.dialect.name == "spark":
-            # Spark would otherwise write methods so long that Java only interprets them.
-            limit = setting(database, "spark.sql.codegen.hugeMethodLimit", usual="65535", wanted="8000")
-            undoing.enter_context(limit)
+            for name, usual, wanted in _SPARK_SETTINGS:
+                undoing.enter_context(setting(database, name, usual=usual, wanted=wanted))
             session = getattr(database.connection, "sparkSession", database.connection)
             if context := getattr(session, "sparkContext", None):
                 undoing.enter_context(_cancelled_on_interrupt(context))

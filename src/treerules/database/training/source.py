@@ -69,5 +69,5 @@ class SqlRows:
             examples = Examples.of(self.table, *roles, is_poisson=is_poisson)
             examples = evolve(examples, drops_unanswered=bool(options.get("drop_missing_target")))
             schema = read_schema(examples, needs, options, drops_ids=isinstance(learner, Default))
-            with stored(schema, store) as counted:
+            with stored(schema, store, with_digest=needs.may_want_trials) as counted:
                 yield InDatabase.of(schema, counted, advance)
