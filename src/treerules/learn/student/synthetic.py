@@ -8,9 +8,9 @@ from attrs import frozen
 
 from treerules.arrays import Array, starts_of
 
-NEAR_SHARE = 0.25
+NEAR_SHARE = 0.15
 """Of the cells come from another row in the same neighbourhood."""
-FAR_SHARE = 0.05
+FAR_SHARE = 0.1
 """Come from any row."""
 
 
