@@ -50,12 +50,17 @@ def fitting(path):
 
 
 def predicting(path):
-    """The whole command, with Python's start, against the query alone."""
+    """The whole command, with compiled bytecode as after an install, against the query alone."""
     tree, model, scored = tr.fit(PENGUINS, "species"), path.with_name("m.json"), path.with_name("scored.csv")
     tr.save(tree, model)
     command = [sys.executable, "-m", "treerules", "predict", model, path, "-o", scored]
     query = f"COPY (SELECT *, {tr.to_sql(tree, 'duckdb')} AS prediction FROM '{path}') TO '{scored}'"
-    return lambda: subprocess.run(command, check=True), "DuckDB's COPY", lambda: duckdb.connect().sql(query)
+    cached = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(path.parent)}
+    return (
+        lambda: subprocess.run(command, check=True, env=cached),
+        "DuckDB's COPY",
+        lambda: duckdb.connect().sql(query),
+    )
 
 
 ROWS = {

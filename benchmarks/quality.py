@@ -104,11 +104,11 @@ def sizes():
             results = [means(kind(max_leaf_nodes=size), task) for size in SIZES]
             print_row(f"{kind.__name__}, {measure}", results)
             ax.plot(SIZES, [score for score, _ in results], marker=marker, label=kind.__name__)
-        ax.set(xscale="log", xlabel="leaves", ylabel=f"mean {measure}")
-        ax.set_xticks([*SIZES, 64], [*SIZES, 64])
+        ax.set(xscale="log", xlabel="most leaves", ylabel=f"mean {measure}")
+        ax.set_xticks(SIZES, SIZES)
         ax.minorticks_off()
     j48 = recorded().xs("j48", level="method")[["score", "leaves"]].mean()
-    axes[0].plot(j48["leaves"], j48["score"], "k^", label="J48")
+    axes[0].plot(j48["leaves"], j48["score"], "k^", label=f"J48, with {j48['leaves']:.0f} on average")
     axes[0].legend()
     figure.savefig(PICTURE, dpi=90)
 

@@ -1,6 +1,6 @@
 """How time grows with rows and leaves, and what importing, C4.5 and extreme tables cost.
 
-Run: python benchmarks/scaling.py
+Run: python benchmarks/scaling.py [the src folder of another version, to compare the exports with]
 """
 
 import contextlib
@@ -11,9 +11,11 @@ import subprocess
 import sys
 import tempfile
 import timeit
+import warnings
 from pathlib import Path
 
 import numpy as np
+from database import apart
 from speed import peak_bytes
 from workloads import reference_tables, synthetic
 
@@ -64,7 +66,18 @@ def print_cost(title, *arguments):
     print(f"| {title} | {seconds(run):.2f} s | {peak_bytes(run) / 2**20:.0f} MiB |", flush=True)
 
 
+def compare_exports(other):
+    with tempfile.TemporaryDirectory() as folder:
+        own = apart(export_times, 100_000, Path(folder, "tree.json"))
+        sys.path.insert(0, other)  # which a new process inherits
+        theirs = apart(export_times, 100_000, Path(folder, "tree.json"))
+    print("| 100,000 leaves | This version | The other | Speed-up |\n|---|---|---|---|")
+    for name in own:
+        print_growth(f"`{name}`", own[name], theirs[name])
+
+
 def main():
+    warnings.simplefilter("ignore", tr.TreeRulesWarning)
     print("| Work | Small | Large | Growth |\n|---|---|---|---|")
     print_growth("`fit`, 100,000 and 1,000,000 rows", fit_time(100_000), fit_time(1_000_000))
     with tempfile.TemporaryDirectory() as folder:
@@ -92,4 +105,7 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    if len(sys.argv) > 1:
+        compare_exports(sys.argv[1])
+    else:
+        main()
