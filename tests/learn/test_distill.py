@@ -151,3 +151,9 @@ def test_the_statistics_under_a_teacher_of_rates_are_of_rates():
     data = {"g": list("ab") * 20, "claims": [1, 8, 3, 12] * 10, "years": [10] * 40}
     tree = tr.distill(tr.fit(data, "claims", tr.Cart(), exposure="years"), data)
     assert tree.root.stats.mean == pytest.approx(0.6)
+
+
+@pytest.mark.parametrize(("n_rows", "most"), [(100, 8), (250, 12)])
+def test_a_picked_size_has_real_rows_for_its_rules(n_rows, most):
+    rows = np.random.default_rng(0).normal(size=(n_rows, 4))
+    assert tr.distill(lambda given: given.sum(1), rows).n_leaves == most

@@ -33,6 +33,8 @@ ROUNDS = 2
 LEAST_ROWS = 15_000
 """Real and synthetic together. A larger table gets a synthetic row for each real one."""
 SIZES = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
+_ROWS_PER_LEAF = 20
+"""A size above 8 is picked only with this many real rows for each leaf, since a rule needs some support."""
 _GOOD_ENOUGH = 0.02
 """Of the sizes, the smallest is picked whose loss is within this share of a single leaf's of the best."""
 _NEIGHBOURHOODS = Cart(max_leaf_nodes=24, min_samples_leaf=10, level_penalty=True)
@@ -53,11 +55,12 @@ def distilled(
     made = recipes(neighbourhoods, len(dataset.features), max(LEAST_ROWS - n_rows, n_rows), random)
     target, scores = ask(made)
     student = Student(Lessons.of(real, made, scores, target), cart, len(scores) / n_rows)
-    size, agreed = cart.max_leaf_nodes or SIZES[-1], None
+    sizes = [size for size in SIZES if size <= max(8, n_rows // _ROWS_PER_LEAF)]
+    size, agreed = cart.max_leaf_nodes or sizes[-1], None
     if measures and n_rows >= 5:
         is_held_out = (random.permutation(n_rows) % 5 == 0)[made.base]
         first = evolve(student, lessons=evolve(student.lessons, used=(~is_held_out).nonzero()[0]))
-        size = cart.max_leaf_nodes or first.good_size(is_held_out.nonzero()[0])
+        size = cart.max_leaf_nodes or first.good_size(sizes, is_held_out.nonzero()[0])
         agreed = first.lessons.agreement(first.learned(size), is_held_out[:n_rows].nonzero()[0])
     tree = _recounted(student.learned(size), evolve(dataset, target=target))
     return evolve(tree, origin=evolve(real.summary.origin, agreement=agreed))
@@ -99,12 +102,12 @@ class Student:
         constraints = constraints_for(self.cart.monotone, self.cart.label, self.lessons.training.summary)
         return made_monotone(evolve(tree, constraints=constraints))
 
-    def good_size(self, held_out: Array) -> int:
-        subtrees = self.overgrown(SIZES[-1])
+    def good_size(self, sizes: list[int], held_out: Array) -> int:
+        subtrees = self.overgrown(sizes[-1])
         losses = np.array(
-            [self.lessons.loss(self.cut_back(subtrees, size), held_out) for size in (1, *SIZES)]
+            [self.lessons.loss(self.cut_back(subtrees, size), held_out) for size in (1, *sizes)]
         )
-        return SIZES[int((losses[1:] <= losses[1:].min() + _GOOD_ENOUGH * losses[0]).argmax())]
+        return sizes[int((losses[1:] <= losses[1:].min() + _GOOD_ENOUGH * losses[0]).argmax())]
 
     def cut_back(self, subtrees: Subtrees, size: int) -> Tree:
         """The best subtree, whose leaves answer with the teacher's mean."""
