@@ -39,11 +39,11 @@ if TYPE_CHECKING:
     from treerules.learn.review.split_table import best_split, split_table
     from treerules.learn.validation import cross_validate, learning_curve
     from treerules.model.constraints import Constraints
-    from treerules.model.ensemble import Cutoff, Ensemble
+    from treerules.model.ensemble import Ensemble
     from treerules.model.fingerprint import fingerprint
     from treerules.model.nodes import Groups, Leaf, Split, Threshold
     from treerules.model.origin import Origin
-    from treerules.model.schema import Feature, Target
+    from treerules.model.schema import Cutoff, Feature, Target
     from treerules.model.stats import ClassStats, RateStats, ValueStats
     from treerules.model.storage import from_json, load, save, to_json
     from treerules.model.tree import Tree, with_notes
@@ -171,11 +171,11 @@ _NAMES_BY_MODULE = {
     "learn.review.split_table": "best_split split_table",
     "learn.validation": "cross_validate learning_curve",
     "model.constraints": "Constraints",
-    "model.ensemble": "Cutoff Ensemble",
+    "model.ensemble": "Ensemble",
     "model.fingerprint": "fingerprint",
     "model.nodes": "Groups Leaf Split Threshold",
     "model.origin": "Origin",
-    "model.schema": "Feature Target",
+    "model.schema": "Cutoff Feature Target",
     "model.stats": "ClassStats RateStats ValueStats",
     "model.storage": "from_json load save to_json",
     "model.tree": "Tree with_notes",

@@ -65,13 +65,18 @@ STEERED = Tree(
         [Leaf("bad", ClassStats([3, 1]), [0.7, 0.3]), Leaf("good", probabilities=[0.1, 0.9])],
     ),
     [Feature("income", had_missing=True), Feature("age", had_missing=False)],
-    STATUS,
+    Target("status", "classification", ["bad", "good"], weights="w"),
     constraints=Constraints({"income": "decreasing"}, "bad"),
     origin=Origin(learner="Cart(max_depth=1)", rows=1200, weights="w", notes='Approved "as is"\n于周五'),
 )
-RATES = Tree(Leaf(0.5, RateStats(4, 0.5, 1, 2.75)), target="claims", origin=Origin(exposure="years"))
+RATES = Tree(
+    Leaf(0.5, RateStats(4, 0.5, 1, 2.75)),
+    target=Target("claims", "regression", exposure="years"),
+    origin=Origin(exposure="years"),
+)
 FOREST = Ensemble(
     [STEERED, Tree(Leaf("good", ClassStats([1, 2])), target=STATUS)],
+    target=STATUS,
     divisor=2,
     origin=Origin(learner="Forest(n_trees=2)", out_of_bag_score=0.75),
 )
@@ -97,4 +102,14 @@ SOFTMAX = Ensemble(
     scale=0.5,
     bias=[0.1, 0.2, 0.3],
     link="softmax",
+)
+
+
+CUT_OFF = Tree(
+    Split(
+        Groups("berth", [[None], []], 1), [Leaf("good", ClassStats([1, 9])), Leaf("bad", ClassStats([3, 7]))]
+    ),
+    [Feature("berth", "categorical", had_missing=True, had_unlisted=True)],
+    Target("status", "classification", ["bad", "good"], weights="w"),
+    cutoff=Cutoff("bad", 0.2, inclusive=True),
 )

@@ -71,8 +71,9 @@ def test_nothing_else_changes_the_fingerprint():
     assert len(set(map(fingerprint, [*twins, with_notes(tree(), "approved")]))) == 1
 
 
-def test_origin_and_gaps_are_no_part_of_equality_but_constraints_are():
-    bare = evolve(STEERED, origin=Origin(), features=[Feature("income"), Feature("age")])
+def test_only_the_origin_is_no_part_of_equality():
+    bare = evolve(STEERED, origin=Origin())
+    assert evolve(STEERED, features=[Feature("income"), Feature("age")]) != STEERED
     assert (bare, hash(bare)) == (STEERED, hash(STEERED))
     assert evolve(STEERED, constraints=None) != STEERED
 

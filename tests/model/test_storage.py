@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 
 import treerules as tr
-from tests.model.samples import BOOSTED, CLASSIFIER, FOREST, RATES, REGRESSOR, SOFTMAX, STEERED
+from tests.model.samples import BOOSTED, CLASSIFIER, CUT_OFF, FOREST, RATES, REGRESSOR, SOFTMAX, STEERED
 from treerules import Leaf
 from treerules.testing import trees
 
@@ -24,6 +24,8 @@ FILES = {
     "2-forest": FOREST,
     "2-boosted": BOOSTED,
     "2-softmax": SOFTMAX,
+    "3-cut-off": CUT_OFF,
+    "3-rates": RATES,
 }
 
 

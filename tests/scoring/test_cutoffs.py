@@ -46,7 +46,7 @@ def test_the_label_is_given_exactly_where_its_probability_reaches_the_cutoff(jud
 
 def test_a_leaf_without_statistics_keeps_its_probability():
     tree, rows = Tree(Split(Threshold("x", 1), [Leaf("a"), Leaf("b")])), {"x": [0, 2]}
-    assert with_cutoff(tree, "a", 0.2) == tree
+    assert with_cutoff(tree, "a", 0.2).root == tree.root
     assert tr.predict(with_cutoff(tree, "a", 0), rows).tolist() == ["a", "a"]
     assert tr.predict_proba(with_cutoff(tree, "a", 0), rows).tolist() == [[1, 0], [0, 1]]
 

@@ -46,7 +46,7 @@ def whole_stats(tree: Tree) -> Stats | None:
 
 
 def class_rates(tree: Tree, label: Label) -> list[ClassRate]:
-    """For each node of the outline."""
+    """For each node of the outline. Weights tell nothing of how many rows there were, so give no interval."""
     column, whole = class_position(tree, label), whole_stats(tree)
     label = tree.classes[column]
     all_cases, all_rows = (whole.weights[column], whole.weight) if isinstance(whole, ClassStats) else (0, 0)
@@ -59,7 +59,8 @@ def class_rates(tree: Tree, label: Label) -> list[ClassRate]:
         if not rows:
             return ClassRate(label, capture=capture)
         lift = cases / rows / (all_cases / all_rows) if all_cases else None
-        return ClassRate(label, cases / rows, *wilson_interval(cases, rows), lift, capture)
+        low, high = (None, None) if tree.target.weights else wilson_interval(cases, rows)
+        return ClassRate(label, cases / rows, low, high, lift, capture)
 
     return [rate_of(node.stats) for node in outline(tree).nodes]
 

@@ -6,9 +6,9 @@ from typing import Any
 from attrs import evolve
 
 from treerules.analysis.display.footnotes import has_class_weights
-from treerules.analysis.edits.recounting import Sample, with_fresh_stats
+from treerules.analysis.edits.recounting import Sample
 from treerules.analysis.quantiles import leaf_quantiles
-from treerules.analysis.rates import class_position, stability_term, whole_stats
+from treerules.analysis.rates import class_position, stability_term, whole_stats, wilson_interval
 from treerules.analysis.rules import plain_conditions, rules
 from treerules.data.tables import Columns
 from treerules.errors import Option, TreeRulesError
@@ -70,7 +70,13 @@ def rule_table(
         support = evolve(sample, target=None).tally(tree).weight.tolist()
         found: Columns = {"support": support, "share": _ratios(support, [sum(support)] * len(support))}
     else:
-        found = _figures(with_fresh_stats(tree, sample.tally(tree)), label)
+        found = _figures(sample.counted(evolve(tree, cutoff=None)), label)
+        if label is not None and (sizes := sample.effective_sizes(tree)):
+            intervals = (
+                wilson_interval(rate * size, size) if size else (None, None)
+                for rate, size in zip(found["rate"], sizes)
+            )
+            found["rate_low"], found["rate_high"] = map(list, zip(*intervals))
     if quantiles is not None:
         found |= leaf_quantiles(tree, sample, quantiles)
     return table | found | _drift(trained, found)

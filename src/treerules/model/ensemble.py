@@ -13,20 +13,11 @@ from treerules.model.completion import as_features, merged_features
 from treerules.model.impurity import probabilities
 from treerules.model.links import LINKS
 from treerules.model.origin import UNKNOWN, Origin
-from treerules.model.scalars import Label, as_finite, as_label, as_tuple
-from treerules.model.schema import Feature, Target
+from treerules.model.scalars import as_finite, as_tuple
+from treerules.model.schema import Cutoff, Feature, Target
 from treerules.model.tree import Tree, TreeModel, check_tree, leaves, once_per_model, outline
 
 Precision = Literal["float64", "float32"]
-
-
-@frozen
-class Cutoff:
-    """Of two classes, `label` where its raw score is above `at`, or equal if `inclusive`; else the other."""
-
-    label: Label = field(converter=as_label)
-    at: float = field(default=0.0, converter=as_finite)
-    inclusive: bool = field(default=False, converter=bool)
 
 
 @frozen(init=False, repr=False, getstate_setstate=False)

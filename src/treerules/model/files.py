@@ -11,10 +11,20 @@ from treerules.errors import TreeRulesError
 FilePath = str | os.PathLike[str]
 
 
+def as_path(path: object) -> Path:
+    """A user's path, with `~` expanded where it names a home folder."""
+    if not isinstance(path, str | os.PathLike):
+        raise TreeRulesError(f"Expected the path of a file, not a {type(path).__name__}.")
+    name = os.fsdecode(path)
+    if "\0" in name:
+        raise TreeRulesError(f"The path {name[:200]!r} has a NUL character. Check the path.")
+    return Path(os.path.expanduser(name))
+
+
 @contextlib.contextmanager
 def replacing(path: FilePath) -> Iterator[Path]:
     """Yields a path to write to, which takes the place of `path` if the block ends without an error."""
-    final = Path(os.path.realpath(os.path.expanduser(path)))
+    final = Path(os.path.realpath(as_path(path)))
     draft = final.parent / f".{os.urandom(8).hex()}.tmp"
     try:
         if os.path.lexists(final) and not final.is_file():  # a link that is left here is a loop

@@ -23,6 +23,14 @@ def heaviest(weights: Array) -> Array:
     return np.asarray((weights >= weights.max(-1, keepdims=True) * (1 - TOLERANCE)).argmax(-1))
 
 
+def decided(tree: Tree, shares: Array) -> Array:
+    """The position of the class that these probabilities give: by the cutoff, or else the likeliest."""
+    if tree.cutoff is None:
+        return heaviest(shares)
+    column = tree.classes.index(tree.cutoff.label)
+    return np.where(tree.cutoff.passes(shares[..., column]), column, 1 - column)
+
+
 @once_per_tree
 def class_weights(tree: Tree) -> Array:
     """Nodes by classes, after `class_weight`. A node without statistics has zeros."""
@@ -91,7 +99,7 @@ def decreases(tree: Tree) -> Array:
 def answers(tree: Tree) -> tuple[Label | None, ...]:
     """Each leaf's value, and what each split would answer as a leaf: None if it has no statistics."""
     nodes = outline(tree).nodes
-    majority = heaviest(probabilities(tree)).tolist() if tree.classes else []
+    majority = decided(tree, probabilities(tree)).tolist() if tree.classes else []
 
     def answer(position: int) -> Label | None:
         node = nodes[position]

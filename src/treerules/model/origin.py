@@ -8,9 +8,7 @@ from attrs.converters import optional
 
 from treerules.errors import check_whole
 from treerules.model.scalars import as_finite, as_name
-
-UNNAMED = "<values>"
-"""Stands for the column's name where weights or exposure were given as bare values."""
+from treerules.model.schema import UNNAMED
 
 
 def _as_count(value: Any) -> int:

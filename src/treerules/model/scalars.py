@@ -18,6 +18,9 @@ Cut = float | dt.date
 LARGEST_WHOLE = 2**53
 """Above this, float64 no longer tells neighbouring whole numbers apart."""
 
+MISSING_MARKERS = ("na", "n/a", "n.a.", "#n/a", "<na>", "null", "none", "nan", "nat", "?", "\\n")
+"""What files write for a missing value, in any letter case."""
+
 
 def as_name(value: object) -> str:
     if not isinstance(value, str):

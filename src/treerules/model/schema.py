@@ -7,10 +7,12 @@ from typing import Literal, get_args
 from attrs import field, frozen
 from attrs.converters import optional
 
+from treerules.arrays import Array
 from treerules.errors import TreeRulesError, check_choice
 from treerules.model.scalars import (
     LARGEST_WHOLE,
     Label,
+    as_finite,
     as_label,
     as_name,
     as_tuple,
@@ -37,6 +39,8 @@ _TYPE_OF_LEVEL: dict[type, ValueType] = {str: "text", bool: "boolean", int: "num
 
 MOST_WHOLE_CLASSES = 20
 """Whole numbers count as classes up to this many distinct ones."""
+UNNAMED = "<values>"
+"""Stands for the column's name where weights or exposure were given as bare values."""
 ZERO = 1.0000000180025095e-35
 """LightGBM takes any number up to this size, float32(1e-35), for zero."""
 
@@ -55,14 +59,16 @@ def _as_flag(value: object) -> bool:
 class Feature:
     """A column. Categorical and ordered ones list their `levels`, the latter from low to high.
 
-    `had_missing` says whether training saw a gap, and is None if that is unknown. With `zero_as_missing`, a
-    number within `ZERO` of 0 is read as missing before any test sees it.
+    `had_missing` says whether training saw a gap, and is None if that is unknown. `had_unlisted` says that
+    training saw more levels than are listed. With `zero_as_missing`, a number within `ZERO` of 0 is read as
+    missing before any test sees it.
     """
 
     name: str = field(converter=as_name)
     kind: Kind = "numeric"
     levels: tuple[Label, ...] = field(default=(), converter=_as_labels, eq=typed)
-    had_missing: bool | None = field(default=None, converter=optional(_as_flag), eq=False, kw_only=True)
+    had_missing: bool | None = field(default=None, converter=optional(_as_flag), kw_only=True)
+    had_unlisted: bool = field(default=False, converter=_as_flag, kw_only=True)
     zero_as_missing: bool = field(default=False, converter=_as_flag, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
@@ -114,16 +120,39 @@ def look_alike(feature: Feature, text: str) -> str | None:
     return None if text in feature._codes or len(text) < 2 else feature._spellings.get(folded(text))
 
 
-@frozen
+@frozen(repr=False)
 class Target:
-    """The answer's name and task. Statistics and probabilities follow the order of `classes`."""
+    """The answer's name and task. Statistics and probabilities follow the order of `classes`.
+
+    `weights` names the column that weighted the rows behind the statistics, which then count no rows. With an
+    `exposure`, the answer is a rate: events for each unit of that column. Either may be `UNNAMED`.
+    """
 
     name: str = field(converter=as_name)
     task: Task = "classification"
     classes: tuple[Label, ...] = field(default=(), converter=_as_labels, eq=typed)
+    weights: str | None = field(default=None, converter=optional(as_name), kw_only=True)
+    exposure: str | None = field(default=None, converter=optional(as_name), kw_only=True)
+
+    def __repr__(self) -> str:
+        columns = {"weights": self.weights, "exposure": self.exposure}
+        stated = "".join(f", {role}={name!r}" for role, name in columns.items() if name is not None)
+        return f"Target(name={self.name!r}, task={self.task!r}, classes={self.classes!r}{stated})"
 
     def __attrs_post_init__(self) -> None:
         check_choice("task", self.task, get_args(Task))
         if self.classes and self.task == "regression":
             raise TreeRulesError(f"The regression target {self.name!r} has classes. Leave them out.")
         check_distinct_and_alike(self.classes, f"The classes of {self.name!r}")
+
+
+@frozen
+class Cutoff:
+    """Of two classes, `label` where its raw score is above `at`, or equal if `inclusive`; else the other."""
+
+    label: Label = field(converter=as_label)
+    at: float = field(default=0.0, converter=as_finite)
+    inclusive: bool = field(default=False, converter=bool)
+
+    def passes(self, scores: Array) -> Array:
+        return scores >= self.at if self.inclusive else scores > self.at

@@ -4,24 +4,22 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import attrs
 
 from treerules.errors import TreeRulesError, listing, warn
 from treerules.model.constraints import Constraints
-from treerules.model.ensemble import Cutoff, Ensemble, Model
-from treerules.model.files import FilePath, replacing
+from treerules.model.ensemble import Ensemble, Model
+from treerules.model.files import FilePath, as_path, replacing
 from treerules.model.origin import Origin, known_facts
 from treerules.model.records import Record, dump, pick, read_nodes, write_nodes
-from treerules.model.schema import Feature, Target
+from treerules.model.schema import UNNAMED, Cutoff, Feature, Target
 from treerules.model.tree import Tree, check_model
 from treerules.model.unchecked import collector_paused
 
-VERSION = 2
+VERSION = 3
 _ARITHMETIC = ("start", "adds_to", "precision", "divisor", "scale", "bias", "link", "temperature")
-_ADDED_IN_VERSION_2: Record = {"constraints": None, "origin": {}}
 
 
 def to_json(tree: Model) -> str:
@@ -31,7 +29,7 @@ def to_json(tree: Model) -> str:
         _tree_header(model) if isinstance(model, Tree) else _ensemble_header(model)
     )
     entries = [f'"{key}": {dump(value)}' for key, value in header.items()]
-    entries.append(f'"features": {_lines(map(_write_feature, model.features), "  ")}')
+    entries.append(f'"features": {_lines((dump(_stated(each)) for each in model.features), "  ")}')
     if isinstance(model, Tree):
         entries.append(_write_nodes(model, "  "))
     else:
@@ -48,28 +46,29 @@ def _lines(records: Iterable[str], margin: str) -> str:
 def _tree_header(tree: Tree) -> Record:
     constraints = tree.constraints
     return {
-        "target": attrs.asdict(tree.target),
+        "target": _stated(tree.target),
         "criterion": tree.criterion,
         "class_weight": tree.class_weight,
         "constraints": constraints and {"monotone": dict(constraints.monotone), "label": constraints.label},
+        "cutoff": tree.cutoff and attrs.asdict(tree.cutoff),
         "origin": known_facts(tree.origin),
     }
 
 
 def _ensemble_header(model: Ensemble) -> Record:
     return {
-        "target": attrs.asdict(model.target),
+        "target": _stated(model.target),
         **{name: getattr(model, name) for name in _ARITHMETIC},
         "cutoff": model.cutoff and attrs.asdict(model.cutoff),
         "origin": known_facts(model.origin),
     }
 
 
-def _write_feature(feature: Feature) -> str:
-    def is_stated(field: Any, value: Any) -> bool:
-        return not field.kw_only or value != field.default
-
-    return dump(attrs.asdict(feature, recurse=False, filter=is_stated))
+def _stated(value: Feature | Target) -> Record:
+    """Its fields, without the keywords that have their defaults."""
+    return attrs.asdict(
+        value, recurse=False, filter=lambda field, held: not field.kw_only or held != field.default
+    )
 
 
 def _write_nodes(tree: Tree, margin: str) -> str:
@@ -97,8 +96,10 @@ def from_json(text: str | bytes) -> Any:
     try:
         if type(version) is not int or version < 1:
             raise ValueError(f"{version!r} is not a format version")
-        model = _read_model(_ADDED_IN_VERSION_2 | document if version == 1 else document, unknown)
-    except (KeyError, TypeError, ValueError, OverflowError) as error:
+        for migrate in _MIGRATIONS[version - 1 :]:
+            document = migrate(document)
+        model = _read_model(document, unknown)
+    except (KeyError, TypeError, ValueError, OverflowError, AttributeError) as error:
         cause = f"{error} is absent" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise TreeRulesError(f"The model is damaged: {cause}. Restore the file or save it again.") from error
     if unknown:
@@ -107,6 +108,28 @@ def from_json(text: str | bytes) -> Any:
             "no effect and will not be saved. Correct their spelling, or keep remarks in the origin's notes."
         )
     return model
+
+
+def _to_version_2(document: Record) -> Record:
+    return {"constraints": None, "origin": {}} | document
+
+
+def _to_version_3(document: Record) -> Record:
+    """Version 2 had weights and exposure only in the origin, and knew a boosted tree by its target's name."""
+
+    def declared(model: Record, inherited: Record) -> Record:
+        facts = inherited | {
+            role: model["origin"][role] for role in ("weights", "exposure") if role in model["origin"]
+        }
+        if str(model["target"]["name"]).startswith("raw score"):
+            facts = {"weights": UNNAMED} | facts
+        members = {"trees": [declared(tree, facts) for tree in model["trees"]]} if "trees" in model else {}
+        return {"cutoff": None} | model | {"target": model["target"] | facts} | members
+
+    return declared(document, {})
+
+
+_MIGRATIONS = (_to_version_2, _to_version_3)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> Record:
@@ -140,7 +163,7 @@ def _read_model(document: Record, unknown: set[str]) -> Model:
     features = tuple(_read_value(Feature, record, unknown) for record in document.pop("features"))
 
     def read_tree(record: Any) -> Tree:
-        parts = _read_parts(record, ("nodes", "criterion", "class_weight", "constraints"), unknown)
+        parts = _read_parts(record, ("nodes", "criterion", "class_weight", "constraints", "cutoff"), unknown)
         return Tree(read_nodes(parts.pop("nodes"), unknown), features, **parts)
 
     if "trees" not in document:
@@ -158,8 +181,9 @@ def save(tree: Model, path: FilePath) -> None:
 
 def load(path: FilePath) -> Any:
     """Reads the Tree or Ensemble that `save` wrote."""
+    file = as_path(path)
     try:
-        return from_json(Path(path).expanduser().read_bytes())
+        return from_json(file.read_bytes())
     except OSError as error:
         raise TreeRulesError(f"Cannot read {os.fspath(path)!r}: {error.strerror}. Check the path.") from error
     except TreeRulesError as error:

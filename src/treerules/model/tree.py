@@ -16,7 +16,7 @@ from treerules.model.constraints import Constraints, check_constraints
 from treerules.model.nodes import Leaf, Node, Split, Test, preorder
 from treerules.model.origin import UNKNOWN, Origin
 from treerules.model.scalars import Label
-from treerules.model.schema import Feature, Target, Task
+from treerules.model.schema import Cutoff, Feature, Target, Task
 from treerules.model.unchecked import collector_paused
 
 T = TypeVar("T")
@@ -67,6 +67,7 @@ class Tree(TreeModel):
     criterion: str
     class_weight: tuple[float, ...] | None
     constraints: Constraints | None = None
+    cutoff: Cutoff | None = None  # on a probability; it decides the class of any leaf that an edit makes
     origin: Origin = field(default=UNKNOWN, eq=False)
 
     def __init__(
@@ -78,6 +79,7 @@ class Tree(TreeModel):
         criterion: str | None = None,
         class_weight: Mapping[Any, float] | Iterable[float] | None = None,
         constraints: Constraints | None = None,
+        cutoff: Cutoff | None = None,
         origin: Origin = UNKNOWN,
     ) -> None:
         if not isinstance(root, Node):
@@ -90,7 +92,11 @@ class Tree(TreeModel):
         criterion = completion.complete_criterion(criterion, target.task, nodes)
         completion.check_statistics(nodes, target, criterion)
         class_weight = completion.complete_class_weight(class_weight, target)
-        self.__attrs_init__(root, features, target, criterion, class_weight, constraints, origin)
+        if cutoff is not None and not (
+            isinstance(cutoff, Cutoff) and len(target.classes) == 2 and cutoff.label in target.classes
+        ):
+            raise TreeRulesError("cutoff must be None or a Cutoff for one of two classes. Use with_cutoff().")
+        self.__attrs_init__(root, features, target, criterion, class_weight, constraints, cutoff, origin)
 
     @property
     def n_leaves(self) -> int:

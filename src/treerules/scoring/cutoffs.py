@@ -11,11 +11,12 @@ from attrs import evolve
 
 from treerules.data.tables import Columns
 from treerules.errors import Option, TreeRulesError, listing
-from treerules.model.ensemble import Cutoff, Ensemble, Model
-from treerules.model.impurity import check_classes, probabilities
+from treerules.model.ensemble import Ensemble, Model
+from treerules.model.impurity import check_classes, decided, probabilities
 from treerules.model.nodes import FlatNode, Leaf, Node
 from treerules.model.outputs import PROBABILITY
 from treerules.model.scalars import Label
+from treerules.model.schema import Cutoff
 from treerules.model.traversal import map_nodes
 from treerules.model.tree import Tree, check_model
 from treerules.scoring.metrics import class_position, class_tally, ranking
@@ -63,17 +64,18 @@ def with_cutoff(model: M, label: Label, cutoff: float) -> M:
             Option("cutoff", bare=True), f" must be a probability, such as 0.2 for 20%, not {cutoff!r}."
         )
     if isinstance(model, Tree):
-        return _relabelled(model, column, float(cutoff))
+        return _relabelled(evolve(model, cutoff=Cutoff(model.classes[column], cutoff, inclusive=True)))
     return evolve(model, cutoff=_on_raw_score(model, column, float(cutoff)))
 
 
-def _relabelled(tree: Tree, column: int, cutoff: float) -> Tree:
+def _relabelled(tree: Tree) -> Tree:
     shares = probabilities(tree)
+    winners = decided(tree, shares).tolist()
 
     def decide(position: int, node: Node) -> FlatNode:
         if not isinstance(node, Leaf):
             return node.test, node.stats
-        value = tree.classes[column if shares[position, column] >= cutoff else 1 - column]
+        value = tree.classes[winners[position]]
         if value != node.value and not (node.stats and node.stats.weight):
             return Leaf(value, node.stats, shares[position])  # they could otherwise follow the new value
         return evolve(node, value=value)

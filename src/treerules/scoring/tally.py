@@ -17,9 +17,9 @@ from treerules.errors import Option, TreeRulesError, listing, suggestion
 from treerules.files.reading import labelled_file
 from treerules.model.criteria import CRITERIA, poisson_deviance
 from treerules.model.ensemble import Model
-from treerules.model.origin import UNNAMED
 from treerules.model.outputs import PREDICTION, Output
-from treerules.model.scalars import Label
+from treerules.model.scalars import Label, folded
+from treerules.model.schema import UNNAMED
 from treerules.model.stats import Stats
 from treerules.model.tree import Tree
 from treerules.scoring.predict import Grouped, grouped, users_table
@@ -131,7 +131,7 @@ def _exposure(model: Model, rows: Any, given: Any) -> Any:
     """By default, the column that the model was trained with."""
     if given is not None and model.task == "classification":
         raise TreeRulesError(Option("exposure"), " is for counts of events, not classes. Leave it out.")
-    trained = model.origin.exposure
+    trained = model.target.exposure
     if given is None and trained is not None and trained not in column_names(rows, model):
         lack = "" if trained == UNNAMED else f", and the table has no column {trained!r}"
         raise TreeRulesError(
@@ -173,12 +173,25 @@ def tally_classes(
             f"The target holds {listing(found, 3)} but the tree's classes are {listing(model.classes, 3)}. "
             "Convert the target to their type."
         )
+    _check_spelling(found, model.classes)
     labels = tuple(dict.fromkeys([*model.classes, *found]))
     column = {label: position for position, label in enumerate(labels)}
     keys = groups * len(labels) + np.array([column[label] for label in found])[positions]
     count = model.n_leaves if isinstance(model, Tree) else len(groups)
     cells = np.bincount(keys, weights, count * len(labels)).reshape(-1, len(labels)).astype(np.float64)
     return ClassTally(cells.sum(1), labels, cells)
+
+
+def _check_spelling(found: Sequence[Label], classes: Sequence[Label]) -> None:
+    """Labels that are the model's classes under other names would give scores of 0 without a word."""
+    known = {folded(label) for label in classes if isinstance(label, str)}
+    strangers = [label for label in found if label not in classes]
+    look_alikes = [label for label in strangers if isinstance(label, str) and folded(label) in known]
+    if look_alikes or len(strangers) == len(found) > 1:
+        raise TreeRulesError(
+            f"The target holds {listing(look_alikes or strangers, 3)} but the model's classes are "
+            f"{listing(classes, 3)}. Spell them alike."
+        )
 
 
 def _values(model: Model, table: Table, values: Array, weights: Array | None) -> ValueTally:

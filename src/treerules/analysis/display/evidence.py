@@ -47,7 +47,7 @@ class Evidence:
         """As in `152 rows`."""
         if isinstance(stats, RateStats):
             return f"exposure {self.amount(stats.weight)}"
-        if self.tree.origin.weights or not self.has_spread:  # boosting may weigh rows by their Hessians
+        if self.tree.target.weights:
             return f"weight {self.amount(stats.weight)}"
         return f"{self.amount(stats.weight)} row{'s' * (stats.weight != 1)}"
 
@@ -76,10 +76,11 @@ class Evidence:
     def rate(self, position: int, node: Node) -> list[str]:
         """As in `bad 12.5% (8.2% to 18.7%)`. A leaf adds its lift and capture."""
         found = self.rates[position]
-        if found.rate is None or found.rate_low is None or found.rate_high is None:
+        if found.rate is None:
             return self.probability(position, node)
-        interval = f"{show_percent(found.rate_low)} to {show_percent(found.rate_high)}"
-        phrases = [f"{show_value(found.label)} {show_percent(found.rate)} ({interval})"]
+        phrases = [f"{show_value(found.label)} {show_percent(found.rate)}"]
+        if found.rate_low is not None and found.rate_high is not None:
+            phrases[0] += f" ({show_percent(found.rate_low)} to {show_percent(found.rate_high)})"
         if isinstance(node, Leaf) and found.lift is not None and found.capture is not None:
             phrases += [f"lift {found.lift:.2f}", f"capture {show_percent(found.capture)}"]
         return phrases + self.probability(position, node)
@@ -95,8 +96,7 @@ class Evidence:
 
 @once_per_tree
 def has_spread(tree: Tree) -> bool:
-    """A boosted tree's leaves hold their weight, but know nothing of the target's spread."""
-    is_boosted = tree.target.name.startswith("raw score")
-    return not is_boosted or any(
+    """A boosted tree's leaves hold a weight, but know nothing of the target's spread."""
+    return bool(tree.classes or not tree.target.weights) or any(
         isinstance(leaf.stats, ValueStats) and leaf.stats.squared_error for leaf in leaves(tree)
     )

@@ -22,9 +22,12 @@ _UNNAMED = {"unseen": "unseen categories", "missing": "missing values that no co
 def footnotes(tree: Tree, *, label: Label | None = None, plain: bool = False) -> tuple[str, ...]:
     notes = [
         _on_unnamed_values(tree) if plain else "",
+        _on_cutoff(tree),
         _on_zeros(tree),
         _on_class_weights(tree),
-        "" if label is None else f"The range after a rate of {show_value(label)} is its 95% interval.",
+        ""
+        if label is None or tree.target.weights
+        else f"The range after a rate of {show_value(label)} is its 95% interval.",
     ]
     return tuple(filter(None, notes))
 
@@ -43,6 +46,13 @@ def _on_class_weights(tree: Tree) -> str:
         f"Class weights ({', '.join(shortened(weights, MOST_CATEGORIES, str))}) act on answers and "
         "probabilities, but not on counts and rates."
     )
+
+
+def _on_cutoff(tree: Tree) -> str:
+    if tree.cutoff is None:
+        return ""
+    bound = f"{'at least' if tree.cutoff.inclusive else 'above'} {show_value(tree.cutoff.at)}"
+    return f"The cutoff gives {show_value(tree.cutoff.label)} where its probability is {bound}."
 
 
 def _on_zeros(tree: Tree) -> str:
@@ -67,7 +77,7 @@ def _on_unnamed_values(tree: Tree) -> str:
     if not kinds:
         return ""
     subject = " and ".join(words for kind, words in _UNNAMED.items() if kind in kinds).capitalize()
-    amount = "weight" if tree.origin.weights or tree.origin.exposure else "rows"
+    amount = "weight" if tree.target.weights or tree.target.exposure else "rows"
     note = f"{subject} take the branch with the most training {amount}{' (the first, in a tie)' * has_ties}"
     if len(exceptions) > _MOST_EXCEPTIONS:
         exceptions[_MOST_EXCEPTIONS:] = [f"and {len(exceptions) - _MOST_EXCEPTIONS} more"]

@@ -8,7 +8,7 @@ from attrs import evolve
 
 from treerules.analysis.edits.constraints import upheld
 from treerules.analysis.rules import Path, Rule, rule_numbered
-from treerules.errors import TreeRulesError, check_whole
+from treerules.errors import TreeRulesError, check_whole, listing
 from treerules.model.completion import complete_features
 from treerules.model.nodes import FlatNode, Leaf, Node, preorder
 from treerules.model.scalars import Label
@@ -41,6 +41,11 @@ def with_classes(tree: Tree, classes: tuple[Label, ...]) -> Tree:
     """The same answers, with more classes after the tree's own."""
     if classes == tree.classes:
         return tree
+    if tree.cutoff:
+        raise TreeRulesError(
+            f"The tree's cutoff decides between {listing(tree.classes)}, so it cannot take the class "
+            f"{classes[2]!r}. Use one of those two, or edit the tree that has no cutoff."
+        )
     return evolve(
         tree,
         root=_for_classes(tree.root, tree.classes, classes),
@@ -120,5 +125,6 @@ def _features_with(tree: Tree, brought: Sequence[Feature]) -> list[Feature]:
         own = features.get(each.name, each)
         if own.kind == "categorical":
             own = evolve(own, levels=dict.fromkeys(own.levels + each.levels).keys())
-        features[own.name] = evolve(own, had_missing=True) if each.had_missing else own
+        own = evolve(own, had_missing=True) if each.had_missing else own
+        features[own.name] = evolve(own, had_unlisted=True) if each.had_unlisted else own
     return list(features.values())

@@ -10,14 +10,16 @@ from attrs import evolve, frozen
 
 from treerules.analysis.edits.constraints import broken_constraints, upheld
 from treerules.analysis.edits.grafting import with_classes
+from treerules.data.sources import stored_rows
+from treerules.data.targets import read_weights
 from treerules.errors import Option, TreeRulesError, warn
 from treerules.model.ensemble import Model
-from treerules.model.impurity import heaviest
+from treerules.model.impurity import decided
 from treerules.model.nodes import Leaf
-from treerules.model.origin import UNNAMED
 from treerules.model.outputs import leaf_values
 from treerules.model.pooling import summed_up
 from treerules.model.scalars import Label
+from treerules.model.schema import UNNAMED
 from treerules.model.stats import ClassStats, Stats
 from treerules.model.traversal import cut_at
 from treerules.model.tree import Tree, check_model, check_tree, leaves, outline
@@ -57,9 +59,25 @@ class Sample:
     def tally(self, model: Model) -> Tally:
         return tally(self.rows, model, self.target, self.weights, self.exposure)
 
+    def counted(self, tree: Tree) -> Tree:
+        """The tree with these rows' statistics, and a target that says how they were weighted."""
+        exposure = _name_of(self.exposure) or tree.target.exposure
+        target = evolve(tree.target, weights=_name_of(self.weights), exposure=exposure)
+        return with_fresh_stats(evolve(tree, target=target), self.tally(tree))
+
+    def effective_sizes(self, tree: Tree) -> list[float] | None:
+        """How many equal rows each leaf's weighted ones are worth: (sum of w)^2 / sum of w^2 (Kish 1965)."""
+        weights = None if stored_rows(self.rows) else read_weights(self.rows, self.weights)
+        if weights is None:
+            return None
+        total, squares = (
+            tally(self.rows, tree, None, (weights / weights.max()) ** power).weight for power in (1, 2)
+        )
+        return list((total**2 / np.where(squares > 0, squares, 1)).tolist())
+
 
 def _weights_of_the_fit(model: Model, rows: Any) -> str | None:
-    name = model.origin.weights
+    name = model.target.weights
     if name is None or name in column_names(rows, model):
         return name
     source = "weights" if name == UNNAMED else f"the weights {name!r}, which this table lacks"
@@ -89,11 +107,8 @@ def recount(
     that the tree was trained with. `columns` maps features to columns with other names.
     """
     check_tree(tree)
-    sample = Sample.of(tree, data, target, weights, exposure, columns)
-    counted = with_fresh_stats(tree, sample.tally(tree))
-    origin = evolve(
-        tree.origin, weights=_name_of(sample.weights), exposure=_name_of(exposure) or tree.origin.exposure
-    )
+    counted = Sample.of(tree, data, target, weights, exposure, columns).counted(tree)
+    origin = evolve(tree.origin, weights=counted.target.weights, exposure=counted.target.exposure)
     counted = evolve(counted, origin=origin)
     if relabel:
         return upheld(_relabelled(counted, tree), "The fresh figures")
@@ -163,7 +178,7 @@ def _relabelled(counted: Tree, before: Tree) -> Tree:
         if not counted.classes:
             return Leaf(stats.mean, stats)
         votes = np.multiply(stats.weights, counted.class_weight or 1)
-        return Leaf(counted.classes[heaviest(votes)], stats) if votes.any() else leaf
+        return Leaf(counted.classes[decided(counted, votes / votes.sum())], stats) if votes.any() else leaf
 
     return _with_leaves(counted, list(map(relabelled, leaves(counted), leaves(before))))
 

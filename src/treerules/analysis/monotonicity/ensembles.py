@@ -17,12 +17,12 @@ from treerules.analysis.monotonicity.question import Question, Violation
 from treerules.analysis.monotonicity.trees import falls
 from treerules.errors import TreeRulesError
 from treerules.model.ensemble import Ensemble, terms
-from treerules.model.schema import ZERO, Feature
+from treerules.model.schema import Feature
 from treerules.model.tree import tested_features
 from treerules.regions.boxes import Box
 from treerules.regions.examples import anything, example_row, values_in
 from treerules.regions.intervals import intervals
-from treerules.regions.order import levels_in_order
+from treerules.regions.order import levels_in_order, values_around_zero
 from treerules.regions.rows import Row
 from treerules.scoring.predict import answers
 
@@ -94,12 +94,13 @@ def _kinds(model: Ensemble, feature: Feature) -> list[Any]:
     """A value for each set of values that no test tells apart: numbers and dates ascending, and None last."""
     if feature.has_levels:
         return list(values_in(anything(feature), feature))
-    least = ZERO if feature.zero_as_missing else None
-    inside = (
-        (value for value in values_in(each, feature) if least is None or abs(value) > least)
-        for each in intervals(model, feature)
-    )
-    return [*(value for values in inside for value in itertools.islice(values, 1)), None]
+    pieces = intervals(model, feature)
+    if feature.zero_as_missing:
+        return [
+            *sorted([0.0, *(value for each in pieces for value in values_around_zero(each, feature))]),
+            None,
+        ]
+    return [*(value for each in pieces for value in itertools.islice(values_in(each, feature), 1)), None]
 
 
 def _rows_in(boxes: Iterator[Box], kinds: Mapping[str, list[Any]]) -> Iterator[Row]:

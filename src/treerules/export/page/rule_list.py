@@ -48,13 +48,19 @@ class RuleList:
     psi: float | None  # the population stability index
     chance_psi: float | None
 
+    @property
+    def has_intervals(self) -> bool:
+        rates = (column for column in self.columns if column.title.startswith(("Right", "Rate of")))
+        return any(cell.detail for column in rates for cell in column.cells)
+
 
 def rule_list(tree: Tree, holdout: Holdout | None, label: Label | None) -> RuleList:
     trained = rule_table(tree, label=label)
     columns, psi, chance_psi = list(_figures(TRAINING, trained, unit_of(tree), label)), None, None
     found = trained if holdout is None else _holdout_table(tree, holdout, label)
     if holdout is not None:
-        columns += _figures(HOLDOUT, found, holdout.unit, label, trained)
+        before = _intervals(trained, unit_of(tree)) if tree.classes else None
+        columns += _figures(HOLDOUT, found, holdout.unit, label, before)
     ranked = found if "lift" in found else trained
     columns += _ranking(HOLDOUT if ranked is not trained else TRAINING, ranked, label)
     if holdout is not None and None not in found["psi"]:
@@ -100,13 +106,17 @@ def _details(values: Sequence[Any], form: str) -> list[str]:
 
 
 def _figures(
-    sample: str, table: Columns, unit: str, label: Label | None, before: Columns | None = None
+    sample: str,
+    table: Columns,
+    unit: str,
+    label: Label | None,
+    before: Sequence[tuple[Any, Any]] | None = None,
 ) -> Iterator[Column]:
     sizes = [show_size(weight or 0, unit) for weight in table["support"]]
     yield Column("Share", sample, _cells(table["share"], show_percent, sizes))
     if "confidence" in table:
         title = "Right" if label is None else f"Rate of {show_value(label)}"
-        yield Column(title, sample, _rates(table, before))
+        yield Column(title, sample, _rates(table, unit, before))
     if "mean" in table:
         spreads = [None if rows == 1 else spread for rows, spread in zip(table["support"], table["spread"])]
         yield Column("Mean", sample, _cells(table["mean"], show_rounded, _details(spreads, "sd {}")))
@@ -115,23 +125,25 @@ def _figures(
         yield Column("Event rate", sample, _cells(table["event_rate"], show_rounded, events))
 
 
-def _intervals(table: Columns) -> list[tuple[float, float, float] | None]:
-    """Each rule's rate, or else its confidence, between the ends of its 95% interval."""
+def _intervals(table: Columns, unit: str) -> list[tuple[Any, Any]]:
+    """The 95% interval of each rule's rate or confidence. Its ends are None where the rows are unknown."""
+    if "rate" in table:
+        return list(zip(table["rate_low"], table["rate_high"]))
     return [
-        None if rate is None else (rate, *wilson_interval(rate * rows, rows))
-        for rate, rows in zip(table.get("rate", table["confidence"]), table["support"])
+        wilson_interval(rate * rows, rows) if rate is not None and unit == "rows" else (None, None)
+        for rate, rows in zip(table["confidence"], table["support"])
     ]
 
 
-def _rates(table: Columns, before: Columns | None) -> list[Cell]:
-    def cell(new: tuple[float, float, float] | None, old: tuple[float, float, float] | None) -> Cell:
-        if new is None:
-            return Cell(None, "–")
-        rate, low, high = new
-        trend = (low > old[2]) - (high < old[1]) if old else 0
-        return Cell(rate, show_percent(rate), f"{show_percent(low)} to {show_percent(high)}", trend)
+def _rates(table: Columns, unit: str, before: Sequence[tuple[Any, Any]] | None) -> list[Cell]:
+    def cell(rate: float | None, new: tuple[Any, Any], old: tuple[Any, Any]) -> Cell:
+        if rate is None or None in new:
+            return Cell(rate, "–" if rate is None else show_percent(rate))
+        trend = 0 if None in old else (new[0] > old[1]) - (new[1] < old[0])
+        return Cell(rate, show_percent(rate), " to ".join(map(show_percent, new)), trend)
 
-    return list(map(cell, _intervals(table), _intervals(before or table)))
+    intervals = _intervals(table, unit)
+    return list(map(cell, table.get("rate", table["confidence"]), intervals, before or intervals))
 
 
 def _ranking(sample: str, table: Columns, label: Label | None) -> Iterator[Column]:

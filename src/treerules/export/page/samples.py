@@ -6,7 +6,7 @@ import numpy as np
 from attrs import evolve, frozen
 
 from treerules.analysis.display.evidence import has_spread
-from treerules.analysis.edits.recounting import Sample, with_fresh_stats
+from treerules.analysis.edits.recounting import Sample
 from treerules.analysis.rates import whole_stats
 from treerules.errors import Option, TreeRulesError
 from treerules.model.ensemble import Model
@@ -38,7 +38,7 @@ class Holdout:
         if is_optional and model.target.name not in column_names(sample.rows, model):
             sample = evolve(sample, target=None)
         found, trained = sample.tally(model), training_tally(model)
-        has_exposure = sample.exposure is not None or model.origin.exposure or is_poisson(model)
+        has_exposure = sample.exposure is not None or model.target.exposure or is_poisson(model)
         unit = "exposure" if has_exposure else "rows" if sample.weights is None else "weight"
         return cls(sample, found, unit, trained is not None and np.allclose(found.weight, trained.weight))
 
@@ -79,7 +79,7 @@ def with_figures(model: Model, holdout: Holdout | None) -> tuple[Model, str | No
     if whole_stats(model if isinstance(model, Tree) else model.trees[0]):
         return model, TRAINING
     if isinstance(model, Tree) and holdout and holdout.has_target:
-        return with_fresh_stats(model, holdout.tally), HOLDOUT
+        return holdout.sample.counted(model), HOLDOUT
     return model, None
 
 

@@ -69,7 +69,7 @@ def unit_of(tree: Tree) -> str:
     """What a node's weight counts."""
     if isinstance(whole_stats(tree), RateStats):
         return "exposure"
-    return "weight" if tree.origin.weights else "rows"
+    return "weight" if tree.target.weights else "rows"
 
 
 def _score_name(model: Ensemble, number: int) -> str:
