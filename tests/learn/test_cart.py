@@ -16,7 +16,7 @@ from tests.support.shared import ROOT, table
 from treerules.model.nodes import preorder
 from treerules.testing import assert_well_formed, tables
 
-FULL = tr.Cart()
+FULL = tr.Cart(level_penalty=False)
 
 
 def fit(x, y, learner=FULL, **options):

@@ -101,7 +101,7 @@ def test_bands_from_pandas_are_ordered_categories():
     frame = pd.DataFrame({"band": pd.cut(ages, [0, 10, 20, 100, 200]), "y": list("aabba")})
     tree = tr.fit(frame, "y", tr.Cart())
     assert tree.features == (
-        tr.Feature("band", "ordered", ("(0, 10]", "(10, 20]", "(20, 100]", "(100, 200]")),
+        tr.Feature("band", "ordered", ("(0, 10]", "(10, 20]", "(20, 100]", "(100, 200]"), had_missing=True),
     )
     assert tr.predict(tree, frame).tolist() == list("aabba")
 

@@ -91,7 +91,12 @@ def test_cart_parts_the_rows_as_rpart_does(name):
     expected = reference(f"rpart/{name}.json")
     data, target = table(name)
     data = data.dropna()
-    learner = tr.Cart(min_samples_split=20, min_samples_leaf=7, ccp_alpha=0.01 * data[target].var(ddof=0))
+    learner = tr.Cart(
+        min_samples_split=20,
+        min_samples_leaf=7,
+        ccp_alpha=0.01 * data[target].var(ddof=0),
+        level_penalty=False,
+    )
     tree = tr.fit(data, target, learner)
     pairs = set(zip(tr.rule_id(tree, data).tolist(), expected["predictions"], strict=True))
     assert len(pairs) == tree.n_leaves == expected["n_leaves"]

@@ -11,7 +11,7 @@ import treerules as tr
 from tests.support.shared import TABLES, table
 
 pytestmark = pytest.mark.filterwarnings("error::treerules.TreeRulesWarning")
-LEARNERS = [tr.Cart(max_depth=3), tr.Id3(), tr.C45(min_samples_leaf=1, prune=False)]
+LEARNERS = [tr.Cart(max_depth=3, level_penalty=False), tr.Id3(), tr.C45(min_samples_leaf=1, prune=False)]
 
 
 def plans():

@@ -12,10 +12,20 @@ from attrs import evolve, frozen
 
 from treerules.arrays import Array, distinct_values
 from treerules.errors import Option, Row, TreeRulesError
-from treerules.model.scalars import Label, as_label, as_moment
+from treerules.model.scalars import LARGEST_WHOLE, Label, as_label, as_moment
 
 Content = Literal["numbers", "text", "booleans", "dates", "nothing"]
 """What a column holds. One with only missing values holds nothing, and so suits any feature."""
+
+
+Spellings = tuple[tuple[str, str | None], ...]
+"""Cells that were not read as a file spelled them, each with its category, or with None for missing."""
+
+
+class SpelledList(list[Any]):
+    """A file's column of text, which remembers its `spellings`."""
+
+    spellings: Spellings = ()
 
 
 @frozen(eq=False)
@@ -27,6 +37,8 @@ class Column:
     values: Array
     levels: tuple[Label, ...] | None = None
     ordered: bool = False
+    is_rounded: bool = False  # whether float64 has merged whole numbers that differed
+    spellings: Spellings = ()
 
     @property
     def missing(self) -> Array:
@@ -73,6 +85,8 @@ def as_column(name: str, values: Any) -> Column:
         if isinstance(series, nw.Series):
             quick = from_pandas(name, series.to_native()) if series.implementation.is_pandas() else None
             return quick or from_series(name, series)
+    if isinstance(values, SpelledList):
+        return evolve(from_values(name, values), spellings=values.spellings)
     if isinstance(values, Sequence) and not isinstance(values, str | bytes):
         return from_values(name, values)
     if hasattr(values, "__array__") and np.ndim(values) > 0:
@@ -92,8 +106,19 @@ def _from_array(name: str, array: Array) -> Column:
     if array.dtype.kind == "b":
         return Column(name, "booleans", array.astype(np.int32), (False, True))
     if array.dtype.kind == "M":
+        _check_years(name, array)
         return Column(name, "dates", array.astype("datetime64[us]"))
     return from_values(name, list(array) if array.dtype.kind == "m" else array.tolist())
+
+
+def _check_years(name: str, moments: Array) -> None:
+    """Thresholds are Python's dates, and no export holds others."""
+    unit = np.datetime_data(moments.dtype)[0]
+    if unit in ("Y", "M", "W", "D", "h", "m", "s", "ms", "us"):  # finer ones cannot reach so far
+        first, beyond = np.array(["0001-01-01", "10000-01-01"], moments.dtype)
+        for row in np.flatnonzero((moments < first) | (moments >= beyond))[:1]:
+            cause = ", which is outside the years 1 to 9999. Correct it, or make it missing."
+            raise TreeRulesError(f"Column {name!r} has {moments[row]} in ", Row(row), cause)
 
 
 def from_pandas(name: str, series: Any) -> Column | None:
@@ -170,9 +195,14 @@ def from_values(name: str, values: Sequence[Any]) -> Column:
         return Column(name, "nothing", np.full(len(values), np.nan))
     if contents == {"dates"}:
         moments = [as_moment(value) if isinstance(value, dt.datetime) else value for value in values]
+        if np.datetime64 in kinds:
+            _check_years(name, np.array(moments, dtype="datetime64[s]"))
         return Column(name, "dates", np.array(moments, dtype="datetime64[us]"))
     if contents == {"numbers"}:
-        return Column(name, "numbers", _numbers(name, values, kinds))
+        found = _numbers(name, values, kinds)
+        long = [values[row] for row in np.flatnonzero(np.abs(found) >= LARGEST_WHOLE).tolist()]
+        is_rounded = found.dtype.kind == "f" and len(set(map(float, long))) < len(set(long))
+        return Column(name, "numbers", found, is_rounded=is_rounded)
     levels = tuple(sorted(map(as_label, set(values) - {None})))
     position = {None: -1} | {level: code for code, level in enumerate(levels)}
     codes = np.fromiter(map(position.__getitem__, values), np.int32, len(values))
@@ -234,6 +264,8 @@ def as_categories(column: Column) -> Column:
         raise TreeRulesError(
             f"Column {column.name!r} holds dates. To use them as categories, make them text."
         )
+    if column.is_rounded:
+        raise TreeRulesError(f"Column {column.name!r} has numbers too long to be categories. Make them text.")
     known = ~column.missing
     distinct = distinct_values(column.values[known])
     if np.isinf(distinct).any():

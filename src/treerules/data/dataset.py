@@ -7,7 +7,7 @@ import numpy as np
 from attrs import evolve, frozen
 
 from treerules.arrays import Array, distinct_values
-from treerules.data.columns import Column, as_categories, in_order
+from treerules.data.columns import Column, Spellings, as_categories, in_order
 from treerules.data.features import feature_of
 from treerules.data.tables import Table, training_table
 from treerules.data.targets import (
@@ -16,11 +16,12 @@ from treerules.data.targets import (
     per_exposure,
     read_target,
     read_weights,
+    warn_about_unclear_task,
 )
 from treerules.errors import Option, TreeRulesError, suggestion, warn
-from treerules.model.origin import UNNAMED, Origin
+from treerules.model.origin import UNKNOWN, Origin
 from treerules.model.scalars import LARGEST_WHOLE, Label, as_tuple
-from treerules.model.schema import MOST_WHOLE_CLASSES, Feature, Target, Task
+from treerules.model.schema import MOST_WHOLE_CLASSES, UNNAMED, Feature, Target, Task
 from treerules.model.tree import Tree, tested_features
 
 _FEWEST_FOR_A_COPY = 8
@@ -49,7 +50,7 @@ class Dataset:
     target: Target
     outcomes: Array  # each row's position in target.classes, or its float64 value
     weights: Array | None
-    origin: Origin = Origin()  # noqa: RUF009 (it is frozen)
+    origin: Origin = UNKNOWN
     copies: tuple[str, ...] = ()  # the features with the target's name or values
     start: Tree | None = None
     kept: Array | None = None  # which of the table's rows these are, if not all
@@ -62,6 +63,10 @@ class Dataset:
             outcomes=self.outcomes[rows],
             weights=None if self.weights is None else self.weights[rows],
         )
+
+    @property
+    def spellings(self) -> dict[str, Spellings]:
+        return {column.name: column.spellings for column in self.columns}
 
     @property
     def table(self) -> Table:
@@ -99,6 +104,10 @@ def read_dataset(data: Any, target: Any, options: TableOptions) -> Dataset:
     origin = Origin(rows=len(answers.values), weights=named.get("weights"), exposure=named.get("exposure"))
     features = tuple(map(feature_of, columns))
     described, outcomes = read_target(answers, options.get("task"))
+    if options.get("task") is None and answers.levels is None:
+        warn_about_unclear_task(answers.name, distinct_values(answers.values), len(outcomes))
+    are_rows = origin.weights == UNNAMED and weights is not None and bool((weights == 1).all())
+    described = evolve(described, weights=None if are_rows else origin.weights, exposure=origin.exposure)
     places = None if kept.all() else kept.nonzero()[0]
     return Dataset(
         features, tuple(columns), described, outcomes, weights, origin, copies, options.get("start"), places

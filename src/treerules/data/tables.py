@@ -60,6 +60,7 @@ class Table:
         """`target` and `weights` are either a column's name or one value per row."""
         if isinstance(given, str | int):
             return self.column(str(given), f"{role} column")
+        given = _only_column(given)
         column = as_column(self._name_of(given) or role, given)
         if len(column.values) != self.n_rows:
             raise TreeRulesError(
@@ -77,6 +78,7 @@ class Table:
         """The column that `given` names or is, as in `fit(loans, loans["Status"])`."""
         if given is None or isinstance(given, str | int):
             return None if given is None else str(given)
+        given = _only_column(given)
         name = self._name_of(given) or str(getattr(given, "name", None))  # pandas may label by number
         if name not in self._positions:
             return None
@@ -102,6 +104,16 @@ class IndexedColumns(dict[str, list[Any]]):
 
     def __missing__(self, name: str) -> list[Any]:
         return self.index[name]
+
+
+def _only_column(values: Any) -> Any:
+    """A table of one column stands for that column, and so has its name."""
+    if isinstance(values, Mapping) or (is_frame_or_series(values) and hasattr(values, "columns")):
+        table = as_table(values, ())
+        if len(table.names) != 1:
+            raise TreeRulesError(f"Expected one column, but got {listing(table.names)}. Pick one.")
+        return values[values.columns[0]] if hasattr(values, "iloc") else table.column(table.names[0])
+    return values
 
 
 def _are_reordered(one: Any, other: Any) -> bool:
@@ -146,7 +158,7 @@ def prediction_table(data: Any, features: Sequence[Feature]) -> Table:
     table = as_table(data, features)
     names = [feature.name for feature in features]
     if table.has_names:
-        return table
+        return _under_names_of(table, names)
     if (matched := matched_names(table.fields, names)) is not names:
         return table.renamed(matched)
     if table.n_rows == 0:
@@ -157,6 +169,18 @@ def prediction_table(data: Any, features: Sequence[Feature]) -> Table:
             f"but these have {len(table.names)} values. Add or drop columns, or pass a table with names."
         )
     return table.renamed(names)
+
+
+def _under_names_of(table: Table, features: Sequence[str]) -> Table:
+    """LightGBM writes `_` for a space, and scikit-learn takes pandas' labels 0, 1, ... for no names."""
+    if not (absent := set(features).difference(table.names)):
+        return table
+    if table.names == tuple(map(str, range(len(features)))) and tuple(features) == numbered(len(features)):
+        return table.renamed(features)
+    joined = [name if name in features else name.replace(" ", "_") for name in table.names]
+    return table.renamed(
+        [new if new in absent and joined.count(new) == 1 else old for old, new in zip(table.names, joined)]
+    )
 
 
 def as_table(data: Any, features: Sequence[Feature], categorical: Sequence[str] = ()) -> Table:
@@ -180,6 +204,8 @@ def as_table(data: Any, features: Sequence[Feature], categorical: Sequence[str] 
         return _from_columns(data)
     if isinstance(data, list | tuple):
         return _from_dict_rows(data) if data and isinstance(data[0], Mapping) else _from_rows(data)
+    if type(data).__module__.startswith("pyspark"):
+        raise TreeRulesError("A Spark frame stays on its cluster. Give it as SqlTable(frame).")
     if hasattr(data, "__array__"):
         return _from_array(np.asanyarray(data))
     raise _not_a_table(data)

@@ -9,11 +9,13 @@ from treerules.arrays import Array, distinct_values
 from treerules.data.columns import Column, as_categories, is_whole
 from treerules.data.features import numbers_in
 from treerules.data.tables import Table
-from treerules.errors import Part, Row, TreeRulesError, check_choice
+from treerules.errors import Option, Part, Row, TreeRulesError, check_choice, warn
 from treerules.model.scalars import LARGEST_WHOLE, Label
 from treerules.model.schema import MOST_WHOLE_CLASSES, Target, Task
 
 MOST_CLASSES = 256
+_FEWEST_UNCLEAR = 11
+_MOST_GRADES, _ROWS_PER_GRADE = 50, 5  # more whole numbers, or ones that seldom repeat, are surely amounts
 LARGEST_AMOUNT = 1e50
 """Targets and weights stay below this, so that no sum of squares can overflow."""
 SMALLEST_SCALE = 1e-100
@@ -29,6 +31,10 @@ def complete(target: Column, *other_cure: Part, allows_missing: bool = False) ->
         cause = f"The target {target.name!r} is missing in {missing.sum()} of {len(missing)} rows, first in "
         raise TreeRulesError(
             cause, Row(int(missing.argmax())), ". Drop those rows or fill them in", *other_cure, "."
+        )
+    if target.is_rounded and len(distinct_values(target.values[~missing])) <= MOST_WHOLE_CLASSES:
+        raise TreeRulesError(
+            f"The labels in {target.name!r} are too long to stay exact as numbers. Make them text."
         )
     if target.levels is None:
         _check_amounts(target.values, f"The target {target.name!r}")
@@ -132,3 +138,15 @@ def has_few_whole_numbers(column: Column) -> bool:
     if known.dtype.kind == "f" and np.abs(known).max(initial=0) >= np.float64(LARGEST_WHOLE):
         return False  # such floats are whole only for want of digits
     return is_whole(known) and len(distinct_values(known)) <= MOST_WHOLE_CLASSES
+
+
+def warn_about_unclear_task(name: str, values: Array, n_rows: int) -> None:
+    """Says which task was taken, where a target's distinct numbers could be classes as well as amounts."""
+    as_classes = len(values) <= MOST_WHOLE_CLASSES
+    are_grades = len(values) <= _MOST_GRADES and n_rows >= _ROWS_PER_GRADE * len(values)
+    if len(values) >= _FEWEST_UNCLEAR and (as_classes or are_grades) and is_whole(values):
+        taken, other = ("classification", "regression")[:: 1 if as_classes else -1]
+        warn(
+            f"The target {name!r} has {len(values)} different whole numbers, so the task is {taken}. Give ",
+            *(Option("task", other), " if that is wrong, or ", Option("task", taken), " to confirm it."),
+        )

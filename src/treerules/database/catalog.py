@@ -4,7 +4,7 @@ import datetime as dt
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from treerules.database.columns import SqlColumn
 from treerules.database.connections import Database, own_dialect
@@ -147,6 +147,7 @@ def _sized_numerics(source: _Source) -> dict[str, str]:
     )
 
 
+_MYSQL_TIMESTAMP = 7
 _MYSQL_TYPES = {
     **dict.fromkeys([1, 2, 3, 8, 9, 13], "SIGNED"),
     **dict.fromkeys([0, 246], "DECIMAL"),
@@ -167,9 +168,12 @@ def _mysql_columns(source: _Source) -> list[SqlColumn]:
     )
     listed = ", ".join(f"{each} AS c{at}" for at, each in enumerate(asked))
     [found] = source.database.rows(f"SELECT {listed} FROM {source.sql} WHERE 1 = 0")
-    columns = []
+    columns, zoned = [], {column[0] for column in source.description if column[1] == _MYSQL_TIMESTAMP}
+    zone = _mysql_zone(source.database) if zoned else None
     for name, sql_type, answer in zip(source.names, types, found):
-        if sql_type == "DECIMAL":
+        if name in zoned:
+            columns.append(evolve(_cast_to(name, "DATETIME(6)"), session_zone=zone))
+        elif sql_type == "DECIMAL":
             columns.append(_cast_to(name, f"DECIMAL(65,{len(answer.partition('.')[2])})"))
         elif sql_type:
             columns.append(_cast_to(name, sql_type))
@@ -181,14 +185,27 @@ def _mysql_columns(source: _Source) -> list[SqlColumn]:
     return columns
 
 
+def _mysql_zone(database: Database) -> str | None:
+    """The session's time zone, unless that is UTC in both halves of the year."""
+    offsets = [
+        f"TIMESTAMPDIFF(SECOND, '1970-01-01', FROM_UNIXTIME({at})) - {at}"
+        for at in (1_704_067_200, 1_719_792_000)
+    ]
+    [(zone, *found)] = database.rows(f"SELECT @@session.time_zone AS z, {offsets[0]} AS a, {offsets[1]} AS b")
+    return str(zone) if any(found) else None
+
+
 def _sqlite_columns(source: _Source) -> list[SqlColumn]:
-    """Any column can hold anything, so the values decide. Only a declaration tells dates and booleans."""
+    """Any column can hold anything, so the values decide. Only a declaration tells dates and booleans.
+
+    The empty text tells nothing, as `.import` stores it for an empty cell of any column.
+    """
     database, dialect, names = source.database, source.database.dialect, source.names
     declared: dict[str, str] = {}
     if source.name is not None:
         arguments = ", ".join(map(dialect.text, reversed(source.name)))
         declared = dict(database.rows(f"SELECT name, type FROM pragma_table_xinfo({arguments})"))
-    kinds = ", ".join(f"group_concat(DISTINCT typeof({dialect.quote(name)}))" for name in names)
+    kinds = ", ".join(f"group_concat(DISTINCT typeof(NULLIF({dialect.quote(name)}, '')))" for name in names)
     [found] = database.rows(f"SELECT {kinds} FROM {source.sql}")
     columns = []
     for name, listed in zip(names, found):

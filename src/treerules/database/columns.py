@@ -32,6 +32,14 @@ class SqlColumn:
     name: str
     type: str  # as the engine spells it
     cast: str | None = None  # a pattern that gives a value this type, where one is known
+    session_zone: str | None = None  # if SQL reads its moments in this time zone, and not in UTC
+
+    @property
+    def zone_problem(self) -> str | None:
+        return self.session_zone and (
+            f"Column {self.name!r} is a TIMESTAMP, which this session reads in the time zone "
+            f"{self.session_zone}, while the model counts in UTC. Run SET time_zone = '+00:00' first."
+        )
 
     @property
     def family(self) -> str | None:

@@ -7,7 +7,7 @@
    that break a monotone constraint.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Literal
 
@@ -42,7 +42,7 @@ from treerules.learn.pruning.tuning import Tuning, best_alpha
 from treerules.learn.splits.coding import MISSING, Coding
 from treerules.learn.splits.histogram import Histogram
 from treerules.learn.splits.leaf_size import ANY_SIZE, LeafSize, admissible_gains
-from treerules.learn.splits.level_penalty import level_prices, penalised
+from treerules.learn.splits.level_penalty import level_prices, penalised, rare_codes, with_rare_levels_pooled
 from treerules.learn.splits.objective import Objective, Scatter
 from treerules.learn.splits.proposals import UNSEEN, Splits
 from treerules.learn.splits.selector import Nodes, Selector
@@ -65,9 +65,10 @@ class Cart(Learner):
 
     `criterion=None` is "gini" or "squared_error", by task, and "poisson" with an exposure. `ccp_alpha="cv"`
     picks the pruning by cross-validation. `max_bins="auto"` is exact in memory and 255 in a database; None is
-    always exact. `level_penalty=True` keeps columns with many levels from winning by chance, and a number
-    scales it. `monotone` maps features to the direction, "increasing" or "decreasing", in which the value or
-    the probability of `label` moves with them. `thresholds` maps features to a step or a list of their cuts.
+    always exact. `level_penalty` keeps ids and other columns with many levels from winning by chance; a
+    number scales it, and False gives the textbook's tree. `monotone` maps features to the direction,
+    "increasing" or "decreasing", in which the value or the probability of `label` moves with them.
+    `thresholds` maps features to a step or a list of their cuts.
     """
 
     criterion: str | None = None
@@ -80,7 +81,7 @@ class Cart(Learner):
     class_weight: ClassWeight = field(default=None, converter=as_class_weight)
     ccp_alpha: float | Literal["cv"] = 0.0
     max_bins: int | Literal["auto"] | None = "auto"
-    level_penalty: float = 0.0
+    level_penalty: float = True
     monotone: Monotone = field(default=None, converter=as_monotone)
     label: Label | None = field(default=None, converter=optional(as_label))
     thresholds: ThresholdsByFeature = field(default=None, converter=as_thresholds)
@@ -103,10 +104,12 @@ class Cart(Learner):
             thresholds=dict(self.thresholds or ()),
             n_levels=None if self.ccp_alpha == "cv" else self.max_depth,
             may_want_trials=self.ccp_alpha == "cv",
+            leaves_out_ids=bool(self.level_penalty),
+            steered=(*dict(self.monotone or ()), *dict(self.thresholds or ())),
         )
 
     def _plan(self, table: Summary) -> Plan:
-        usual = POISSON if table.origin.exposure else CRITERIA[complete_criterion(None, table.target.task)]
+        usual = POISSON if table.target.exposure else CRITERIA[complete_criterion(None, table.target.task)]
         criterion = self._needs.criterion or usual
         factors = class_factors(self.class_weight, table.target, table.totals)
         least_weight = self.min_weight_fraction_leaf * float((table.totals * (factors or 1)).sum())
@@ -145,11 +148,13 @@ class Rules:
 
 
 def selector(codings: tuple[Coding, ...], rules: Rules) -> Selector:
+    rare = rare_codes(codings, rules.level_prices)
     return Selector(
         objective=rules.objective,
         codings=codings,
         cuts=partial(best_cuts, rules=rules),
-        groups=partial(best_groups, rules=rules),
+        groups=partial(best_groups, rules=rules, rare=rare),
+        rare_codes=rare,
         cuts_of_rows=partial(best_cuts_of_rows, rules=rules),
         ceilings=partial(cut_ceilings, objective=rules.objective),
     )
@@ -214,17 +219,18 @@ def cut_ceilings(histogram: Histogram, scatter: Scatter | None, objective: Objec
     return ceilings
 
 
-def best_groups(histogram: Histogram, nodes: Nodes, rules: Rules) -> Splits:
+def best_groups(
+    histogram: Histogram, nodes: Nodes, rules: Rules, rare: Mapping[int, Array] | None = None
+) -> Splits:
     """The best two subsets of the node's categories, with missing as one more. Levels may have a price."""
-    gain, goes_right = best_subsets(
-        histogram, rules.objective, rules.min_leaf, nodes.tolerance[histogram.node]
-    )
+    pooled, places = with_rare_levels_pooled(histogram, rare or {})
+    gain, goes_right = best_subsets(pooled, rules.objective, rules.min_leaf, nodes.tolerance[histogram.node])
     if rules.level_prices is not None:
         prices = (
             rules.level_prices[histogram.feature]
             * rules.objective.chance(nodes.stats, nodes.sizes)[histogram.node]
         )
-        gain = penalised(gain, histogram, rules.objective, prices)
+        gain = penalised(gain, pooled, rules.objective, prices)
     missing = np.where(histogram.has_missing, 0, UNSEEN)
     return Splits.of(
         histogram,
@@ -232,7 +238,7 @@ def best_groups(histogram: Histogram, nodes: Nodes, rules: Rules) -> Splits:
         missing=missing,
         n_listed=histogram.sizes,
         listed=histogram.code,
-        goes_right=goes_right,
+        goes_right=goes_right[places],
     )
 
 

@@ -21,7 +21,7 @@ RARE = 0.08
 
 def recipe(table: Summary) -> tuple[Cart, Tuning]:
     """How to grow the tree, and how to choose its size."""
-    base = Cart(level_penalty=True)
+    base = Cart()
     if table.n_rows < FEWEST_TO_PRUNE:
         return base, Tuning()
     base = evolve(base, ccp_alpha="cv", max_leaf_nodes=64)
@@ -38,7 +38,7 @@ def recipe(table: Summary) -> tuple[Cart, Tuning]:
 class Default(Learner):
     @property
     def _needs(self) -> Needs:
-        return Needs()
+        return Needs(leaves_out_ids=True)
 
     def _plan(self, table: Summary) -> Plan:
         cart, tuning = recipe(table)

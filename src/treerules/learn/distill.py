@@ -15,6 +15,7 @@ from treerules.data.targets import classes_in, read_target
 from treerules.errors import Option, TreeRulesError, listing
 from treerules.learn.cart import Cart
 from treerules.learn.fit import dataset_for, in_memory, read_like
+from treerules.learn.levels import with_spellings, without_unused_levels
 from treerules.learn.student.growing import distilled
 from treerules.learn.student.synthetic import Recipes
 from treerules.learn.student.teachers import Teacher, teacher_of
@@ -53,7 +54,7 @@ def distill(
         for feature in tested_features(teacher):
             table.position(feature.name)
         options = options | read_like(teacher, options)
-        if target is None and teacher.target.name in table.names and not teacher.origin.exposure:
+        if target is None and teacher.target.name in table.names and not teacher.target.exposure:
             target = teacher.target.name  # but a column of events is not what a teacher of rates answers
     else:
         table = training_table(data, options.pop("feature_names", None))
@@ -81,6 +82,7 @@ def distill(
         in_memory(dataset, cart, threads, advance) as real,
     ):
         tree = distilled(real, ask, cart, seed, measures=True)
+    tree = with_spellings(without_unused_levels(tree, real.table.codings), dataset.spellings)
     return evolve(tree, origin=evolve(tree.origin, learner=f"distilled from {asked.name}"))
 
 

@@ -1,12 +1,12 @@
 """`fit`: prepare the table, grow the learner's plan on it, and finish the tree."""
 
 import contextlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Unpack, overload
 
 from attrs import evolve
 
-from treerules.data.columns import as_categories
+from treerules.data.columns import Spellings, as_categories
 from treerules.data.dataset import Dataset, TableOptions, names_in, read_dataset
 from treerules.data.features import feature_of
 from treerules.data.sources import stored_rows
@@ -14,9 +14,10 @@ from treerules.data.targets import has_few_whole_numbers
 from treerules.errors import Option, Part, TreeRulesError, check_choice, suggestion, warn
 from treerules.learn.forest import Forest
 from treerules.learn.learners import DEFAULT_LEARNER, as_learner
+from treerules.learn.levels import with_spellings, without_unused_levels
 from treerules.learn.memory.training import InMemory
-from treerules.learn.plan import Learner
-from treerules.learn.suspects import warn_about_suspects
+from treerules.learn.plan import Learner, Training
+from treerules.learn.suspects import warn_about_suspects, without_numbered_ids
 from treerules.learn.workers import workers
 from treerules.model.criteria import POISSON
 from treerules.model.ensemble import Ensemble, Model
@@ -24,6 +25,7 @@ from treerules.model.scalars import Label
 from treerules.model.schema import Task
 from treerules.model.tree import Tree, check_tree, tested_features
 from treerules.progress import Advance, progress_bar
+from treerules.scoring.cutoffs import with_cutoff
 
 
 class _Options(TableOptions, total=False):
@@ -77,18 +79,25 @@ def fit(
     with progress_bar(progress, "Growing", learner._needs.n_levels, "level") as advance:
         if stored := stored_rows(data):
             with stored.training(target, learner, settled(learner, options), threads, advance) as training:
-                return _warned(*learner._learn(training))
+                return _learned(learner, training, start, {})
         dataset = dataset_for(learner, data, target, options)
         with in_memory(dataset, learner, threads, advance) as coded:
             if learner is DEFAULT_LEARNER:
                 warn_about_suspects(dataset, coded.table)
-            return _warned(*learner._learn(coded))
+            return _learned(learner, coded, start, dataset.spellings)
 
 
-def _warned(model: Model, doubts: Iterable[list[Part]]) -> Model:
+def _learned(
+    learner: Learner, training: Training, start: Tree | None, spellings: Mapping[str, Spellings]
+) -> Model:
+    model: Any
+    model, doubts = learner._learn(training)
     for doubt in doubts:
         warn(*doubt)
-    return model
+    if start and start.cutoff and set(start.classes) == set(model.classes):
+        model = with_cutoff(model, start.cutoff.label, start.cutoff.at)
+    finished: Model = with_spellings(without_unused_levels(model, training.summary.codings), spellings)
+    return finished
 
 
 @contextlib.contextmanager
@@ -107,6 +116,8 @@ def dataset_for(learner: Learner, data: Any, target: Any, options: TableOptions)
             f"counts events, but {dataset.target.name!r} is negative in {(dataset.outcomes < 0).sum()} rows."
         )
         raise TreeRulesError(Option("criterion", criterion.name), f" {cause} Correct them.")
+    if learner._needs.leaves_out_ids:
+        dataset = without_numbered_ids(dataset, learner._needs.steered)
     if not learner._needs.few_whole_numbers_are_categories:
         return dataset
     columns = tuple(as_categories(each) if has_few_whole_numbers(each) else each for each in dataset.columns)

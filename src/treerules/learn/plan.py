@@ -31,6 +31,8 @@ class Needs:
     max_bins: int | Literal["auto"] | None = "auto"
     thresholds: Mapping[str, Thresholds] = field(factory=dict)
     few_whole_numbers_are_categories: bool = False
+    leaves_out_ids: bool = False
+    steered: tuple[str, ...] = ()  # the features that an option names, which are wanted whatever they hold
     memory_because: str | None = None  # why it cannot learn in a database
     n_levels: int | None = None  # to grow in all, if that is known
     may_want_trials: bool = True  # as its plan will say

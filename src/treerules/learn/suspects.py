@@ -1,11 +1,12 @@
 """Warnings about columns that a tree should probably not learn from."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
+from attrs import evolve
 
-from treerules.arrays import Array
+from treerules.arrays import Array, distinct_values
 from treerules.data.columns import Column, is_whole
 from treerules.data.dataset import Dataset
 from treerules.errors import Option, Part, warn
@@ -16,7 +17,8 @@ from treerules.model.tree import Tree, tested_features
 _FEWEST_ROWS = 15
 _FEWEST_FOR_A_LEAK = 30
 _ROWS_PER_LEVEL = 10  # with fewer, levels could be pure by chance
-_ID_NAME = re.compile(r"(^|[\W_])(?i:id|key|index|uuid)$|[a-z](Id|ID)$|编号|序号")
+_ID_NAME = re.compile(r"(^|[\W_])(?i:id|uuid)$|[a-z](Id|ID)$|编号|序号")
+_MAYBE_ID_NAME = re.compile(r"(^|[\W_])(?i:key|index)$")
 
 
 def many_level_splits(tree: Tree, grown: Grown) -> Iterator[list[Part]]:
@@ -33,6 +35,29 @@ def many_level_splits(tree: Tree, grown: Grown) -> Iterator[list[Part]]:
             Option("ignore", [feature.name]),
             ".",
         ]
+
+
+def without_numbered_ids(dataset: Dataset, wanted: Collection[str]) -> Dataset:
+    """Blanks the columns that are named as ids and give each row a whole number of its own.
+
+    Rows are often numbered in the order of their answers, and then no penalty can tell an id from a cause.
+    """
+    wanted = {*wanted, *(each.name for each in (tested_features(dataset.start) if dataset.start else ()))}
+
+    def blanked(column: Column) -> Column:
+        values = column.values
+        is_named = column.levels is None and column.content == "numbers" and _ID_NAME.search(column.name)
+        if not is_named or column.name in wanted or not is_whole(values):
+            return column
+        if not _FEWEST_ROWS <= len(values) == len(distinct_values(values)):
+            return column
+        warn(
+            f"Column {column.name!r} looks like a row id, so the tree does not split on it. To say so, use ",
+            *(Option("ignore", [column.name]), ". To learn from it, give it another name."),
+        )
+        return evolve(column, values=np.zeros_like(values))
+
+    return evolve(dataset, columns=tuple(map(blanked, dataset.columns)))
 
 
 def warn_about_suspects(dataset: Dataset, table: CodedTable) -> None:
@@ -59,7 +84,7 @@ def _is_row_id(column: Column, n_distinct: int) -> bool:
     if not is_whole(column.values):
         return False
     return (
-        bool(_ID_NAME.search(column.name))
+        bool(_MAYBE_ID_NAME.search(column.name))
         or float(column.values.max()) - float(column.values.min()) < 1.5 * n_rows
     )
 

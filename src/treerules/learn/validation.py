@@ -128,7 +128,7 @@ def _results(
     progress: bool | None,
 ) -> Columns:
     criterion = learner._needs.criterion
-    if metric is None and (dataset.origin.exposure or (criterion and criterion.counts_events)):
+    if metric is None and (dataset.target.exposure or (criterion and criterion.counts_events)):
         metric = "poisson_deviance"
     metric = metric_name(dataset.target.task, metric)
     if label is not None and label not in dataset.target.classes:

@@ -39,7 +39,7 @@ def test_the_level_penalty_keeps_ids_out(engine, weights):
 @on("duckdb")
 def test_without_the_penalty_an_id_wins_with_a_warning(engine):
     with pytest.warns(tr.TreeRulesWarning, match="splits on 'id'.*level_penalty"):
-        tr.fit(loaded(engine, with_ids(200)), "y", tr.Cart(max_depth=1))
+        tr.fit(loaded(engine, with_ids(200)), "y", tr.Cart(max_depth=1, level_penalty=False))
 
 
 @on("duckdb")

@@ -80,7 +80,7 @@ def test_bad_rows(engine, columns, message):
         ("range / 7 AS x, range % 2 AS y", {"learner": tr.Cart(max_bins=None)}, "max_bins=None .* 'x'"),
         (
             "'id' || range AS x, 1 AS z, range % 2 AS y",
-            {"learner": tr.Cart()},
+            {"learner": tr.Cart(level_penalty=False)},
             r"10,000 categories.*ignore=\['x'\]",
         ),
         ("'id' || range % 2000 AS x, range % 2 AS y", {"learner": tr.Id3()}, "'x' has 2000 levels"),

@@ -88,7 +88,7 @@ def test_a_rule_table_without_the_target(engine):
 
 @on("duckdb", "postgres", "sqlite")
 def test_a_class_that_the_tree_never_saw(engine):
-    tree, rows = tree_for("label"), LATER | {"label": ["new", "Low", *LATER["label"][2:]]}
+    tree, rows = tree_for("label"), LATER | {"label": ["new", "lower", *LATER["label"][2:]]}
     assert tr.confusion(tree, loaded(engine, rows)) == tr.confusion(tree, rows)
 
 

@@ -24,6 +24,7 @@ class Census:
 
     lows: list[Any]
     highs: list[Any]
+    rows: list[int]
     is_exact: bool
 
 
@@ -44,12 +45,14 @@ def _ask(
     found = {}
     for is_text in (False, True):
         alike = [each for each in questions if each.operand.is_text == is_text]
-        runs: list[list[tuple[Any, Any, int]]] = [[] for _ in alike]
+        runs: list[list[tuple[Any, Any, int, int]]] = [[] for _ in alike]
         for feature, *run in examples.database.rows(_query(examples, alike, n_bins, one_in)) if alike else ():
             runs[feature].append(tuple(run))
         for question, its in zip(alike, map(sorted, runs)):
             is_exact = not its or its[0][2] <= question.most
-            found[question] = Census([run[0] for run in its], [run[1] for run in its], is_exact)
+            found[question] = Census(
+                [run[0] for run in its], [run[1] for run in its], [int(run[3]) for run in its], is_exact
+            )
     return found
 
 
@@ -58,8 +61,9 @@ def _query(examples: Examples, questions: Sequence[Question], n_bins: int, one_i
     columns = {f"v{at}": each.operand.sql for at, each in enumerate(questions)}
     values = examples.engine.unpivot([], list(columns), examples.source(columns, one_in=one_in))
     most = " ".join(f"WHEN {at} THEN {each.most}" for at, each in enumerate(questions))
-    return f"""SELECT feature, MIN(v) AS low, MAX(v) AS high, MAX(n_values) AS n_values FROM (
-  SELECT feature, v, n_values,
+    return f"""SELECT feature, MIN(v) AS low, MAX(v) AS high, MAX(n_values) AS n_values,
+  SUM(n) AS n_in_run FROM (
+  SELECT feature, v, n, n_values,
     CASE WHEN n_values <= CASE feature {most} END THEN upto
     ELSE FLOOR((upto - n * 5e-1) * {n_bins} / n_rows) END AS run
   FROM (

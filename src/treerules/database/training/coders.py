@@ -80,7 +80,9 @@ def category_coder(operand: Operand, census: Census, order: Sequence[Label] | No
                 ".",
             )
     codes = {value: code_of[level] for value, level in zip(census.lows, column.to_list())}
-    return Coder(operand, Coding(feature, len(feature.levels)), codes)
+    rows = np.zeros(len(feature.levels), np.intp)
+    rows[[codes[value] - 1 for value in census.lows]] = census.rows
+    return Coder(operand, Coding(feature, len(feature.levels), level_rows=rows), codes)
 
 
 def quantity_coder(operand: Operand, census: Census, kind: Kind) -> Coder:

@@ -52,8 +52,7 @@ class InDatabase:
     def summary(self) -> Summary:
         schema = self.schema
         audit, examples, totals = schema.audit, schema.examples, self.root.totals.weights.sum(0)
-        weights, exposure = (each.name if each else None for each in (examples.weights, examples.exposure))
-        origin = Origin(rows=audit.n_rows, weights=weights, exposure=exposure)
+        origin = Origin(rows=audit.n_rows, weights=schema.target.weights, exposure=schema.target.exposure)
         effect = max(1.0, audit.n_rows * audit.squared_weight / totals.sum() ** 2) if examples.weight else 1.0
         return Summary(schema.target, schema.codings, totals, origin, effect, schema.given)
 

@@ -23,6 +23,8 @@ class Operand:
     allowed: Allowed | None = None  # if so, values are the numbers of these thresholds
 
     def __attrs_post_init__(self) -> None:
+        if self.column.zone_problem:
+            raise TreeRulesError(self.column.zone_problem)
         if self.column.content is None:
             raise TreeRulesError(
                 f"Column {self.name!r} has the type {self.column.type}, which is not supported. Cast it to "
@@ -60,7 +62,7 @@ class Operand:
                 return double(f"CASE {self.path} WHEN {false} THEN 0 WHEN {true} THEN 1 END")
             case "nothing":
                 return f"CAST(NULL AS {dialect.types.number})"
-        number = double(self.path)
+        number = dialect.as_number.format(self.path)
         if dialect.nan is None or self.column.family == "whole":
             return number
         return f"CASE WHEN {dialect.nan.is_not_nan.format(number)} THEN {number} END"

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 from attrs import evolve, frozen
 
 from treerules.data.columns import Column, from_values
 from treerules.data.dataset import TableOptions, feature_names_of, named_columns
 from treerules.data.tables import Table
-from treerules.data.targets import MOST_CLASSES, has_few_whole_numbers, read_target
+from treerules.data.targets import MOST_CLASSES, has_few_whole_numbers, read_target, warn_about_unclear_task
 from treerules.database.tables import table_columns
 from treerules.database.training.audit import Audit, audit_of
 from treerules.database.training.census import Census, Question, take_census
@@ -45,8 +46,8 @@ class Schema:
         return self.start and skeleton(self.start, [coding.feature for coding in self.codings])
 
 
-def read_schema(examples: Examples, needs: Needs, options: TableOptions, *, drops_ids: bool) -> Schema:
-    """`drops_ids` leaves out text with too many categories, unless an option asks for it."""
+def read_schema(examples: Examples, needs: Needs, options: TableOptions) -> Schema:
+    """Text with too many categories counts as an id, unless an option asks for it."""
     answered = examples.target
     assert answered is not None
     columns = {column.name: column for column in table_columns(examples.table)}
@@ -77,10 +78,14 @@ def read_schema(examples: Examples, needs: Needs, options: TableOptions, *, drop
     ]
     found = take_census(examples, [answers, *questions], n_bins, audit.n_rows)
     target = _target(answers.operand, found[answers], options.get("task"))
+    if options.get("task") is None and found[answers].is_exact and answered.column.content == "numbers":
+        warn_about_unclear_task(answered.name, np.array(found[answers].lows, np.float64), audit.n_rows)
+    weights, exposure = (each and each.name for each in (examples.weights, examples.exposure))
+    target = evolve(target, weights=weights, exposure=exposure)
     ids = [
         each for each in questions if each.operand.name in categories - asked_for and not found[each].is_exact
     ]
-    if drops_ids and len(ids) < len(questions):
+    if needs.leaves_out_ids and len(ids) < len(questions):
         questions = [each for each in questions if each not in ids]
         for name in (each.operand.name for each in ids):
             warn(f"{_too_many(name)} It was left out. To say so, use ", Option("ignore", [name]), ".")

@@ -16,7 +16,6 @@ from treerules.database.training.scratch import store_for, stored
 from treerules.database.training.sessions import prepared
 from treerules.database.training.tallying import tally_table
 from treerules.errors import Option, TreeRulesError
-from treerules.learn.default import Default
 from treerules.learn.plan import Learner
 from treerules.model.tree import Tree
 from treerules.progress import Advance
@@ -68,6 +67,6 @@ class SqlRows:
             is_poisson = bool(needs.criterion and needs.criterion.counts_events)
             examples = Examples.of(self.table, *roles, is_poisson=is_poisson)
             examples = evolve(examples, drops_unanswered=bool(options.get("drop_missing_target")))
-            schema = read_schema(examples, needs, options, drops_ids=isinstance(learner, Default))
+            schema = read_schema(examples, needs, options)
             with stored(schema, store, with_digest=needs.may_want_trials) as counted:
                 yield InDatabase.of(schema, counted, advance)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from itertools import pairwise, repeat
+from itertools import compress, pairwise, repeat
 from typing import Any
 
 import numpy as np
@@ -36,6 +36,10 @@ def tests_of(splits: Splits, selector: Selector, defaults: Array) -> list[Test]:
         found: Sequence[Test]
         if coding.feature.has_levels:
             groups = _groups(its, coding.feature, selector)
+            if (is_rare := selector.rare_codes.get(int(its.feature[0]))) is not None:
+                rare = set(compress((None, *coding.feature.levels), is_rare.tolist()))
+                groups, sides = zip(*map(_without_rare, groups, default.tolist(), repeat(rare)))
+                default = np.array(sides)
             found = filled(blanks(Groups, len(its)), feature=names, groups=groups, default=default.tolist())
         else:
             cuts, default = _cuts(its, coding, selector), np.where(its.missing > UNSEEN, its.missing, default)
@@ -64,6 +68,15 @@ def _groups(splits: Splits, feature: Feature, selector: Selector) -> Iterable[_G
     codes = splits.listed[(2 * sides + (splits.listed == MISSING)).argsort(kind="stable")]
     groups = _pieces(tuple(map((None, *feature.levels).__getitem__, codes.tolist())), np.bincount(sides))
     return zip(groups[::2], groups[1::2])
+
+
+def _without_rare(groups: _Groups, default: int, rare: set[Label | None]) -> tuple[_Groups, int]:
+    """Rare levels stay together, so their side becomes the default. Missing values keep their own."""
+    side = next((side for side, group in enumerate(groups) if not rare.isdisjoint(group)), default)
+    listed = [tuple(level for level in group if level not in rare) for group in groups]
+    if side != default and not any(None in group for group in groups):
+        listed[default] += (None,)
+    return tuple(listed), side
 
 
 def _pieces(values: tuple[Any, ...], sizes: Array) -> list[tuple[Any, ...]]:

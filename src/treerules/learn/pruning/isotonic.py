@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 
 from treerules.arrays import Array
-from treerules.model.impurity import heaviest, impurities
+from treerules.model.impurity import decided, impurities
 from treerules.model.nodes import Leaf
 from treerules.model.outputs import leaf_probabilities, leaf_values
 from treerules.model.traversal import cut_at
@@ -32,7 +32,9 @@ def made_monotone(tree: Tree) -> Tree:
         if tree.classes:
             shares = np.full(2, 1 - answer)
             shares[label] = answer
-            grafts[positions[at]] = Leaf(tree.classes[int(heaviest(shares))], leaf.stats, shares.tolist())
+            grafts[positions[at]] = Leaf(
+                tree.classes[int(decided(tree, shares))], leaf.stats, shares.tolist()
+            )
         else:
             grafts[positions[at]] = attrs.evolve(leaf, value=answer)
     return attrs.evolve(tree, root=cut_at(tree, grafts)) if grafts else tree

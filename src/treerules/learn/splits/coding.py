@@ -33,6 +33,8 @@ class Coding:
         None  # if so, no code spans one of these thresholds, and one lies between any two
     )
 
+    level_rows: Array | None = None  # how many rows of the table have each level
+
     def bottom(self, codes: Array) -> Array:
         return self._look_up(self.bottoms, codes)
 
@@ -78,7 +80,8 @@ def encode(
         # Too many levels for a byte share bins by position, which keeps their order.
         levels_per_bin = max(1, math.ceil(len(feature.levels) / (BINS - 1)))
         bins[position] = column.values // levels_per_bin + 1
-        return Coding(feature, len(feature.levels))
+        rows = np.bincount(column.values + 1, minlength=len(feature.levels) + 1)[1:]
+        return Coding(feature, len(feature.levels), level_rows=rows)
 
     codings = tuple(run(fill, range(len(columns))))
     return CodedTable(

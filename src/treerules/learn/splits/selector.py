@@ -1,10 +1,10 @@
 """A learner's split selection, as a record of pure functions."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
-from attrs import frozen
+from attrs import field, frozen
 
 from treerules.arrays import Array, changes, first_best, sizes_of
 from treerules.learn.splits.coding import Coding
@@ -46,6 +46,9 @@ class Selector:
     groups: Callable[[Histogram, Nodes], Splits]  # and of each segment of categories
     choose: Callable[[Splits, Nodes], Splits] = highest_gain
     thresholds: Callable[[Coding, Array, Array], list[Cut]] = midway
+    rare_codes: Mapping[int, Array] = field(
+        factory=dict
+    )  # by feature, the levels that `groups` keeps together
 
     # Short cuts, for a learner whose highest gain always wins.
     cuts_of_rows: Callable[[SortedRows, Nodes], Splits] | None = None

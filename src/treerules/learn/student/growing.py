@@ -37,7 +37,7 @@ _ROWS_PER_LEAF = 20
 """A size above 8 is picked only with this many real rows for each leaf, since a rule needs some support."""
 _GOOD_ENOUGH = 0.02
 """Of the sizes, the smallest is picked whose loss is within this share of a single leaf's of the best."""
-_NEIGHBOURHOODS = Cart(max_leaf_nodes=24, min_samples_leaf=10, level_penalty=True)
+_NEIGHBOURHOODS = Cart(max_leaf_nodes=24, min_samples_leaf=10)
 
 
 def distilled(
@@ -46,7 +46,7 @@ def distilled(
     """If it `measures`, a first student learns without a fifth of the real rows, and is judged on those."""
     check_whole("seed", seed, 0)
     dataset, random = real.dataset, np.random.default_rng([seed, 2])
-    if dataset.start or dataset.origin.exposure:
+    if dataset.start or dataset.target.exposure:
         raise TreeRulesError(
             "A distilled tree takes no ", Option("start"), " or ", Option("exposure"), ". Use Cart."
         )

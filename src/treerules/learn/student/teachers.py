@@ -60,6 +60,8 @@ def teacher_of(
             f"The teacher must be a Tree, an Ensemble, a fitted estimator or a function from a table to "
             f"answers, not a {type(teacher).__name__}."
         )
+    if type(teacher).__name__ == "Booster" and type(teacher).__module__.startswith("xgboost"):
+        raise TreeRulesError("An XGBoost Booster takes only its own matrices. Distil from_xgboost(booster).")
     own = _fitted_columns(teacher, table, columns, ignored)
 
     def native(picks: Picks) -> Any:
@@ -87,9 +89,10 @@ def _fitted_columns(
     teacher: Any, table: Table, columns: Sequence[str], ignored: Sequence[str]
 ) -> Sequence[str]:
     """Those that an estimator says it was fitted on, by name or by count; for any other teacher, all."""
-    names = [str(name) for name in getattr(teacher, "feature_names_in_", ())]
-    if names and table.has_names and not set(names).isdisjoint(table.names):
-        return [table.names[table.position(name)] for name in names]
+    names = _fitted_names(teacher)
+    spelled = {name.replace(" ", "_"): name for name in table.names} | {name: name for name in table.names}
+    if names and table.has_names and not set(names).isdisjoint(spelled):  # LightGBM writes _ for a space
+        return [table.names[table.position(spelled.get(name, name))] for name in names]
     count = getattr(teacher, "n_features_in_", len(columns))
     own = columns if count == len(columns) else [name for name in columns if name not in ignored]
     if count != len(own):
@@ -98,6 +101,14 @@ def _fitted_columns(
         )
         raise TreeRulesError(cause, Option("ignore"), ".")
     return own
+
+
+def _fitted_names(teacher: Any) -> list[str]:
+    """As scikit-learn, LightGBM's estimators, CatBoost and LightGBM's boosters keep them."""
+    for attribute in ("feature_names_in_", "feature_name_", "feature_names_", "feature_name"):
+        if (names := getattr(teacher, attribute, None)) is not None:
+            return list(map(str, names() if callable(names) else names))
+    return []
 
 
 def _in_form_of(data: Any, table: Table, picks: Picks, *, is_estimator: bool) -> Any:
