@@ -39,6 +39,11 @@ def test_rules_for_a_class_of_interest_in_plain_words(run):
     assert "Unseen categories" in run("rules model.json --plain").out
 
 
+def test_text_is_not_written_under_a_workbooks_name(mistake):
+    assert "Use .csv" in mistake("rules model.json -o rules.xlsx")
+    assert not Path("rules.xlsx").exists()
+
+
 def test_rules_as_csv(run, model):
     run("rules model.json --data penguins.csv --label Gentoo -o rules.csv")
     with Path("rules.csv").open(newline="", encoding="utf-8") as file:

@@ -370,6 +370,7 @@ def test_json_text_stays_text(saved):
         assert tr.read(saved('{"x": "1.5"}\n', "t.jsonl")) == {"x": ["1.5"]}
 
 
+@pytest.mark.filterwarnings("ignore:.*row id")
 @pytest.mark.parametrize("name", every(4, ["penguins", "watermelon_3", "credit_data", "ames"]))
 def test_a_path_gives_the_tree_of_the_data_frame(name):
     frame, target = table(name)

@@ -5,7 +5,6 @@ import csv
 import re
 import sqlite3
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 from treerules.data.dataset import named_columns
@@ -13,6 +12,7 @@ from treerules.database.tables import SqlTable
 from treerules.errors import TreeRulesError
 from treerules.export.sql.dialects import DUCKDB
 from treerules.files.opened import OpenFile
+from treerules.model.files import as_path
 
 URL_HELP = "A SQLAlchemy URL, or a DuckDB or SQLite file."
 _EMBEDDED = re.compile(r"(?P<engine>sqlite|duckdb)://(/(?P<path>.*))?")
@@ -39,7 +39,7 @@ def _connect(url: str, stack: contextlib.ExitStack) -> Any:
     if embedded := _EMBEDDED.fullmatch(url):
         return _embedded(embedded["engine"], embedded["path"] or ":memory:")
     if "://" not in url:
-        with Path(url).expanduser().open("rb") as file:
+        with as_path(url).open("rb") as file:
             start = file.read(12)
         if not start.startswith(b"SQLite") and not start.endswith(b"DUCK"):
             raise TreeRulesError("it is not a DuckDB or SQLite file. A table's file goes without --url.")
@@ -53,7 +53,7 @@ def _connect(url: str, stack: contextlib.ExitStack) -> Any:
 
 def _embedded(engine: str, path: str) -> Any:
     """A file is opened for reading only, so a wrong path creates nothing."""
-    file = None if path == ":memory:" else Path(path).expanduser().absolute()
+    file = None if path == ":memory:" else as_path(path).absolute()
     if engine == "sqlite":
         return sqlite3.connect(f"{file.as_uri()}?mode=ro" if file else path, uri=True)
     import duckdb

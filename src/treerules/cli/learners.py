@@ -52,7 +52,7 @@ learner_flags = together(
         metavar="[X]",
         is_flag=False,
         flag_value="true",
-        help="Keep columns with many levels from winning by chance.",
+        help="Keep columns with many levels from winning by chance; false turns it off.  [default: true]",
     ),
     student_flags,
     click.option("--confidence", metavar="X", help="For c45: lower prunes more."),

@@ -43,9 +43,9 @@ def rule_list(tree: tr.Tree, table: Columns, label: Label | None, plain: bool) -
     lines = map("  ".join, zip(*aligned, ["rule", *map(" ".join, zip(premises, answers))]))
     notes = list(footnotes(tree, plain=plain))
     if label is not None:
-        notes.append(
-            f"The rate is that of {show_answer(label, is_class=True)}, from rate_low to rate_high at 95%."
-        )
+        has_intervals = any(low is not None for low in table.get("rate_low", ()))
+        interval = ", from rate_low to rate_high at 95%" * has_intervals
+        notes.append(f"The rate is that of {show_answer(label, is_class=True)}{interval}.")
     if table["conditions"] != tr.rule_table(tree, plain=plain)["conditions"]:
         notes.append("Long lists of categories are shortened. `treerules rules --whole` shows them all.")
     return "\n".join([*lines, *notes])

@@ -71,6 +71,9 @@ _read_flags = together(
     click.option(
         "--header/--no-header", default=True, help="Without one, columns are column_1, column_2, ..."
     ),
+    click.option(
+        "--header-lines", type=int, metavar="N", help="The header's lines; the first has the names."
+    ),
     click.option("--sheet", metavar="NAME", help="A workbook's sheet.  [default: the first]"),
 )
 

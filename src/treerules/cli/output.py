@@ -14,6 +14,7 @@ from treerules.errors import TreeRulesError
 from treerules.model.files import replacing
 from treerules.regions.wording import counted
 
+_NOT_TEXT = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".pq", ".pdf", ".docx", ".jpg", ".png", ".zip")
 CLOSED_PIPE = 141  # as if ended by SIGPIPE
 
 
@@ -43,6 +44,8 @@ def text_output(path: str | None, encoding: str = "utf-8") -> Iterator[IO[str]]:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for Python's last flush
             raise click.exceptions.Exit(CLOSED_PIPE) from None
         return
+    if ending := form_of(path, {ending: ending for ending in _NOT_TEXT}):
+        raise TreeRulesError(f"This writes text, which is no {ending} file. Give {path!r} another ending.")
     with replacing(path) as draft, draft.open("wb") as file:
         sink = gzip.GzipFile(path, "wb", fileobj=file) if path.lower().endswith(".gz") else file
         with io.TextIOWrapper(sink, encoding, newline="") as text:

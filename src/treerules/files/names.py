@@ -18,6 +18,7 @@ def column_positions(raw: RawTable, expected: Mapping[str, Expected], *, has_hea
     if not has_header and len(in_order) == len(raw.header) and in_order.keys().isdisjoint(raw.header):
         return in_order
     names = _spelled_names(raw, expected) if raw.syntax == "csv" else dict(enumerate(raw.header))
+    names = _without_copies(raw, names)
     if repeated := [name for name, count in Counter(names.values()).items() if count > 1]:
         raise TreeRulesError(
             f"The header of {raw.name} names {listing(repeated)} more than once. Rename them or, if other "
@@ -30,6 +31,17 @@ def column_positions(raw: RawTable, expected: Mapping[str, Expected], *, has_hea
         name: respelled[key] for key, name in _by_lower_case({*names.values()}).items() if key in respelled
     }
     return {renames.get(name, name): position for position, name in names.items()}
+
+
+def _without_copies(raw: RawTable, names: dict[int, str]) -> dict[int, str]:
+    """A join often gives its key twice, under one name and with the same cells."""
+    firsts = {name: position for position, name in reversed(names.items())}
+    return {
+        position: name
+        for position, name in names.items()
+        if firsts[name] == position
+        or raw.count(f"{raw.spelling(position)} IS DISTINCT FROM {raw.spelling(firsts[name])}")
+    }
 
 
 def _spelled_names(raw: RawTable, expected: Mapping[str, Expected]) -> dict[int, str]:

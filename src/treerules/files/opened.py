@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from attrs import evolve, field, frozen
 
-from treerules.data.columns import Column, as_column, from_values
+from treerules.data.columns import Column, SpelledList, as_column, from_values
 from treerules.data.tables import Columns, IndexedColumns, Table
 from treerules.errors import Option, TreeRulesError, suggestion, warn
 from treerules.files.formats.loading import load_raw
@@ -52,6 +52,8 @@ class OpenFile:
         def read(position: int) -> Column:
             if (name := names[position]) not in columns:
                 columns.update(self._columns(name))
+                if columns[name].content == "text":
+                    columns[name] = evolve(columns[name], spellings=self.converter.spellings(name))
             return columns[name]
 
         return Table(names, self.raw.count(self.kept), read, index=self.index)
@@ -77,6 +79,11 @@ class OpenFile:
                 else:
                     columns.update(zip(names, (values.tolist() for values in self._converted(names))))
                 advance()
+        for name, values in columns.items():
+            is_text = isinstance(next((each for each in values if each is not None), None), str)
+            if is_text and (spellings := self.converter.spellings(name)):
+                columns[name] = spelled = SpelledList(values)
+                spelled.spellings = spellings
         if not (index := {name: columns.pop(name) for name in self.index}):
             return columns
         return IndexedColumns(columns, index)

@@ -29,6 +29,7 @@ class ReadOptions:
     date_format: str | None = None
     text: tuple[str, ...] = field(default=(), converter=_as_texts)
     header: bool = True
+    header_lines: int | None = None
     sheet: str | int | None = None
 
     def __attrs_post_init__(self) -> None:
@@ -49,6 +50,8 @@ class ReadOptions:
             check_choice("decimal", self.decimal, (".", ","))
         if self.skip is not None:
             check_whole("skip", self.skip, 0)
+        if self.header_lines is not None:
+            check_whole("header_lines", self.header_lines, 1)
         if self.date_format is not None and not (
             isinstance(self.date_format, str) and "%" in self.date_format
         ):

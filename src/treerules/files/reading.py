@@ -24,6 +24,7 @@ def read(
     text: str | Sequence[str] | None = None,
     like: Model | None = None,
     header: bool = True,
+    header_lines: int | None = None,
     sheet: str | int | None = None,
     progress: bool | None = None,
 ) -> Columns:
@@ -32,7 +33,8 @@ def read(
     The `separator`, the `decimal` mark, the lines to `skip` above the header and the `date_format` are taken
     from the file. Where it is ambiguous, the error names the option to give. `encoding` defaults to UTF-8.
     `na` lists more spellings of a missing value. The columns in `text` stay exactly as they are written.
-    With `header=False` the columns are `column_1`, `column_2` and so on. `sheet` is a workbook's sheet, by
+    With `header=False` the columns are `column_1`, `column_2` and so on. Of several
+    `header_lines`, the first has the names. `sheet` is a workbook's sheet, by
     name or by position from 0. `like` reads a file for prediction: the model's columns take its types, and
     empty rows are kept. `progress` defaults to a bar on long reads at a terminal.
     """
@@ -45,6 +47,7 @@ def read(
         date_format=date_format,
         text=text,
         header=header,
+        header_lines=header_lines,
         sheet=sheet,
     )
     if like is None:

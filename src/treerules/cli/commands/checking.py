@@ -1,7 +1,6 @@
 """`treerules verify` and `diff`."""
 
 import contextlib
-from pathlib import Path
 from typing import Any
 
 import click
@@ -17,6 +16,8 @@ from treerules.export.code.languages import LANGUAGES
 from treerules.files.like import like_features
 from treerules.files.opened import open_rows
 from treerules.files.options import ReadOptions
+from treerules.model.files import as_path
+from treerules.model.tree import tested_features
 
 DIFFERENT = 1
 _DIFFS: dict[str, Any] = {"text": str, "markdown": tr.Diff.to_markdown, "json": tr.Diff.to_json}
@@ -68,7 +69,7 @@ def verify(
 
 def _sql_in(path: str) -> str:
     try:
-        return Path(path).expanduser().read_bytes().decode("utf-8-sig")
+        return as_path(path).read_bytes().decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise TreeRulesError(f"{path!r} is not UTF-8 text. Save it as UTF-8.") from error
     except OSError as error:
@@ -98,7 +99,13 @@ def diff(
     """Show exactly where two trees disagree. Exits 1 if they do."""
     check_output(output, old, new, data)
     a, b = load_tree(old), load_tree(new)
-    expected = like_features(list({each.name: each for each in a.features + b.features}.values()))
+    features = (
+        *a.features,
+        *b.features,
+        *tested_features(a),
+        *tested_features(b),
+    )  # the last of a name counts
+    expected = like_features(list({each.name: each for each in features}.values()))
     with rows_of(None if data is None else open_rows(data, reading, expected)) as rows:
         found = tr.diff(a, b, data=rows, **flags)
     write = _DIFFS[form or form_of(output, {".md": "markdown", ".json": "json"}) or "text"]

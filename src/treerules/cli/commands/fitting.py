@@ -20,8 +20,9 @@ from treerules.data.tables import Table
 from treerules.database.tables import SqlTable, table_column
 from treerules.errors import TreeRulesError
 from treerules.files.like import like_features
-from treerules.files.opened import open_examples
+from treerules.files.opened import OpenFile, open_examples
 from treerules.files.options import ReadOptions
+from treerules.learn.levels import with_spellings
 from treerules.model.tree import tested_features
 from treerules.scoring.metrics import METRICS, metric_name
 
@@ -88,10 +89,15 @@ def fit(
         if data is None:
             rows = table_in(stack.enter_context(connected(url or "")), table, query)
         else:
-            rows = stack.enter_context(_rows_in(data, target, reading, options, out_of_core=out_of_core))
+            file = _opened(data, reading, options)
+            stack.enter_context(naming_lines(file))
+            rows = _in_duckdb(file, target, options) if out_of_core else file.table()
         learner = learner_from(algorithm, flags, functools.partial(_holds_text, rows, target))
         options["ordered"] = dict(_orders(options.get("ordered", ()), rows))
         model = tr.fit(rows, target, learner, **options)
+        if data is not None and out_of_core:
+            texts = (each.name for each in tested_features(model) if each.value_type == "text")
+            model = with_spellings(model, {name: file.converter.spellings(name) for name in texts})
         metric, label = metric_name(model.task, metric, model), as_class(flags.get("label"), model)
         listing = model_listing(model, label, bool(plain))
         if output is not None:
@@ -113,26 +119,20 @@ def _check_source(
         raise TreeRulesError("A database states its own types. Leave out the flags for reading files.")
 
 
-@contextlib.contextmanager
-def _rows_in(
-    path: str, target: str, reading: ReadOptions, options: dict[str, Any], *, out_of_core: bool
-) -> Iterator[Table | SqlTable]:
-    """Takes out of `options` those that it applies itself."""
+def _opened(path: str, reading: ReadOptions, options: dict[str, Any]) -> OpenFile:
     levelled = {
         *options.get("categorical", ()),
         *(each.partition("=")[0] for each in options.get("ordered", ())),
     }
     expected = like_features(tested_features(options["start"]) if "start" in options else (), in_order=False)
-    file = open_examples(path, reading, expected, categorical=levelled, progress=options.get("progress"))
-    with naming_lines(file):
-        if not out_of_core:
-            yield file.table()
-            return
-        if "threads" in options:
-            file.raw.workspace.use_threads(options.pop("threads"))
-        yield table_of(
-            file, options.pop("ignore", ()), target, drops_missing="drop_missing_target" in options
-        )
+    return open_examples(path, reading, expected, categorical=levelled, progress=options.get("progress"))
+
+
+def _in_duckdb(file: OpenFile, target: str, options: dict[str, Any]) -> SqlTable:
+    """Takes out of `options` those that it applies itself."""
+    if "threads" in options:
+        file.raw.workspace.use_threads(options.pop("threads"))
+    return table_of(file, options.pop("ignore", ()), target, drops_missing="drop_missing_target" in options)
 
 
 def _holds_text(rows: Table | SqlTable, name: str) -> bool:

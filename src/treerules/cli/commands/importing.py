@@ -22,6 +22,11 @@ from treerules.files.options import ReadOptions
 @click.option("--target-name", metavar="NAME", help="The column of answers.  [default: target]")
 @click.option("--missing", type=float, metavar="X", help="The number that XGBoost was told means missing.")
 @click.option("--objective", metavar="NAME", help="The built-in objective that a custom one stands for.")
+@click.option(
+    "--iterations",
+    type=click.Choice(["best", "all"]),
+    help="For XGBoost after early stopping: which rounds count.",
+)
 @read_flags
 def import_(
     file: str,

@@ -16,9 +16,12 @@ from treerules.cli.options import (
     wording_flags,
 )
 from treerules.cli.output import check_output, form_of, note_escapes, note_saving, text_output, write_text
+from treerules.errors import TreeRulesError
 from treerules.files.options import ReadOptions
 from treerules.files.writing import write_columns
 from treerules.regions.wording import MOST_CATEGORIES
+
+_NOT_WRITTEN = (".xlsx", ".tsv", ".parquet", ".json", ".jsonl", ".html")
 
 
 @click.command()
@@ -52,6 +55,10 @@ def rules(
 ) -> None:
     """List a tree's rules, with their support and quality."""
     check_output(output, model, data)
+    if form is None and (ending := form_of(output, {ending: ending for ending in _NOT_WRITTEN})):
+        raise TreeRulesError(
+            f"Rules are not written as {ending}. Use .csv, which a spreadsheet opens, or .txt."
+        )
     is_csv = (form or form_of(output, {".csv": "csv"})) == "csv"
     tree = as_tree(load_model(model, member), model)
     wording: dict[str, Any] = {"label": as_class(label, tree), "plain": bool(plain)}

@@ -43,22 +43,12 @@ def load_text(text: Text, layout: Layout, workspace: Workspace) -> RawTable:
     # A line of our own comes first, because DuckDB treats the start of a file specially.
     blocks = itertools.chain(["".join(["rows\n", *text.head[layout.head_above_rows :]])], text.rest)
     copy = copy_of(plain_lines(blocks, layout.separator), workspace)
-    columns = ", ".join(f"c{position}: 'VARCHAR'" for position in range(len(layout.header)))
-    bare = ["NA"] if layout.header[1:] else ["NA", ""]  # DuckDB would drop a lone column's blank lines
-    nulls = f"nullstr = {bare}, allow_quoted_nulls = false," if layout.quotes_all_text else ""
     try:
-        with workspace.showing_progress("Parsing"):
-            # Lenient modes lose data: null_padding drops all that follows a quote that is never closed.
-            workspace.run(
-                f"""CREATE TABLE cells AS FROM read_csv(?, delim = ?, columns = {{{columns}}}, skip = 1,
-                header = false, auto_detect = false, quote = '"', escape = '"', strict_mode = true, {nulls}
-                new_line = '\\n', max_line_size = {LONGEST_ROW}, hive_partitioning = false)""",
-                as_pattern(copy),
-                layout.separator.character,
-            )
+        _parse(copy, layout, len(layout.header), workspace)
     except TreeRulesError:
-        _check_records(copy, layout, workspace.name)
-        raise
+        width = _filled_width(copy, layout)
+        _check_records(copy, layout, width, workspace.name)
+        _parse(copy, layout, width, workspace)
 
     def place(number: int) -> str:
         with contextlib.suppress(csv.Error):
@@ -79,8 +69,34 @@ def load_text(text: Text, layout: Layout, workspace: Workspace) -> RawTable:
     )
 
 
+def _parse(copy: Path, layout: Layout, width: int, workspace: Workspace) -> None:
+    """Reads the first `width` columns. Any others are empty."""
+    columns = ", ".join(f"c{position}: 'VARCHAR'" for position in range(width))
+    empty = "".join(f", NULL::VARCHAR AS c{position}" for position in range(width, len(layout.header)))
+    bare = ["NA"] if layout.header[1:] else ["NA", ""]  # DuckDB would drop a lone column's blank lines
+    nulls = f"nullstr = {bare}, allow_quoted_nulls = false," if layout.quotes_all_text else ""
+    with workspace.showing_progress("Parsing"):
+        # Lenient modes lose data: null_padding drops all that follows a quote that is never closed.
+        workspace.run(
+            f"""CREATE TABLE cells AS SELECT *{empty} FROM read_csv(?, delim = ?, columns = {{{columns}}},
+            skip = 1, header = false, auto_detect = false, quote = '"', escape = '"', strict_mode = true,
+            {nulls} new_line = '\\n', max_line_size = {LONGEST_ROW}, hive_partitioning = false)""",
+            as_pattern(copy),
+            layout.separator.character,
+        )
+
+
+def _filled_width(copy: Path, layout: Layout) -> int:
+    """Spreadsheets stop writing the separators of last columns that are empty throughout."""
+    try:
+        width = max((record.filled[-1] + 1 for record in _rows_in(copy, layout) if record.filled), default=0)
+    except csv.Error:
+        width = 0
+    return width if 1 < width < len(layout.header) else len(layout.header)
+
+
 def _rows_in(copy: Path, layout: Layout, *, strict: bool = False) -> Iterator[Record]:
-    """The rows that DuckDB sees, with the line numbers that it does not give. Only for messages."""
+    """The rows that DuckDB sees, with the line numbers that it does not give."""
     with copy.open(encoding="utf-8", newline="") as file:
         next(file)
         for record in records(file, layout.separator.character, layout.lines_above_rows, strict=strict):
@@ -88,11 +104,11 @@ def _rows_in(copy: Path, layout: Layout, *, strict: bool = False) -> Iterator[Re
                 yield record
 
 
-def _check_records(copy: Path, layout: Layout, name: str) -> None:
+def _check_records(copy: Path, layout: Layout, least_width: int, name: str) -> None:
     width, line = len(layout.header), layout.lines_above_rows
     try:
         for record in _rows_in(copy, layout, strict=True):
-            if 0 < len(record.cells) < width or max(record.filled, default=0) >= width:
+            if 0 < len(record.cells) < least_width or max(record.filled, default=0) >= width:
                 start = layout.separator.character.join(record.cells)[:40]
                 raise TreeRulesError(
                     f"The header of {name} has {width} columns, but line {record.first_line} ({start!r}) has "

@@ -1,6 +1,7 @@
 """JSON Lines: an object on each line."""
 
 import itertools
+from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 
@@ -35,6 +36,14 @@ def load_json_lines(
         raise TreeRulesError(
             f"{place(broken).capitalize()} of {workspace.name} is not a complete JSON object. JSON Lines has "
             "one on each line."
+        )
+    for number, keys_there in workspace.run(
+        """SELECT rowid, json_keys(json) AS keys FROM objects WHERE len(list_distinct(keys)) < len(keys)
+        ORDER BY rowid LIMIT 1"""
+    ):
+        raise TreeRulesError(
+            f"{place(number).capitalize()} of {workspace.name} has the key "
+            f"{Counter(keys_there).most_common(1)[0][0]!r} twice. Keep one of its values."
         )
     found = workspace.run(
         """SELECT key FROM (SELECT rowid AS number, json_keys(json) AS keys FROM objects),

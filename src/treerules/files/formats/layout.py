@@ -11,7 +11,9 @@ from treerules.files.formats.lines import Separator
 from treerules.files.formats.separators import NUMBER, Record, filled_records, find_separator, usual_width
 from treerules.files.names import numbered
 from treerules.files.options import ReadOptions
+from treerules.model.scalars import MISSING_MARKERS
 
+_FEWEST_FOR_A_PATTERN = 12  # lines
 _YEAR = re.compile(r"(19|20)\d\d")
 _QUOTED = re.compile(r'"[^"]*(?:"|\Z)')
 
@@ -36,7 +38,10 @@ def find_layout(head: Sequence[str], name: str, options: ReadOptions, expected: 
         found = _from_the_header(found, name)
     width = 1 + max(record.filled[-1] for record in found)
     if options.header:
-        line, lines_above = head[found[0].first_line - 1 - skipped], found[0].last_line
+        if options.header_lines is None:
+            _check_has_no_second_header(found, name)
+        line = head[found[0].first_line - 1 - skipped]
+        lines_above = found[: options.header_lines or 1][-1].last_line
         is_bare = '"' not in line and not separator.gap
         spelled = (
             line.rstrip("\r\n").split(separator.character) if is_bare else found[0].cells
@@ -118,6 +123,30 @@ def _check_is_not_data(header: Record, rows: Sequence[Record], name: str) -> Non
     if is_data:
         raise TreeRulesError(*message)
     warn(*message)
+
+
+def _check_has_no_second_header(found: Sequence[Record], name: str) -> None:
+    """Surveys put "Response" under each question, and instruments a unit under each name."""
+    if len(found) < _FEWEST_FOR_A_PATTERN:
+        return
+    _, first, *rows = found
+
+    def is_foreign(position: int) -> bool:
+        """Whether the cell is a word that stands above numbers, or above categories of which it is none."""
+        cell = first.cells[position].strip()
+        below = [text for row in rows if position < len(row.cells) and (text := row.cells[position].strip())]
+        is_word = any(map(str.isalpha, cell)) and not any(map(str.isdigit, cell))
+        if not is_word or cell in below or cell.lower() in MISSING_MARKERS or not below:
+            return False
+        return all(map(NUMBER.fullmatch, below)) or 5 * len(set(below)) <= len(below)
+
+    foreign = list(filter(is_foreign, first.filled))
+    if len(foreign) > max(1, len(first.filled) / 2):
+        raise TreeRulesError(
+            f"Line {first.first_line} of {name} ({first.cells[foreign[0]][:40]!r}) looks like a second line "
+            "of the header, not a row. To pass over it, read the file with ",
+            *(Option("header_lines", 2), ". If it is a row, say so with ", Option("header_lines", 1), "."),
+        )
 
 
 def _has_names_above_numbers(header: Record, rows: Sequence[Record]) -> bool:

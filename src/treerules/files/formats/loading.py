@@ -17,7 +17,7 @@ from treerules.files.formats.workbook import load_workbook
 from treerules.files.options import ReadOptions
 from treerules.files.raw import RawTable, Syntax
 from treerules.files.workspace import Workspace
-from treerules.model.files import FilePath
+from treerules.model.files import FilePath, as_path
 
 
 @attrs.frozen
@@ -31,12 +31,15 @@ class Format:
 
 _OF_CELLS = frozenset({"na", "text", "date_format", "decimal"})
 _OF_LINES = _OF_CELLS | {"encoding", "separator", "skip"}
-DELIMITED = Format("delimited text", (), load_delimited, _OF_LINES | {"header"}, "csv")
+_OF_HEADERS = {"header", "header_lines"}
+DELIMITED = Format("delimited text", (), load_delimited, _OF_LINES | _OF_HEADERS, "csv")
 PARQUET = Format("Parquet", (".parquet", ".pq"), load_parquet, frozenset(), "parquet")
 FORMATS = (
     PARQUET,
     Format("JSON Lines", (".jsonl", ".ndjson", ".json"), load_json_lines, _OF_LINES, "jsonl"),
-    Format("a workbook", (".xlsx", ".xlsm"), load_workbook, _OF_CELLS | {"skip", "header", "sheet"}, None),
+    Format(
+        "a workbook", (".xlsx", ".xlsm"), load_workbook, _OF_CELLS | _OF_HEADERS | {"skip", "sheet"}, None
+    ),
     Format("ARFF", (".arff",), load_arff, _OF_CELLS - {"decimal"} | {"encoding"}, None),
 )
 _UNSUPPORTED = (".xls", ".xlsb", ".ods", ".numbers", ".zip", ".bz2", ".xz", ".zst", ".feather", ".arrow")
@@ -56,9 +59,7 @@ def format_of(path: FilePath) -> Format:
 def load_raw(
     path: FilePath, options: ReadOptions, expected: Collection[str], progress: bool | None
 ) -> RawTable:
-    if not isinstance(path, str | os.PathLike):
-        raise TreeRulesError(f"Expected the path of a file, not a {type(path).__name__}.")
-    name, file = repr(os.fspath(path)), Path(path).expanduser()
+    file, name = as_path(path), repr(os.fspath(path))
     try:
         is_partitioned = file.is_dir() and any(part.suffix in PARQUET.endings for part in parts_in(file))
         chosen = PARQUET if is_partitioned else format_of(path)

@@ -14,6 +14,7 @@ from treerules.errors import Option, TreeRulesError, warn
 from treerules.files.formats.lines import Separator, plain_lines
 
 NUMBER = re.compile(r"[+-]?\d[\d.,]*")
+_FEWEST_SPACED_LINES, _FEWEST_SPACED_COLUMNS = 10, 4
 _USUAL = ",;\t|"
 _SPACES = (Separator(" "), Separator("\t", gap=r"[ \t]+"), Separator("\t", gap=r"[ \t]{2,}"))
 
@@ -73,6 +74,8 @@ def find_separator(
             *(Option("separator", splitting[0]), " or ", Option("separator", splitting[1]), "."),
         )
     if not splitting and not any(line.strip() in expected for line in head):
+        if _has_spaced_numbers(head):
+            return _spaces(head)
         _check_is_one_column(head, name)
     return Separator(splitting[0] if splitting else ",")
 
@@ -90,6 +93,15 @@ def _spaces(head: Sequence[str]) -> Separator:
         return count if width > 1 and any(len(record.filled) == width for record in found) else 0
 
     return max(_SPACES, key=evenness)
+
+
+def _has_spaced_numbers(head: Sequence[str]) -> bool:
+    """Whether spaces part every line into the same columns, with numbers in several, unlike prose."""
+    found = filled_records(head, _spaces(head))
+    count, width = usual_width(found)
+    if count < max(len(found), _FEWEST_SPACED_LINES) or width < _FEWEST_SPACED_COLUMNS:
+        return False
+    return sum(all(map(NUMBER.fullmatch, cells)) for cells in zip(*(row.cells for row in found[1:]))) > 1
 
 
 def _check_is_one_column(head: Sequence[str], name: str) -> None:

@@ -15,6 +15,7 @@ from treerules.files.workspace import Workspace
 from treerules.progress import progress_bar
 
 HEAD_LINES = 200
+_LONGEST_LINE = 4_000_000  # characters
 _BLOCK = 1_000_000  # characters
 
 
@@ -32,17 +33,34 @@ def open_text(path: Path, options: ReadOptions, name: str) -> Iterator[Text]:
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     encoding = options.encoding or "utf-8"
     with opener(path, "rt", encoding=encoding, newline="") as file:
-        first = file.readline()
+        first = _line(file, name)
         if "\0" in first:
             raise wrong_encoding(name, options)
-        lines = filter(None, itertools.chain([first.removeprefix("\ufeff")], file))
-        head = list(itertools.islice(lines, options.skip, (options.skip or 0) + HEAD_LINES))
-        yield Text(head, _blocks(file), "utf-8-sig" if first.startswith("\ufeff") else encoding)
+        lines = filter(
+            None, itertools.chain([first.removeprefix("\ufeff")], iter(lambda: _line(file, name), ""))
+        )
+        head, size = [], 0
+        for line in itertools.islice(lines, options.skip, (options.skip or 0) + HEAD_LINES):
+            head.append(line)
+            if (size := size + len(line)) > _LONGEST_LINE:
+                break
+        yield Text(head, _blocks(file, name), "utf-8-sig" if first.startswith("\ufeff") else encoding)
 
 
-def _blocks(file: IO[str]) -> Iterator[str]:
+def _line(file: IO[str], name: str) -> str:
+    """A small compressed file can hold a line that would fill the memory."""
+    line = file.readline(_LONGEST_LINE + 1)
+    if len(line) > _LONGEST_LINE:
+        raise TreeRulesError(
+            f"A line of {name} is longer than the limit of {_LONGEST_LINE:,} characters. Give each row a "
+            "line of its own, or use Parquet."
+        )
+    return line
+
+
+def _blocks(file: IO[str], name: str) -> Iterator[str]:
     while block := file.read(_BLOCK):
-        yield block + file.readline()
+        yield block + _line(file, name)
 
 
 def wrong_encoding(name: str, options: ReadOptions) -> TreeRulesError:

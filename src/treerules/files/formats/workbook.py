@@ -21,6 +21,8 @@ from treerules.files.workspace import Workspace
 
 _LONE_POINT = re.compile(rf"\s*{Shape.POINT_OR_THOUSANDS.value}\s*")  # unclear in text, and not in a number
 
+_WIDEST_GAP = 100  # of empty columns
+
 Rows = list[tuple[Any, ...]]
 
 
@@ -28,8 +30,7 @@ def load_workbook(
     path: Path, options: ReadOptions, expected: Collection[str], workspace: Workspace
 ) -> RawTable:
     rows = _sheet_in(path, options.sheet, workspace.name)[options.skip :]
-    filled = {position for row in rows for position, cell in enumerate(row) if cell is not None}
-    columns = range(min(filled, default=0), max(filled, default=0) + 1)
+    columns = _filled_columns(rows, options.skip or 0, workspace.name)
     # An empty row is a blank line, which is a row only in a table of one column.
     cells = [
         [_as_written(row, at, options.decimal) for at in columns] if _is_filled(row) else [] for row in rows
@@ -50,6 +51,23 @@ def load_workbook(
     return evolve(
         raw, place=lambda row: f"row {numbers[row]}", lone_point="unclear" if is_unclear else "decimal"
     )
+
+
+def _filled_columns(rows: Rows, skipped: int, name: str) -> range:
+    """A stray cell far to the right is refused, as it would give each row thousands of empty ones."""
+    row_of = {
+        at: number
+        for number, row in enumerate(rows, skipped + 1)
+        for at, cell in enumerate(row)
+        if cell is not None
+    }
+    for before, after in itertools.pairwise(sorted(row_of)):
+        if after - before > _WIDEST_GAP:
+            from openpyxl.utils import get_column_letter
+
+            cell = f"{get_column_letter(after + 1)}{row_of[after]}"
+            raise TreeRulesError(f"The cell {cell} of {name} lies far to the right of the table. Delete it.")
+    return range(min(row_of, default=0), max(row_of, default=0) + 1)
 
 
 def _is_filled(row: tuple[Any, ...]) -> bool:

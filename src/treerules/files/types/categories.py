@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from treerules.errors import Option, warn
 from treerules.files.raw import PADDING, tidy
 from treerules.files.types.profile import Example, Profile
-from treerules.model.scalars import folded
+from treerules.files.types.shapes import Shape
+from treerules.model.scalars import MISSING_MARKERS, folded
 
 
 def as_text(profile: Profile, spelling: str) -> str:
@@ -25,12 +26,20 @@ def as_text(profile: Profile, spelling: str) -> str:
     if not follows_a_space:
         example = Example(*untidy)
         change = "without padding" if example.value != example.value.strip(PADDING) else "with accents joined"
-        _warn_about_respelling(profile, example, change)
+        warn(
+            f"{profile.describe(example)}, which is read {change}. If the spellings are different "
+            "categories, read it with ",
+            Option("text", [profile.name]),
+            ".",
+        )
     return tidied
 
 
 def as_levels(profile: Profile, spelling: str, levels: Sequence[str], position: int) -> str:
-    """SQL for a column of text, in the spelling of `levels` wherever that differs only by tidying."""
+    """SQL for a column of text, in the spelling of `levels` wherever that differs only by tidying.
+
+    A marker such as NA is missing, unless it is one of the levels.
+    """
     raw, text = profile.raw, profile.text
     if untidy := [level for level in levels if level != tidy(level)]:
         known, constant = set(levels), raw.workspace.constant
@@ -42,14 +51,23 @@ def as_levels(profile: Profile, spelling: str, levels: Sequence[str], position: 
             ELSE coalesce({respelled}[list_position({keys}, {text})], {text}) END"""
     # An export that meets the file's own cells would answer otherwise. A space after a comma is layout.
     if text != spelling and (found := raw.first(f"{spelling} NOT IN ({text}, ' ' || {text})", spelling)):
-        _warn_about_respelling(profile, Example(*found), "tidied")
+        warn(
+            f"{profile.describe(Example(*found))}, which is read tidied. Exports compare text exactly: to "
+            "keep the spelling, read it with ",
+            Option("text", [profile.name]),
+            ".",
+        )
     if "" in levels and (found := raw.first(f"{text} IS NULL")):
         warn(
             f"Column {profile.name!r} is empty in {raw.where(found[0])}, which is read as missing, not as "
             "the tree's category ''. To tell them apart, use Parquet or JSON Lines."
         )
     _warn_about_look_alikes(profile, levels)
-    return text
+    markers = sorted(set(MISSING_MARKERS) - {tidy(level).lower() for level in levels})
+    if Shape.MARKER not in profile.found:
+        return text
+    listed = raw.workspace.constant(f"markers{position}", markers, "VARCHAR[]")
+    return f"CASE WHEN NOT list_contains({listed}, lower({profile.text})) THEN {text} END"
 
 
 def check_json_text(profile: Profile, spelling: str) -> None:
@@ -58,15 +76,6 @@ def check_json_text(profile: Profile, spelling: str) -> None:
     is_twin = f"{spelling} <> {profile.text} AND {profile.text} IN (SELECT {spelling} FROM cells)"
     if not profile.is_tidy and (twin := profile.raw.first(is_twin, spelling)):
         _warn_about_look_alike(profile, Example(*twin), tidy(twin[1]))
-
-
-def _warn_about_respelling(profile: Profile, example: Example, change: str) -> None:
-    warn(
-        f"{profile.describe(example)}, which is read {change}. Exports compare text exactly: to keep the "
-        "spelling, read it with ",
-        Option("text", [profile.name]),
-        ".",
-    )
 
 
 def _warn_about_look_alikes(profile: Profile, levels: Sequence[str]) -> None:

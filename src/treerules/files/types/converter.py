@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from attrs import field, frozen
 from toolz import partition_all
 
+from treerules.data.columns import Spellings
 from treerules.errors import Option, Part, TreeRulesError, warn
 from treerules.files.options import Expected, ReadOptions
 from treerules.files.raw import RawTable, tidied, tidy
@@ -33,6 +34,7 @@ class Converter:
     expected: Mapping[str, Expected]
     categorical: frozenset[str]
     _profiles: dict[str, Profile] = field(factory=dict, init=False)
+    _spellings: dict[str, Spellings] = field(factory=dict, init=False)
     _conversions: dict[str, str] = field(factory=dict, init=False)
 
     @functools.cached_property
@@ -85,6 +87,18 @@ class Converter:
 
     def with_plain_neighbours(self, name: str) -> list[str]:
         return list(filter(self.is_plain, self._block_of[name])) if self.is_plain(name) else [name]
+
+    def spellings(self, name: str) -> Spellings:
+        """The cells of a column of text that are not read as they are written."""
+        if self.raw.syntax != "csv":
+            return ()
+        if name not in self._spellings:
+            is_as_written = not (self.raw.has_bare_na or self._na) and self.profile(name).is_tidy
+            query = f"""SELECT DISTINCT {self.raw.verbatim(self.positions[name])} AS written,
+                {self.conversion(name)} AS meant FROM cells
+                WHERE written IS DISTINCT FROM meant ORDER BY ALL"""
+            self._spellings[name] = () if is_as_written else tuple(self.raw.workspace.run(query))
+        return self._spellings[name]
 
     def is_stated_text(self, name: str) -> bool:
         return name in self.options.text or self.positions[name] in self.raw.stated_text

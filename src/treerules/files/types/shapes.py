@@ -1,7 +1,10 @@
 """What a cell can look like."""
 
 import enum
+import re
 from collections.abc import Iterable
+
+from treerules.model.scalars import MISSING_MARKERS
 
 GROUPING = " \xa0\u202f\u2019"
 """Marks between thousands that mean nothing else."""
@@ -32,7 +35,7 @@ class Shape(enum.Enum):
     COMMA_OR_THOUSANDS = rf"{_SIGN}{_LEAD},\d\d\d"
     POINT = _with_decimal(".", ",")
     COMMA = _with_decimal(",", ".")
-    MARKER = r"na|n/a|n\.a\.|#n/a|<na>|null|none|nan|nat|\?|\\n"
+    MARKER = "|".join(map(re.escape, MISSING_MARKERS))
     BOOLEAN = "true|false"
     DATE = (
         rf"{_WEEKDAY}(\d{{4}}[-/.年](\d\d?|{_MONTH})[-/.月]\d\d?日?|\d\d?[-/.] ?\d\d?[-/.] ?\d{{4}}"
