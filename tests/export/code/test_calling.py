@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+import subprocess
 
 import attrs
 import pytest
@@ -93,9 +94,9 @@ CALLERS = {
         func at(text string) *time.Time { moment, _ := time.Parse(time.RFC3339, text); return &moment }
         func main() {
             for _, row := range []Row{
-                {Age: 31}, {SeenAt: at("2024-01-01T13:00:00.000000999+01:00")},
+                {Age: Number(31)}, {SeenAt: at("2024-01-01T13:00:00.000000999+01:00")},
                 {SeenAt: at("2024-01-01T12:00:00.000001Z")}, {Day: at("2024-01-01T23:00:00-02:00")},
-                {Age: Missing},
+                {},
             } { fmt.Println(Predict(&row)) }
         }
         """,
@@ -128,13 +129,12 @@ def test_a_file_says_where_it_came_from(language):
         "Columns needed:",
         "'income': number",
     ]
-    assert re.search(r'return 1;? +(#|//) "bad", 4 rows\n', code)
-    assert '"bad", weight 4\n' in tr.to_code(samples.STEERED, language)
+    assert re.search(r'return 1;? +(#|//) "bad", weight 4\n', code)
 
 
 @pytest.mark.parametrize(
     ("language", "name"),
-    [("python", "NetPay_eur"), ("java", "netPayEur"), ("c", "net_pay_eur"), ("go", "NetPayEur")],
+    [("python", "NetPay_eur"), ("java", "netPayEur"), ("c", "net_pay_eur"), ("go", "number(row.NetPayEur)")],
 )
 def test_a_column_is_named_in_the_languages_own_case(language, name):
     tree = tr.Tree(tr.Split(tr.Threshold("NetPay (eur)", 1, 1), [tr.Leaf(0), tr.Leaf(1)]))
@@ -164,3 +164,50 @@ def test_every_link_has_a_formula():
 def test_bad_arguments(model, language, name, message):
     with pytest.raises(tr.TreeRulesError, match=message):
         tr.to_code(model, language, name=name)
+
+
+@pytest.mark.slow
+def test_go_reads_a_null_or_an_absent_key_as_missing(tmp_path):
+    need("go")
+    tree = tr.Tree(tr.Split(tr.Threshold("net pay", 5, 1), [tr.Leaf("low"), tr.Leaf("high")]))
+    (tmp_path / "model.go").write_text(tr.to_code(tree, "go", name="main"))
+    (tmp_path / "main.go").write_text("""
+        package main
+        import ("encoding/json"; "fmt")
+        func main() {
+            var rows []Row
+            json.Unmarshal([]byte(`[{}, {"net pay": null}, {"net pay": 0}]`), &rows)
+            for _, row := range rows { fmt.Println(Predict(&row)) }
+        }
+    """)
+    assert output_of(["go", "run", "main.go", "model.go"], tmp_path).split() == ["high", "high", "low"]
+
+
+def test_two_c_models_share_a_file_and_start_from_missing_values(tmp_path):
+    need("gcc")
+    for name in ("one", "two"):
+        (tmp_path / f"{name}.c").write_text(tr.to_code(TREE, "c", name=name))
+    (tmp_path / "main.c").write_text("""
+        #include <stdio.h>
+        #include "one.c"
+        #include "two.c"
+        int main(void) {
+            one_row first = ONE_ALL_MISSING;
+            two_row second = TWO_ALL_MISSING;
+            second.age = 31;
+            printf("%s %s", one_predict(&first), two_predict(&second));
+        }
+    """)
+    output_of(["gcc", "main.c", "-lm"], tmp_path)
+    assert output_of(["./a.out"], tmp_path) == "pm old"
+
+
+def test_c_refuses_to_build_with_sums_in_another_order(tmp_path):
+    need("gcc")
+    (tmp_path / "model.c").write_text(tr.to_code(samples.BOOSTED, "c"))
+    command = ["gcc", "-c", "-O2", "-funsafe-math-optimizations", "model.c"]
+    assert b"#error" in subprocess.run(command, cwd=tmp_path, capture_output=True, check=False).stderr
+
+
+def test_c_is_ascii_whatever_the_text():
+    assert tr.to_code(every_kind(tr.Target("größe", classes=["é", "好"])), "c").isascii()

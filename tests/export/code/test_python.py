@@ -13,7 +13,7 @@ from tests.support.generated import assert_python_agrees, module_of
 from tests.support.shared import TABLES, table
 from treerules.testing import rows, trees
 
-FULL = tr.Cart()
+FULL = tr.Cart(level_penalty=False)
 
 
 @pytest.mark.parametrize(

@@ -197,3 +197,19 @@ def test_past_a_limit_the_message_names_the_form_that_works():
 def test_bad_arguments(options, message):
     with pytest.raises(tr.TreeRulesError, match=message):
         tr.to_sql(samples.SOFTMAX, "sqlite", **options)
+
+
+@on("sqlite")
+def test_more_classes_than_a_function_takes_arguments(engine):
+    trees = [
+        tr.Tree(tr.Split(tr.Threshold("x", at, 0), [tr.Leaf(-1.0), tr.Leaf(at + 1.0)])) for at in range(130)
+    ]
+    target = tr.Target("y", classes=range(130))
+    model = Ensemble(trees, target=target, adds_to=range(130), bias=[0] * 130, link="softmax")
+    assert tr.verify(model, engine.connection, data={"x": [0.5, 64.5, 129.5]})
+
+
+def test_a_column_may_not_have_the_name_of_an_inner_result():
+    tree = tr.Tree(tr.Split(tr.Threshold("treerules_sum", 1, 0), [tr.Leaf(-1.0), tr.Leaf(1.0)]))
+    with pytest.raises(tr.TreeRulesError, match="treerules_sum"):
+        tr.to_sql(Ensemble([tree], target=AMOUNT), "sqlite")

@@ -29,9 +29,9 @@ def _kind(feature: Feature) -> str:
     return feature.value_type + ", with 0 counting as missing" * feature.zero_as_missing
 
 
-def leaf_notes(tree: Tree, *, in_ensemble: bool = False) -> list[str]:
-    """The training rows of each leaf, or "" where they are unknown. An ensemble's trees only know weights."""
-    is_weighted = in_ensemble or tree.origin.weights is not None or tree.origin.exposure is not None
+def leaf_notes(tree: Tree) -> list[str]:
+    """The training rows of each leaf, or "" where they are unknown."""
+    is_weighted = tree.target.weights is not None or tree.target.exposure is not None
 
     def note(weight: float) -> str:
         amount = f"{weight:,.0f}" if weight >= 1000 else f"{weight:.4g}"

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from treerules.errors import Option, TreeRulesError
 from treerules.export.code.language import Language, Size
 from treerules.export.code.languages import language_named
+from treerules.export.code.languages.go import is_json_tag
 from treerules.export.code.program import Arm, Clause, Input, arms_of, inputs_of
 from treerules.export.code.provenance import header, leaf_notes
 from treerules.export.code.tables import tables_of
@@ -58,6 +59,7 @@ def to_code(model: Model, language: str, *, name: str | None = None) -> str:
         number=spoken.spellings["number"].literal,
         each=map,
         ZERO=ZERO,
+        is_json_tag=is_json_tag,
         **values,
     )
     return spoken.finish(source)
@@ -147,7 +149,7 @@ def _ensemble(model: Ensemble, inputs: dict[str, Input], language: Language) -> 
         (
             list(arms_of(term.tree, inputs, encoded=True)),
             list(map(number, term.values[:, 0].tolist())),
-            leaf_notes(term.tree, in_ensemble=True),
+            leaf_notes(term.tree),
         )
         for term in parts
     ]

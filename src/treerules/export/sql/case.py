@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from treerules.errors import TreeRulesError, warn
+from treerules.errors import Option, TreeRulesError, warn
 from treerules.export.sql.arms import case_of
 from treerules.export.sql.dialect import Dialect
 from treerules.export.sql.dialects import dialect_named
@@ -61,6 +61,12 @@ def expression(
 
 
 def _summed(steps: Arithmetic, output: Output, column: int | None, writer: Writer) -> str:
+    for path in (path for path in writer.paths.values() if path[0].lower().startswith("treerules_")):
+        raise TreeRulesError(
+            f"The SQL's own names begin with treerules_, and would hide {path[0]!r}. Give the table another ",
+            Option("alias", bare=True),
+            ", or use to_select().",
+        )
     inner, enclosed = writer.bound()
     cases = addends(steps.model, inner, steps.dialect, steps.scores_behind(output, column))
     if (count := max(map(len, cases.values()))) > steps.most_terms:
@@ -93,7 +99,7 @@ def to_where(
         spelling_of(dialect, readable), rule.features, feature_columns(rule.features, columns), alias
     )
     parts = (writer.predicate(condition, never_null=True) for condition in rule.conditions)
-    return escaped(all_of(parts).enclosed, escape)
+    return escaped(writer.guarded(all_of(parts).enclosed, writer.features), escape)
 
 
 def spelling_of(dialect: str, readable: bool) -> Dialect:

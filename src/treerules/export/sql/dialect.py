@@ -7,11 +7,12 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from attrs import evolve, frozen
+from attrs import Factory, evolve, frozen
 
 from treerules.errors import Option, TreeRulesError
 from treerules.export.sql import literals
 from treerules.export.sql.sums import Sums
+from treerules.model.schema import ValueType
 
 Cells = Sequence[Sequence[str]]
 """Rows of literals."""
@@ -91,7 +92,8 @@ class Dialect:
     timestamp: str = "TIMESTAMP '{0}'"  # to compare with `as_timestamp`; `{full}` has all six decimals
 
     # A column of any suitable type, as the model reads it
-    as_double: str
+    as_double: str  # of any numeric expression
+    as_number: str = Factory(lambda self: self.as_double, takes_self=True)  # of a numeric feature's column
     as_text: str = "{0}"
     as_exact_text: str  # equal to a literal only if every character is
     text_ending: str = ""  # what `as_exact_text` appends
@@ -100,6 +102,8 @@ class Dialect:
     as_timestamp: str = "{0}"
     as_microseconds: str  # since 1970
     in_utc: str = "{0}"  # a zoned column, if the patterns above would take it in some other zone
+    reads_null_from: tuple[ValueType, ...] = ()  # the types whose pattern gives NULL for text such as NA
+    is_misspelt_number: str | None = None  # text such as 1,250, on which a query must fail, not read NULL
     reads_booleans_as_numbers: bool = True
     reads_numbers_as_booleans: bool = True
     names_operands: bool = False  # whether `(... AS name)` lets the rest of an expression reuse an operand
@@ -175,9 +179,9 @@ class Dialect:
 
     def prepared(self) -> "Dialect":
         """For columns that hold what the `as_` patterns gave, with NULL for NaN."""
-        patterns = ["as_double", "as_exact_text", "as_boolean", "as_date", "as_timestamp"]
+        patterns = ["as_number", "as_exact_text", "as_boolean", "as_date", "as_timestamp"]
         operands: dict[str, Any] = dict.fromkeys(patterns, "{0}")
-        return evolve(self, **operands, nan=None, names_operands=False, binding=None)
+        return evolve(self, **operands, nan=None, names_operands=False, binding=None, is_misspelt_number=None)
 
     def readable(self) -> "Dialect":
         """Without casts, collations and tests for NaN."""

@@ -99,7 +99,7 @@ class Writer:
         """The writer for a whole expression, and what encloses that to read each column once."""
         dialect = self.dialect
         if dialect.binding is None or not self.features:
-            return self, str
+            return self, lambda body: self.guarded(body, self.features)
         names = {name: path[-1] for name, path in self.paths.items()}
         if len(set(names.values())) < len(names):
             names = {name: f"x{number}" for number, name in enumerate(names, 1)}
@@ -108,12 +108,23 @@ class Writer:
         values, pattern = "".join(f"\n  {self.value(name)}," for name in names)[:-1] + "\n", dialect.binding
         return self.prepared(names, "r"), lambda body: pattern.format(values=values, fields=fields, body=body)
 
+    def guarded(self, sql: str, names: Iterable[str]) -> str:
+        """`sql`, but the query fails if one of these features has a number that the engine cannot read."""
+        pattern, quote = self.dialect.is_misspelt_number, self.dialect.quote
+        columns = [quote(*self.paths[name]) for name in names if self.features[name].value_type == "number"]
+        if pattern is None or not columns:
+            return sql
+        arms = "".join(
+            f"\n  WHEN {pattern.format(each)} THEN error('Not a number: ' || {each})" for each in columns
+        )
+        return f"CASE{arms}\n  ELSE {sql}\nEND"
+
     def value(self, name: str) -> str:
         """What the feature's tests compare, with NULL for every form of missing."""
         if self.dialect.nan is None or self.features[name].value_type != "number":
             return self._operand(name)
         is_present = self.dialect.nan.is_not_nan.format(self._operand(name))
-        return f"CASE WHEN {is_present} THEN {self._operand(name)} END"
+        return self.guarded(f"CASE WHEN {is_present} THEN {self._operand(name)} END", [name])
 
     def sql(self, condition: Condition) -> str:
         """That of its `predicate`. Conditions with one bound differ only in that, so the rest is kept."""
@@ -174,8 +185,12 @@ class Writer:
         """Whatever is NULL just where the feature is missing, NaN apart."""
         column = self.dialect.quote(*self.paths[name])
         if not self.features[name].zero_as_missing:
-            return column
-        number = self.dialect.as_double.format(column)
+            return (
+                self._operand(name)
+                if self.features[name].value_type in self.dialect.reads_null_from
+                else column
+            )
+        number = self.dialect.as_number.format(column)
         return f"CASE WHEN ABS({number}) > {self.dialect.literal(ZERO)} THEN {number} END"
 
     def _operand(self, name: str) -> str:
@@ -183,7 +198,7 @@ class Writer:
             return self._column(name)
         kind, dialect = self.features[name].value_type, self.dialect
         pattern = {
-            "number": dialect.as_double,
+            "number": dialect.as_number,
             "text": dialect.as_exact_text,
             "boolean": dialect.as_boolean,
             "date": dialect.as_date,

@@ -9,7 +9,7 @@ from attrs import evolve
 
 from treerules.export.code.language import Language, Spelling
 from treerules.export.code.program import c_bytes, day_number, microseconds
-from treerules.export.code.text import check_64_bits, lower, number_literal, quoted, snake_case
+from treerules.export.code.text import check_64_bits, code_point, lower, number_literal, quoted, snake_case
 
 _KEYWORDS = """alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t
 char32_t class co_await co_return co_yield compl concept const const_cast consteval constexpr constinit
@@ -22,8 +22,10 @@ _MACROS = "complex errno i386 imaginary int64_t linux math_errhandling noreturn 
 
 
 def _text(text: str) -> str:
-    """Two question marks could begin a trigraph."""
-    return quoted(text, lambda each: "".join(f"\\{byte:03o}" for byte in c_bytes(each)), unsafe=r"(?<=\?)\?")
+    """In ASCII, as MSVC reads other bytes in its code page. Two question marks could begin a trigraph."""
+    return quoted(
+        text, lambda each: "".join(f"\\{byte:03o}" for byte in c_bytes(each)), unsafe=r"(?<=\?)\?|[^ -~]"
+    )
 
 
 def _timestamp(moment: dt.datetime) -> str:
@@ -87,7 +89,7 @@ C = Language(
     reserved={*_KEYWORDS.split(), *_MACROS.split()},
     has_unicode_names=False,
     reference=_reference,
-    comment=lambda line: re.sub(r"(?<=\?)\?", r"\\?", line),
+    comment=lambda line: re.sub(r"(?<=\?)\?|[^ -~]", lambda found: code_point(found[0]), line),
     exp="exp",
     abs="fabs",
     takes_ladders=lambda size: size.in_file <= 12_000,  # `gcc -O2` takes about a second for each thousand

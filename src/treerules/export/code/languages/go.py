@@ -1,4 +1,4 @@
-"""Go, laid out as gofmt would. A missing number is NaN, and any other missing value a nil pointer."""
+"""Go, laid out as gofmt would. Each value is a pointer, so one that is left out is missing."""
 
 import datetime as dt
 import math
@@ -45,8 +45,14 @@ def _exported(words: list[str]) -> str:
     return name if name[0].isascii() else f"X{name}"
 
 
+def is_json_tag(name: str) -> bool:
+    """encoding/json passes over any other name in a tag, and would leave the field missing."""
+    return name != "-" and re.fullmatch(r"(?a)[\w !#$%&()*+\-./:;<=>?@\[\]^{|}~]+", name) is not None
+
+
 def _reference(variable: str, reader: str) -> str:
-    return f"nonzero(row.{variable})" if reader == "nonzero" else f"row.{variable}"
+    field = f"row.{variable}"
+    return {"number": f"number({field})", "nonzero": f"nonzero(number({field}))"}.get(reader, field)
 
 
 _POINTER = Spelling(
@@ -70,7 +76,7 @@ GO = Language(
     endings=(".go",),
     spellings={
         "number": Spelling(
-            type="float64", literal=_number, missing="math.IsNaN({x})", present="!math.IsNaN({x})"
+            type="*float64", literal=_number, missing="math.IsNaN({x})", present="!math.IsNaN({x})"
         ),
         "text": _POINTER,
         "boolean": evolve(_POINTER, type="*bool", literal=lower),

@@ -17,6 +17,12 @@ DUCKDB = Dialect(
     infinity="CAST('inf' AS DOUBLE)",
     nan=NaN("CAST('nan' AS DOUBLE)", "isnan({0})", "NOT isnan({0})", is_largest=True),
     timestamp="'{0}Z'",
+    # PyArrow leaves NaN out of a Parquet file's statistics, and DuckDB would settle a test of a bare cast by
+    # them. TRY also reads the NA or ? in a CSV file's column of numbers as NULL.
+    as_number="TRY(CAST({0} AS DOUBLE))",
+    reads_null_from=("number",),
+    is_misspelt_number="typeof({0}) = 'VARCHAR' AND TRY_CAST({0} AS DOUBLE) IS NULL AND {0}::VARCHAR GLOB "
+    "'*[0-9]*'",
     as_double="CAST({0} AS DOUBLE)",
     as_text="CAST({0} AS VARCHAR)",
     as_exact_text='CAST({0} AS VARCHAR) COLLATE "C"',
