@@ -25,7 +25,7 @@ def test_a_file_is_checked_in_all_its_outputs_unless_one_is_picked(checked):
     edited = tr.to_python(STEERED).replace("(0.7, 0.3)", "(0.6, 0.4)")
     report = checked(STEERED, edited, data={"income": [200, 50]})
     assert str(report.mismatches[-1]).splitlines()[:2] == [
-        "python gives (0.6, 0.4) as probability, the tree gives [0.7, 0.3]",
+        "python gives [0.6, 0.4] as probability, the tree gives [0.7, 0.3]",
         "  data row 1: {'income': 50.0}",
     ]
     assert checked(STEERED, edited, output="rule_id")
@@ -45,8 +45,8 @@ def test_a_row_that_raises_is_a_mismatch(checked):
 
 def test_code_that_does_not_build_is_an_error_with_the_compilers_words(checked):
     need("gcc")
-    with pytest.raises(tr.TreeRulesError, match=r"(?s)gcc failed.*oops.*lacks this model's fingerprint"):
-        checked(TREE, tr.to_code(STEERED, "c") + "oops", "model.c")
+    with pytest.raises(tr.TreeRulesError, match=r"(?s)gcc failed.*oops"):
+        checked(TREE, tr.to_code(TREE, "c") + "oops", "model.c")
 
 
 def test_code_that_prints_is_an_error(checked):

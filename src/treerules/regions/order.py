@@ -47,4 +47,14 @@ def _ends(condition: Condition, feature: Feature, ranks: Mapping[Any, int]) -> l
         candidates = ranks if condition.others else sorted(condition.values, key=ranks.__getitem__)
         inside = list(filter(condition.holds, candidates))
         return inside[:1] + inside[-1:]
+    if feature.zero_as_missing:
+        inside = sorted(values_around_zero(condition, feature))
+        return inside[:1] + inside[-1:]
     return [] if condition.has_none else [next(values_in(condition, feature))]
+
+
+def values_around_zero(condition: Condition, feature: Feature) -> list[Any]:
+    """A value on each side of 0 that meets the condition. 0 goes the way of missing, but keeps its place."""
+    values = [value for value in values_in(condition, feature) if value is not None]
+    below, above = [each for each in values if each < 0], [each for each in values if each > 0]
+    return [*below[:1], *[0.0] * condition.missing, *above[:1]]

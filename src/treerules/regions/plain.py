@@ -18,7 +18,7 @@ def as_seen(condition: Condition, feature: Feature) -> Condition:
     if feature.had_missing is None:
         return condition
     seen = evolve(condition, missing=condition.missing and feature.had_missing)
-    if isinstance(seen, Levels) and seen.others and seen.values:
+    if isinstance(seen, Levels) and seen.others and seen.values and not feature.had_unlisted:
         n_left = len(feature.levels) - len(seen.values)
         if n_left <= max(len(seen.values), _SHORT_LIST) and (n_left or seen.missing):
             seen = evolve(seen, values=tuple(filter(seen.holds, feature.levels)), others=False)
@@ -57,5 +57,10 @@ def unnamed_routes(tree: Tree) -> Iterator[tuple[int, Feature, str, int]]:
         if not feature.had_missing and (arriving is None or arriving.missing):
             yield position, feature, "missing", missing_branch(node.test)
         takes_unseen = arriving is None or (isinstance(arriving, Levels) and arriving.others)
-        if feature.has_levels and feature.value_type != "boolean" and takes_unseen:
+        if (
+            feature.has_levels
+            and feature.value_type != "boolean"
+            and takes_unseen
+            and not feature.had_unlisted
+        ):
             yield position, feature, "unseen", node.test.default

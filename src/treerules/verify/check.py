@@ -11,7 +11,7 @@ from treerules.verify.report import Report
 
 if TYPE_CHECKING:
     from treerules.model.ensemble import Model
-    from treerules.verify.runner import Question, Run
+    from treerules.verify.runner import Problem, Question, Run
 
 
 def verify(
@@ -67,7 +67,7 @@ def verify(
 
 def _with_sql(
     question: "Question", data: Any, options: dict[str, Any], *, has_python: bool
-) -> Generator["Run", None, None]:
+) -> Generator["Run | Problem", None, None]:
     from treerules.verify.code import run_code
     from treerules.verify.sql.runner import run_sql
 

@@ -7,20 +7,24 @@ from treerules.data.tables import prediction_table
 from treerules.model.tree import Tree
 from treerules.scoring.predict import grouped
 from treerules.verify.report import MOST_KEPT, Mismatch, Report
-from treerules.verify.runner import Question, Run
+from treerules.verify.runner import Problem, Question, Run
 
 
-def compared(question: Question, runs: Iterable[Run]) -> Report:
+def compared(question: Question, runs: Iterable[Run | Problem]) -> Report:
     engines: dict[str, None] = {}
     checked = failed = 0
     kept: list[Mismatch] = []
+    problems: list[str] = []
     for run in runs:
+        if isinstance(run, Problem):
+            problems.append(run.text)
+            continue
         engines[run.engine] = None
         checked += len(run.rows)
         found = list(mismatches(run.question or question, run))
         failed += len(found)
         kept += found[: MOST_KEPT - len(kept)]
-    return Report(tuple(engines), checked, failed, tuple(kept))
+    return Report(tuple(engines), checked, failed, tuple(kept), tuple(dict.fromkeys(problems)))
 
 
 def mismatches(question: Question, run: Run, tolerance: float = 0) -> Iterator[Mismatch]:

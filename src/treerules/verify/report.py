@@ -44,24 +44,26 @@ class Mismatch:
 class Report:
     """`checked` counts each row once per engine, and `failed` those that differ. It is true only when `ok`.
 
-    `mismatches` holds the first 1,000 that differ.
+    `mismatches` holds the first 1,000 that differ. `problems` are other reasons not to trust the code, such
+    as another model's fingerprint.
     """
 
     engines: tuple[str, ...]
     checked: int
     failed: int
     mismatches: tuple[Mismatch, ...]
+    problems: tuple[str, ...] = ()
 
     @property
     def ok(self) -> bool:
-        return self.checked > 0 and self.failed == 0
+        return self.checked > 0 and self.failed == 0 and not self.problems
 
     def __bool__(self) -> bool:
         return self.ok
 
     def __str__(self) -> str:
         more = [f"... and {self.failed - _MOST_SHOWN:,} more"] if self.failed > _MOST_SHOWN else []
-        return "\n".join([self._summary(), *map(str, self.mismatches[:_MOST_SHOWN]), *more])
+        return "\n".join([self._summary(), *self.problems, *map(str, self.mismatches[:_MOST_SHOWN]), *more])
 
     def __repr__(self) -> str:
         return f"<Report {self._summary()}>"
@@ -74,7 +76,11 @@ class Report:
             for each in self.mismatches
         ]
         return html_table(
-            self._summary(), ("engine", "output", "gives", "the model gives", "row"), rows, self.failed
+            self._summary(),
+            ("engine", "output", "gives", "the model gives", "row"),
+            rows,
+            self.failed,
+            self.problems,
         )
 
     def _summary(self) -> str:
@@ -82,4 +88,4 @@ class Report:
         found = (
             f"ok: {rows} checked, 0 differ" if self.ok else f"FAILED: {rows} checked, {self.failed:,} differ"
         )
-        return f"{found} ({', '.join(self.engines)})"
+        return f"{found} ({', '.join(self.engines)})" if self.engines else found

@@ -1,7 +1,8 @@
 """What `verify` asks of the runner of a target, and what comes back."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -11,7 +12,9 @@ from attrs import frozen
 
 from treerules.data.features import values_for
 from treerules.data.tables import Table
+from treerules.errors import TreeRulesError
 from treerules.model.ensemble import Model
+from treerules.model.fingerprint import fingerprint
 from treerules.model.outputs import OUTPUTS
 from treerules.model.scalars import Label
 from treerules.model.schema import Feature
@@ -21,6 +24,7 @@ from treerules.regions.rows import Row
 from treerules.scoring.predict import Grouped, by_leaf
 
 BATCH = 10_000
+_FINGERPRINT = re.compile(r"(?m)^\s*(?:#|//|--) *Fingerprint: *(\w+)\s*$")
 _MOST_FRESH_PROBES = 20_000  # for an ensemble, each of whose rows tries all its trees
 
 
@@ -80,6 +84,31 @@ class Run:
     positions: Sequence[int] | None = None
     question: Question | None = None
     also: Sequence[tuple[Question, Sequence[Any]]] = ()  # further outputs for the same rows
+
+
+@frozen
+class Problem:
+    """A reason not to say ok, although no row may show it."""
+
+    text: str
+
+
+def of_given_code(
+    model: Model, code: str, runs: Iterator[Run | Problem]
+) -> Generator[Run | Problem, None, None]:
+    """The runs, after a problem if the code's header names another model. Such code may not even run."""
+    others = set(_FINGERPRINT.findall(code)) - {fingerprint(model)}
+    for other in sorted(others):
+        yield Problem(
+            f"The code was exported from the model {other}, and this one is {fingerprint(model)}. Export it "
+            "again."
+        )
+    try:
+        yield from runs
+    except TreeRulesError as error:
+        if not others:
+            raise
+        yield Problem(str(error))
 
 
 @frozen(repr=False)

@@ -11,6 +11,7 @@ from treerules.model.ensemble import Model, terms
 from treerules.model.schema import Feature
 from treerules.model.tree import Tree
 from treerules.regions.boundaries.aimed import aimed_rows
+from treerules.regions.boundaries.close_calls import close_calls
 from treerules.regions.boundaries.columns import Columns, Nearest, plain_values
 from treerules.regions.boundaries.rounding import sensitive_rows
 from treerules.regions.boundaries.sampled import sampled_rows, with_pools
@@ -51,5 +52,6 @@ def boundary_rows(
         parts = [aimed(each.tree, list(map(tuple, each.values.tolist())), columns) for each in terms(model)]
         if code is not None:
             parts += [sensitive_rows(model, code, columns), random_rows([{}], _RANDOM_ROWS, code, columns)]
+            parts.append(close_calls(model, columns))
         rows = itertools.chain(*parts)
     return itertools.islice(unique(rows, key=lambda row: tuple(row.values())), limit)

@@ -1,7 +1,7 @@
 """The runner of generated code."""
 
-import contextlib
 import os
+import re
 from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,15 +13,20 @@ from treerules.errors import Option, TreeRulesError
 from treerules.export.code.language import Language
 from treerules.export.code.languages import language_named, language_of
 from treerules.export.code.source import to_code
-from treerules.model.ensemble import Model
-from treerules.model.fingerprint import fingerprint
-from treerules.model.outputs import OUTPUTS, outputs_of
+from treerules.model.ensemble import Ensemble, Model
+from treerules.model.files import as_path
+from treerules.model.outputs import OUTPUTS, PREDICTION, outputs_of
 from treerules.model.schema import Feature
 from treerules.model.tree import Tree
 from treerules.regions.boundaries import plain_values
 from treerules.regions.rows import Row
-from treerules.verify.code.programs import Program, built
-from treerules.verify.runner import BATCH, Question, Run, plain_rows
+from treerules.verify.code.programs import Program, built, unfed_fields
+from treerules.verify.runner import BATCH, Problem, Question, Run, of_given_code, plain_rows
+
+_COMMENT = re.compile(r"(?m)(^|\s)(#|//) .*")
+_CUTOFF = re.compile(
+    r"(?i)scores?(?:\(row\))?(?:\[\d+\])?\s*(>=?)\s*(-?\d+\.?\d*(?:e[-+]?\d+)?)\s*(?:[?{:;)]|else)"
+)
 
 
 def run_code(
@@ -31,29 +36,50 @@ def run_code(
     file: str | os.PathLike[str] | None,
     *,
     whole: bool,
-) -> Generator[Run, None, None]:
+) -> Generator[Run | Problem, None, None]:
     """Runs a fresh export, or the file. If `whole`, it asks for every output that the code has."""
-    model, given = question.model, None if file is None else _text_of(file)
+    given = None if file is None else _text_of(file)
     spoken = (
         language_of(Path(file)) if language is None and file is not None else language_named(str(language))
     )
-    code = to_code(model, spoken.name) if given is None else given
+    model = question.model
     questions = [Question(model, each.name) for each in outputs_of(model)] if whole else [_offered(question)]
-    features = _features(question, spoken, given, table)
+    yield from of_given_code(model, given or "", _checked(questions, table, spoken, given))
+
+
+def _checked(
+    questions: Sequence[Question], table: Table | None, language: Language, given: str | None
+) -> Iterator[Run | Problem]:
+    model, outputs = questions[0].model, [OUTPUTS[each.output] for each in questions]
+    code = to_code(model, language.name) if given is None else given
+    features = _features(questions[0], language, given, table)
+    if given is not None and PREDICTION in outputs and not _has_cutoff(given, model):
+        yield Problem("The code does not compare the raw score with the model's cutoff. Export it again.")
+    for field in unfed_fields(model, language, code, features):
+        yield Problem(f"The code reads the field {field}, which is no column that the model tests.")
     # A tree's last output is its rule id, which tells all leaves apart.
     probes = questions[-1].probes({each: plain_values(each) for each in features}, given)
-    outputs = [OUTPUTS[each.output] for each in questions]
-    with _explaining(model, given), built(model, spoken, code, features, outputs) as program:
-        yield from _runs(spoken.name, "probe", probes, program, questions)
+    with built(model, language, code, features, outputs) as program:
+        if (classes := program.classes()) != list(model.classes):
+            yield Problem(f"The code lists the classes {classes}, and the model {list(model.classes)}.")
+        yield from _runs(language.name, "probe", probes, program, questions)
         if table is not None:
-            yield from _runs(spoken.name, "data", plain_rows(table, features), program, questions)
+            yield from _runs(language.name, "data", plain_rows(table, features), program, questions)
+
+
+def _has_cutoff(code: str, model: Model) -> bool:
+    """No probe may score between two cutoffs that are close, so the code's own is read."""
+    if not isinstance(model, Ensemble) or model.cutoff is None:
+        return True
+    found = {(sign == ">=", float(number)) for sign, number in _CUTOFF.findall(_COMMENT.sub("", code))}
+    return (model.cutoff.inclusive, model.cutoff.at) in found
 
 
 def _text_of(file: str | os.PathLike[str]) -> str:
     if not isinstance(file, str | os.PathLike) or "\n" in str(file):
         raise TreeRulesError(Option("file", bare=True), " must be the path of a file. Save the code first.")
     try:
-        return Path(file).expanduser().read_text(encoding="utf-8-sig")
+        return as_path(file).read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise TreeRulesError(f"{str(file)!r} is not UTF-8 text. Save it as UTF-8.") from None
     except OSError as error:
@@ -83,17 +109,6 @@ def _features(question: Question, language: Language, code: str | None, table: T
     ]
 
 
-@contextlib.contextmanager
-def _explaining(model: Model, code: str | None) -> Iterator[None]:
-    try:
-        yield
-    except TreeRulesError as error:
-        if code is None or fingerprint(model) in code:
-            raise
-        hint = f"The file lacks this model's fingerprint, {fingerprint(model)}, so it may come from another."
-        raise TreeRulesError(f"{error}\n{hint}") from error
-
-
 def _runs(
     engine: str, source: str, rows: Iterator[Row], program: Program, questions: Sequence[Question]
 ) -> Iterator[Run]:
@@ -101,7 +116,7 @@ def _runs(
         positions, part = zip(*batch)
         (question, answers), *also = (
             (each, [_picked(each, answer) for answer in column])
-            for each, column in zip(questions, program(part))
+            for each, column in zip(questions, program.answers(part))
         )
         yield Run(engine, source, part, answers, positions, question, also)
 

@@ -1,7 +1,8 @@
 """Turns source code into a function from rows to answers.
 
-Python runs in this process. Any other language is built in a temporary folder with a driver, from
-`templates/code/drivers/`, that reads rows and writes answers as `wire.py` says.
+The code is built in a temporary folder with a driver, from `templates/code/drivers/`, that reads rows and
+writes answers as `wire.py` says. Python too runs in a process of its own, so nothing that it does can end the
+check.
 """
 
 import contextlib
@@ -13,6 +14,8 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from attrs import frozen
+
 from treerules.errors import TreeRulesError
 from treerules.export.code.language import Language
 from treerules.export.code.source import variables_of
@@ -22,23 +25,29 @@ from treerules.model.ensemble import Model
 from treerules.model.outputs import Output
 from treerules.model.schema import Feature
 from treerules.regions.rows import Row
-from treerules.verify.code.toolchains import TOOLCHAINS, Toolchain
+from treerules.verify.code.toolchains import TOOLCHAINS
 from treerules.verify.code.wire import read_answers, written_rows
-from treerules.verify.runner import called
-
-Program = Callable[[Sequence[Row]], Sequence[Sequence[Any]]]
-"""Gives a column of answers for each output."""
 
 _MOST_LINES_SHOWN = 12
+
+
+@frozen
+class Program:
+    run: Callable[[Sequence[Row]], tuple[list[Any], list[list[Any]]]]
+
+    def classes(self) -> list[Any]:
+        """Those that the code lists, in the order of its probabilities."""
+        return self.run([])[0]
+
+    def answers(self, rows: Sequence[Row]) -> list[list[Any]]:
+        """A column for each output."""
+        return self.run(rows)[1]
 
 
 @contextlib.contextmanager
 def built(
     model: Model, language: Language, code: str, features: Sequence[Feature], outputs: Sequence[Output]
 ) -> Iterator[Program]:
-    if language.name == "python":
-        yield _python(code, outputs)
-        return
     tools = TOOLCHAINS[language.name]
     for program in tools.programs:
         if shutil.which(program) is None:
@@ -46,16 +55,21 @@ def built(
     declared = re.search(tools.declaration, code)
     if declared is None:
         raise TreeRulesError(
-            f"The file is not {language.name} that to_code wrote. Check the file and its language."
+            f"The file is not {language.name.capitalize()} that to_code wrote. Check the file and its "
+            "language."
         )
     variables, name = variables_of(model, language), declared["name"]
+    declared_fields = tools.fields(code)  # a stale file may lack one, and then shows where it differs
     driver = render(
         f"code/drivers/{language.name}.jinja",
         name=name,
         model=model,
         outputs=outputs,
         names=[language.spellings["text"].literal(each.name) for each in features],
-        fields=[(each, _field(variables[each.name], code, tools)) for each in features],
+        fields=[
+            (each, variables[each.name] if variables[each.name] in declared_fields else None)
+            for each in features
+        ],
         label_type=type(model.classes[0]).__name__ if model.classes else "float",
         camel_case=camel_case,
     )
@@ -65,18 +79,20 @@ def built(
             Path(folder, path).write_text(text, encoding="utf-8")
         if tools.build:
             _output_of([part.format(name=name) for part in tools.build], folder)
-        command = [part.format(folder=folder) for part in tools.run]
+        command = [part.replace("{folder}", folder) for part in tools.run]
 
-        def run(rows: Sequence[Row]) -> Sequence[Sequence[Any]]:
+        def run(rows: Sequence[Row]) -> tuple[list[Any], list[list[Any]]]:
             printed = _output_of(command, folder, written_rows(rows, features, tools.encode))
             return read_answers(printed, len(rows), [bool(each.classes(model)) for each in outputs])
 
-        yield run
+        yield Program(run)
 
 
-def _field(variable: str, code: str, tools: Toolchain) -> str | None:
-    """A stale file's struct may lack it. The file then answers without it, and so shows where it differs."""
-    return variable if re.search(tools.field.format(variable), code) else None
+def unfed_fields(model: Model, language: Language, code: str, features: Sequence[Feature]) -> list[str]:
+    """The fields of the row's struct that no probe fills. They would stay as they start, and hide a test."""
+    variables = variables_of(model, language)
+    fed = {variables[each.name] for each in features}
+    return [field for field in TOOLCHAINS[language.name].fields(code) if field not in fed]
 
 
 def _output_of(command: Sequence[str], folder: str, given: str = "") -> str:
@@ -89,15 +105,3 @@ def _output_of(command: Sequence[str], folder: str, given: str = "") -> str:
             f"{Path(command[0]).name} failed on the code, with status {done.returncode}:{said}"
         )
     return done.stdout
-
-
-def _python(code: str, outputs: Sequence[Output]) -> Program:
-    module: dict[str, Any] = {"__name__": "exported"}
-    try:
-        exec(compile(code, "model.py", "exec"), module)
-        functions = [module[each.function] for each in outputs]
-    except Exception as error:
-        raise TreeRulesError(
-            f"The file is not Python that to_code wrote: {error!r}. Export it again."
-        ) from error
-    return lambda rows: [[called(function, row) for row in rows] for function in functions]

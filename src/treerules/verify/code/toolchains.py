@@ -1,7 +1,9 @@
 """How each language is built and run."""
 
 import re
+import sys
 from collections.abc import Callable
+from functools import partial
 
 from attrs import frozen
 
@@ -13,11 +15,15 @@ class Toolchain:
     programs: tuple[str, ...]
     install: str
     declaration: str  # a pattern that finds the name which `to_code` was given
-    field: str = ""  # a pattern that finds the field `{}` of the row's struct
+    fields: Callable[[str], list[str]] = lambda code: []  # of the row's struct
     files: Callable[[str, str, str], dict[str, str]]  # from that name, the code and its driver
     build: tuple[str, ...] = ()
     run: tuple[str, ...]
     encode: Callable[[str], bytes] = lambda text: text.encode(errors="surrogatepass")
+
+
+def _fields(struct: str, field: str, code: str) -> list[str]:
+    return re.findall(field, "".join(re.findall(struct, code, re.DOTALL | re.MULTILINE)), re.MULTILINE)
 
 
 def _java_files(name: str, code: str, driver: str) -> dict[str, str]:
@@ -32,6 +38,13 @@ def _go_files(name: str, code: str, driver: str) -> dict[str, str]:
 
 
 TOOLCHAINS = {
+    "python": Toolchain(
+        programs=(),
+        install="",
+        declaration=r"(?m)^def predict\b(?P<name>)",
+        files=lambda name, code, driver: {"model.py": code, "driver.py": driver},
+        run=(sys.executable, "-E", "driver.py"),
+    ),
     "javascript": Toolchain(
         programs=("node",),
         install="Install Node.js 14 or later, as with: apt install nodejs",
@@ -58,7 +71,9 @@ TOOLCHAINS = {
         programs=("gcc",),
         install="Install it, as with: apt install gcc libc6-dev",
         declaration=r"(?m)^} *(?P<name>\w+)_row;",
-        field=r"(?m)^\s*[\w ]+[ *]{};",
+        fields=partial(
+            _fields, r"typedef struct\s*{(.*?)^}\s*\w+_row;", r"^[\w \t]+[ *](\w+);(?! // No column)"
+        ),
         files=lambda name, code, driver: {"model.c": code, "driver.c": driver},
         build=("gcc", "-std=c99", "-o", "driver", "model.c", "driver.c", "-lm"),
         run=("{folder}/driver",),
@@ -68,7 +83,7 @@ TOOLCHAINS = {
         programs=("go",),
         install="Install Go 1.17 or later, as with: apt install golang-go",
         declaration=r"(?m)^package (?P<name>\w+)",
-        field=r"(?m)^\s*{} +\*?[\w.]+\s*(//.*)?$",
+        fields=partial(_fields, r"type Row struct {\n(.*?)^}", r"^\s*(\w+) +[*\w]"),
         files=_go_files,
         build=("go", "build", "-o", "driver", "driver.go"),
         run=("{folder}/driver",),

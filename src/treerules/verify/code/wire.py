@@ -1,6 +1,7 @@
 """Rows and answers as lines of ASCII, which a driver in any language can read and write without loss.
 
-Spaces part the values, and bars the outputs. A value's first letter is its type:
+The driver first writes a line of the code's classes. Spaces part the values, and bars the outputs. A value's
+first letter is its type:
 
     -  missing     n  float64     i  integer     b  0 or 1     x  UTF-8, in hex     !  an error's text, in hex
     d  a date, as days since 1970, a slash, and ISO 8601       t  a timestamp: the same, with microseconds
@@ -53,20 +54,19 @@ _READERS: dict[str, Callable[[str], Any]] = {
 }
 
 
-def read_answers(printed: str, n_rows: int, are_lists: Sequence[bool]) -> list[list[Any]]:
-    """A column for each output."""
+def read_answers(printed: str, n_rows: int, are_lists: Sequence[bool]) -> tuple[list[Any], list[list[Any]]]:
+    """The classes, and a column for each output."""
 
     def answer(part: str, is_list: bool) -> Any:
         values = [_READERS[token[0]](token[1:]) for token in part.split()]
         return values[0] if len(values) == 1 and (not is_list or part[0] == "!") else values
 
-    lines = [line.split("|") for line in printed.splitlines()]
     try:
+        [first], *lines = (line.split("|") for line in printed.splitlines())
+        classes = answer(first, is_list=True)
         columns = [[answer(parts[at], is_list) for parts in lines] for at, is_list in enumerate(are_lists)]
+        if len(lines) == n_rows:
+            return classes, columns
     except (LookupError, ValueError):
-        columns = [[]]
-    if len(columns[0]) != n_rows:
-        raise TreeRulesError(
-            "The code prints something of its own, or stops early. Take that out to check it."
-        )
-    return columns
+        pass
+    raise TreeRulesError("The code prints something of its own, or stops early. Take that out to check it.")

@@ -34,15 +34,15 @@ def query_of(
     sql: str, question: Question, dialect: Dialect, alias: str | None, read: Collection[str]
 ) -> Query:
     """`read` names the columns that the rows will have."""
-    masked = _masked(sql, dialect)
-    if opening := _OPENING.match(masked):
+    bare = masked(sql, dialect)
+    if opening := _OPENING.match(bare):
         # Under their own names, H2 would read the stages of the deployed view.
-        sql = re.sub(STAGE, lambda found: "treerules_trial" if masked[found.start()] == "t" else STAGE, sql)
-        stop = len(masked.rstrip().rstrip(";"))
-        return _Statement(sql[opening.end() : stop], masked[opening.end() : stop], dialect).query(
+        sql = re.sub(STAGE, lambda found: "treerules_trial" if bare[found.start()] == "t" else STAGE, sql)
+        stop = len(bare.rstrip().rstrip(";"))
+        return _Statement(sql[opening.end() : stop], bare[opening.end() : stop], dialect).query(
             question, read
         )
-    if re.match(r"(?i)\s*CREATE\s", masked):
+    if re.match(r"(?i)\s*CREATE\s", bare):
         raise _foreign("is no SELECT and no view")
     alias, text = "t" if alias is None else alias, sql.strip().rstrip(";")
 
@@ -64,7 +64,7 @@ def _foreign(fault: str) -> TreeRulesError:
     )
 
 
-def _masked(sql: str, dialect: Dialect) -> str:
+def masked(sql: str, dialect: Dialect) -> str:
     """Of the same length, with blanks for comments, ¤ for text and § for quoted names."""
 
     def between(opening: str, closing: str, has_escapes: bool) -> str:

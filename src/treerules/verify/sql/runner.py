@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from typing import Any
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from treerules.data.tables import Table
 from treerules.database.columns import SqlColumn
@@ -18,9 +18,9 @@ from treerules.export.sql.predicates import feature_columns
 from treerules.export.sql.select import to_select
 from treerules.model.ensemble import Ensemble
 from treerules.model.schema import SUITABLE_CONTENTS, Feature
-from treerules.regions.rows import Row
-from treerules.verify.runner import Question, Run, plain_rows
-from treerules.verify.sql.queries import query_of
+from treerules.verify.runner import Problem, Question, Run, of_given_code, plain_rows
+from treerules.verify.sql.decisions import with_raw_scores
+from treerules.verify.sql.queries import Query, query_of
 from treerules.verify.sql.scoring import Scorer
 from treerules.verify.sql.slots import Slot, slot_for
 
@@ -36,7 +36,7 @@ def run_sql(
     sql: str | None,
     alias: str | None,
     columns: Mapping[str, str] | None,
-) -> Generator[Run, None, None]:
+) -> Generator[Run | Problem, None, None]:
     if sql is not None and not (isinstance(sql, str) and sql.strip()):
         raise TreeRulesError(
             Option("sql", bare=True), f" must be the text of an expression or of a SELECT, not {sql!r}."
@@ -45,11 +45,12 @@ def run_sql(
         raise TreeRulesError("A SqlTable is data, not a connection. Give it as ", Option("data"), ".")
     check = _Check(question, sql, alias, feature_columns(question.model.features, columns))
     if isinstance(data, SqlTable):
-        yield from check.on_table(data, _database_of_table(data, connection, dialect))
+        runs = check.on_table(data, _database_of_table(data, connection, dialect))
     elif connection is None:
-        yield from check.on_embedded(data, dialect)
+        runs = check.on_embedded(data, dialect)
     else:
-        yield from check.on_database(data, database_of(connection, dialect))
+        runs = check.on_database(data, database_of(connection, dialect))
+    yield from of_given_code(question.model, sql or "", runs)
 
 
 def _database_of_table(table: SqlTable, connection: Any, dialect: str | None) -> Database:
@@ -71,7 +72,7 @@ class _Check:
     alias: str | None
     names: Mapping[str, str]
 
-    def on_embedded(self, table: Table | None, dialect: str | None) -> Iterator[Run]:
+    def on_embedded(self, table: Table | None, dialect: str | None) -> Iterator[Run | Problem]:
         if dialect is not None and dialect_named(dialect).name not in _EMBEDDED:
             raise TreeRulesError(f"Only sqlite and duckdb run without a connection. Give one to {dialect}.")
         for name in _EMBEDDED if dialect is None else [dialect]:
@@ -84,16 +85,16 @@ class _Check:
                     cure = ("\nIf the SQL is for one engine, give ", Option("dialect"), " or a connection.")
                     raise TreeRulesError(*parts_of(error), *cure) from error
 
-    def on_database(self, table: Table | None, database: Database) -> Iterator[Run]:
+    def on_database(self, table: Table | None, database: Database) -> Iterator[Run | Problem]:
         dialect = database.dialect
         features = self._features(dialect, lambda name: table is None or name in table.names)
         slots = [slot_for(feature, self.names[feature.name], dialect) for feature in features]
         scorer = self._scorer(database, slots)
-        yield from scorer.rows("probe", self._probes(slots), slots, None)
+        yield from self._probed(scorer, slots, None)
         if table is not None:
             yield from scorer.rows("data", plain_rows(table, features), slots, None)
 
-    def on_table(self, table: SqlTable, database: Database) -> Iterator[Run]:
+    def on_table(self, table: SqlTable, database: Database) -> Iterator[Run | Problem]:
         dialect = database.dialect
         present = {dialect.name_key(column.name) for column in table_columns(table)}
         features = self._features(dialect, lambda name: dialect.name_key(self.names[name]) in present)
@@ -102,11 +103,32 @@ class _Check:
         }
         slots = [slot_for(feature, column.name, dialect, column) for feature, column in columns.items()]
         scorer = self._scorer(database, slots)
-        yield from scorer.rows("probe", self._probes(slots), slots, table)
+        yield from (Problem(each.zone_problem) for each in columns.values() if each.zone_problem)
+        yield from self._probed(scorer, slots, table)
         yield from scorer.table(table, columns)
 
-    def _probes(self, slots: Sequence[Slot]) -> Iterator[Row]:
-        return self.question.probes({slot.feature: slot.nearest for slot in slots}, self.sql)
+    def _probed(
+        self, scorer: Scorer, slots: Sequence[Slot], like: SqlTable | None
+    ) -> Iterator[Run | Problem]:
+        def runs(query: Query) -> Iterator[Run]:
+            probes = self.question.probes({slot.feature: slot.nearest for slot in slots}, self.sql)
+            return evolve(scorer, query=query).rows("probe", probes, slots, like)
+
+        yield from runs(scorer.query)
+        model, dialect = self.question.model, scorer.database.dialect
+        labels = [at for at, each in scorer.query.questions.items() if each.output == "prediction"]
+        if self.sql is None or not (isinstance(model, Ensemble) and model.classes and labels):
+            return
+        by_score = with_raw_scores(self.sql, model, dialect) if len(labels) == 1 else None
+        if by_score is None:
+            yield Problem(
+                "The SQL does not decide the label as the model's export does, and labels alone cannot show "
+                "every edit. Export it again, or check the SQL of its raw score."
+            )
+        for score, sql in (by_score or {}).items():
+            asked = Question(model, "raw_score", model.classes[score] if model.n_scores > 1 else None)
+            query = query_of(sql, self.question, dialect, self.alias, [slot.name for slot in slots])
+            yield from runs(evolve(query, questions={labels[0]: asked}))
 
     def _scorer(self, database: Database, slots: Sequence[Slot]) -> Scorer:
         sql, read = self.sql or self._export(database.dialect.name), [slot.name for slot in slots]

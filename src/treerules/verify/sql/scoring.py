@@ -118,13 +118,13 @@ def _reading(feature: Feature, column: SqlColumn, dialect: Dialect) -> tuple[str
         pattern = dialect.as_microseconds.format(dialect.in_utc if column.is_zoned else "{0}")
         return pattern, lambda count: _moment(count).date() if is_day else _moment(count)
     if column.family in ("float32", "float64"):  # drivers fetch a float32 by way of its shortest text
-        return dialect.as_double, float
+        return dialect.as_number, float
     if column.family == "boolean":  # which ODBC may fetch as text
-        return "{0}", lambda value: bool(int(value))
+        return "{0}", lambda value: None if value == "" else bool(int(value))
     if column.is_padded:
         # SQL sees no padding. If the tree learned a padded value, that must show as a mismatch.
         return "{0}", lambda text: text if text in feature.levels else text.rstrip(" \0")
-    return "{0}", lambda value: value
+    return "{0}", lambda value: None if value == "" and kind != "text" else value  # as SQLite's empty cells
 
 
 def _moment(microseconds: Any) -> dt.datetime:
