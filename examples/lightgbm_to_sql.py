@@ -14,6 +14,6 @@ X = pd.read_csv(
 y = X.pop("species")
 classifier = LGBMClassifier(n_estimators=10, verbose=-1).fit(X, y)
 
-model = tr.from_lightgbm(classifier)
+model = tr.from_lightgbm(classifier, data=X)
 sql = tr.to_sql(model, "duckdb")
 print(tr.verify(model, duckdb.connect(), sql=sql))

@@ -137,3 +137,18 @@ def test_a_custom_objective_needs_its_link():
 def test_refusals(build, message):
     with pytest.raises(tr.TreeRulesError, match=message):
         from_catboost(build(*numbers()))
+
+
+def test_a_file_with_whole_numbers_for_categories_scores_its_training_frame(tmp_path):
+    X = pd.DataFrame({"shop": [3, 10, 7] * 30, "size": range(90)})
+    options = {"iterations": 3, "one_hot_max_size": 9, "verbose": 0, "allow_writing_files": False}
+    pool = catboost.Pool(X, X.shop == 10, cat_features=["shop"])
+    source = catboost.CatBoostRegressor(**options).fit(pool)
+    source.save_model(str(tmp_path / "model.json"), format="json", pool=pool)
+    np.testing.assert_allclose(tr.predict(tr.from_catboost(tmp_path / "model.json"), X), source.predict(X))
+
+
+def test_a_class_without_rows_is_refused():
+    source = catboost.CatBoostClassifier(iterations=2, classes_count=4, verbose=0, allow_writing_files=False)
+    with pytest.raises(tr.TreeRulesError, match="classes that its training rows lack"):
+        tr.from_catboost(source.fit(np.arange(30)[:, None], [0, 1, 3] * 10))

@@ -40,7 +40,9 @@ def misread(monkeypatch, fault):
 def test_a_misread_ensemble_is_refused(monkeypatch, variant, fault):
     case = imported(variant, "penguins_mass", 5)
     misread(monkeypatch, fault)
-    with pytest.raises(tr.TreeRulesError, match=rf"{type(case.source).__name__}: on the row .* Upgrade"):
+    with pytest.raises(
+        tr.TreeRulesError, match=rf"{type(case.source).__name__}: on (the )?row .* that of the import"
+    ):
         IMPORTERS[case.library](case.source, data=case.data)
 
 

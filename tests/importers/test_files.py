@@ -1,3 +1,4 @@
+import gzip
 import json
 import pickle
 import re
@@ -85,8 +86,18 @@ def test_other_files_are_refused(tmp_path):
         IMPORTERS["xgboost"](path)
     with pytest.raises(tr.TreeRulesError, match=r"Cannot read .*absent.*No such file"):
         from_file(tmp_path / "absent")
-    others = [json.dumps(case.source.booster_.dump_model()).encode(), tr.to_json(case.model).encode()]
-    for content in (*others, pickle.dumps(imported("xgboost", "penguins_mass", 5).source)):
+    booster = imported("xgboost", "penguins_mass", 5).source.get_booster()
+    others = {
+        "a LightGBM dump.*save_model": json.dumps(case.source.booster_.dump_model()).encode(),
+        "a treerules model already": tr.to_json(case.model).encode(),
+        "a pickle.*load it yourself": pickle.dumps(booster),
+        "a pickle": pickle.dumps(booster, protocol=0),
+        "compressed": gzip.compress(path.read_bytes()),
+        "an XGBoost dump.*save_model": f"[{','.join(booster.get_dump(dump_format='json'))}]".encode(),
+        "an XGBoost dump": "".join(booster.get_dump()).encode(),
+        "PMML": b'<?xml version="1.0"?>\n<PMML version="4.4"></PMML>',
+    }
+    for form, content in others.items():
         path.write_bytes(content)
-        with pytest.raises(tr.TreeRulesError, match="a dump is not enough, and a pickle must be loaded"):
+        with pytest.raises(tr.TreeRulesError, match=f"is {form}"):
             from_file(path)

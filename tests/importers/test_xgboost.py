@@ -54,11 +54,16 @@ def test_binary_json_holds_what_json_does():
     )
 
 
-def test_only_a_live_booster_goes_past_the_best_iteration(tmp_path):
+def test_a_boosters_file_that_stopped_early_asks_which_trees_count(tmp_path):
     X, y = numbers()
     source = regressor(50, learning_rate=0.9, early_stopping_rounds=3, num_parallel_tree=2)
     booster = source.fit(X[::2], y[::2], eval_set=[(X[1::2], y[1::2])], verbose=False).get_booster()
-    for model in (from_xgboost(source), from_xgboost(saved(booster, tmp_path))):
+    with pytest.raises(tr.TreeRulesError, match="iterations="):
+        from_xgboost(saved(booster, tmp_path))
+    whole = from_xgboost(saved(booster, tmp_path), iterations="all")
+    assert (raw_score(whole, X) == margins(booster, X)).all()
+    best = from_xgboost(saved(booster, tmp_path), iterations="best")
+    for model in (from_xgboost(source), from_xgboost(saved(source, tmp_path)), best):
         assert len(model.trees) == 2 * (source.best_iteration + 1) < 2 * booster.num_boosted_rounds()
         assert (raw_score(model, X) == source.predict(X)).all()
     assert (raw_score(from_xgboost(booster), X) == margins(booster, X)).all()
@@ -151,7 +156,7 @@ def test_codes_in_an_array_are_the_categories():
         (lambda X, y: regressor(), {}, "XGBRegressor: it is not fitted"),
         (lambda X, y: regressor(0).fit(X, y), {}, "it has no trees"),
         (lambda X, y: None, {}, "NoneType: it is no XGBoost model"),
-        (lambda X, y: regressor().fit(X, y), {"missing": 0}, "fitted with missing=nan"),
+        (lambda X, y: regressor(missing=-1).fit(X, y), {"missing": 0}, "fitted with missing=-1"),
         (lambda X, y: regressor().fit(X, y), {"missing": "NA"}, "missing must be a number"),
     ],
 )

@@ -10,10 +10,10 @@ from attrs import frozen
 from treerules.importers.builder import NodeArrays, Shape, root_of
 from treerules.importers.source import DecisionThreshold, Draft, refusal
 from treerules.importers.thresholds import LARGEST, last_true
-from treerules.model.ensemble import Cutoff, Ensemble
+from treerules.model.ensemble import Ensemble
 from treerules.model.nodes import Leaf, Node
 from treerules.model.pooling import summed_up
-from treerules.model.schema import Target
+from treerules.model.schema import UNNAMED, Cutoff, Target
 from treerules.model.stats import ValueStats
 from treerules.model.tree import Tree
 
@@ -45,8 +45,10 @@ class Boosting:
             raise refusal(str(draft.origin.learner), "it has no trees. Train it for at least one round.")
         n_scores = len(self.options["start"])
         names = [f"raw score of {label}" for label in draft.target.classes] if n_scores > 1 else ["raw score"]
+        # A leaf's weight may be a sum of Hessians, so it is no count of rows.
+        targets = [Target(name, "regression", weights=UNNAMED) for name in names]
         members = [
-            (Tree(root, draft.features, Target(names[score], "regression")), score)
+            (Tree(root, draft.features, targets[score]), score)
             for tree, shape, first in zip(self.trees, draft.shapes, self.adds_to)
             for score, root in enumerate(_roots(tree, shape), first)
         ]

@@ -1,10 +1,15 @@
-"""Compares an import with the live model on boundary rows, so that no release can be misread in silence."""
+"""Compares an import with the live model, on the user's own rows and on boundary rows.
 
+Boundary rows follow the import's own assumptions, so only real rows can show a wrong one.
+"""
+
+import contextlib
+import copy
 import importlib.util
 import math
 import warnings
 from bisect import bisect_left
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,16 +17,18 @@ from attrs import evolve, frozen
 from toolz import groupby
 
 from treerules.arrays import Array
-from treerules.data.tables import as_table
-from treerules.errors import TreeRulesError
+from treerules.data.columns import is_whole
+from treerules.data.tables import Table, as_table
+from treerules.errors import Option, Part, Row, TreeRulesError
 from treerules.importers.comparisons import unseen_category
+from treerules.importers.data import ASK_FOR_DATA, Data
 from treerules.importers.inputs import Coding, Inputs, features_of
 from treerules.model.ensemble import Ensemble, Model
 from treerules.model.outputs import OUTPUTS
 from treerules.model.schema import Feature
 from treerules.model.tree import tested_features
 from treerules.regions.boundaries import Nearest, boundary_rows
-from treerules.regions.rows import Row
+from treerules.regions.intervals import thresholds
 from treerules.scoring.predict import grouped
 
 _MOST_ROWS = 3000
@@ -35,51 +42,136 @@ def check_against(
     classes: Sequence[Any],
     inputs: Inputs,
     labels: Sequence[str] | None,
+    data: Data | None,
 ) -> None:
     """`theirs` are the source's outputs, by name. It answers with `classes`, for columns with `labels`."""
     if not theirs:
         return
+    check = _Check(model, theirs, classes)
     columns = _Columns(inputs, {feature.name: feature for feature in features_of(inputs)}, labels)
     # Sources warn of the very things that boundary rows try, such as unknown categories.
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         first = next(iter(theirs.values()))
         if not _accepts(columns, first):  # an encoder that was fitted on objects takes no plain numbers
             columns = evolve(columns, as_objects=True)
+        if data is not None:
+            check.on_real_rows(data, columns)
+        if data is not None and inputs.is_typed:
+            moved = data.with_numbers(_near_thresholds(model, data), inputs.names)
+            check.on_boundary_rows(moved.table, moved.native)
+            return
         accepted = _accepted(columns, first, {each.name for each in tested_features(model)})
         nearest = {each: columns.nearest(each, accepted) for each in model.features}
         rows = [{}, *boundary_rows(model, nearest=nearest, limit=_MOST_ROWS)]
+        values = {name: columns.values(name, rows) for name in columns.features}
+        check.on_boundary_rows(as_table(values, ()), columns.table(values))
+
+
+@frozen
+class _Check:
+    model: Model
+    theirs: Mapping[str, Callable[[Any], Array]]
+    classes: Sequence[Any]
+
+    def on_real_rows(self, data: Data, columns: "_Columns") -> None:
+        """As they are. Only if the source cannot take them so, as with a file, are they put in its form."""
+        expected = None
+        with contextlib.suppress(Exception):  # each library has errors of its own
+            expected = None if data.native is None else self._answers(data.native)
+        if expected is None:
+            values = {name: data.table.column(name).to_list() for name in columns.features}
+            try:
+                expected = self._answers(columns.table(values))
+            except Exception as error:
+                raise self._refusal(
+                    f"it raised {error!r} on ", Option("data", bare=True), ". ", *ASK_FOR_DATA
+                ) from error
+        for row, difference in self._differences(data.table, expected, allows_ties=False):
+            raise self._refusal(
+                *("on ", Row(row), " of ", Option("data", bare=True), f", {difference}. "),
+                "Check that the rows have the very types and missing values that the model gets.",
+            )
+
+    def on_boundary_rows(self, table: Table, native: Any) -> None:
+        origin = self.model.origin
+        cure = (
+            f". Something in it, or in {origin.library} {origin.version}, works in a way that treerules "
+            "does not "
+            "know. Upgrade treerules, or fit with the library's own classes in an earlier release."
+        )
         try:
-            expected = {name: np.asarray(answer(columns.table(rows))) for name, answer in theirs.items()}
+            expected = self._answers(native)
         except Exception as error:
-            raise _failure(model, f"the source raised {error!r} on the rows that check the import") from error
-        groups = grouped(model, as_table({name: columns.values(name, rows) for name in columns.features}, ()))
+            raise self._refusal(
+                f"the source raised {error!r} on the rows that check the import", cure
+            ) from error
+        for row, difference in self._differences(table, expected, allows_ties=True):
+            values = {
+                each.name: table.column(each.name).to_list()[row] for each in tested_features(self.model)
+            }
+            raise self._refusal(f"on the row {values}, {difference}", cure)
+
+    def _answers(self, rows: Any) -> dict[str, Array]:
+        """Each gets a copy, as a step may work in place."""
+        return {name: np.asarray(answer(copy.deepcopy(rows))) for name, answer in self.theirs.items()}
+
+    def _differences(
+        self, table: Table, expected: Mapping[str, Array], *, allows_ties: bool
+    ) -> Iterator[tuple[int, str]]:
+        groups = grouped(self.model, table)
         for name in expected:
             ours = groups.answers(OUTPUTS[name])[groups.of_row]
-            for row in np.flatnonzero(~_agreeing(model, name, ours, expected, classes))[:1]:
-                found = f"{expected[name][row]}, and that of the import {ours[row]}"
-                values = {each.name: columns.values(each.name, rows)[row] for each in tested_features(model)}
-                raise _failure(model, f"on the row {values}, its {name.replace('_', ' ')} is {found}")
+            for row in np.flatnonzero(
+                ~_agreeing(self.model, name, ours, expected, self.classes, allows_ties)
+            ).tolist():
+                yield (
+                    row,
+                    f"its {name.replace('_', ' ')} is {expected[name][row]}, and that of the import "
+                    f"{ours[row]}",
+                )
+
+    def _refusal(self, *cause: Part) -> TreeRulesError:
+        return TreeRulesError(f"Cannot import {self.model.origin.learner}: ", *cause)
 
 
-def _failure(model: Model, cause: str) -> TreeRulesError:
-    origin = model.origin
-    return TreeRulesError(
-        f"Cannot import {origin.learner}: {cause}. Something in it, or in {origin.library} {origin.version}, "
-        "works in a way that treerules does not know. Upgrade treerules, or fit with the library's own "
-        "classes in an earlier release."
-    )
+def _near_thresholds(model: Model, data: Data) -> dict[str, Array]:
+    """For each tested number, values on both sides of its thresholds that its column's type can hold."""
+    random, found = np.random.default_rng(0), {}
+    for name, cuts in thresholds(model).items():
+        column = data.table.column(name) if cuts else None
+        if column is None or column.levels is not None or column.missing.all():
+            continue
+        known, picked = column.values[~column.missing], random.choice(cuts, len(column.values))
+        is_above = random.random(len(picked)) < 0.5
+        if is_whole(known):
+            near = np.floor(picked) + is_above
+        else:
+            near = picked.astype(known.dtype)
+            near = np.where(
+                is_above == (near > picked),
+                near,
+                np.nextafter(near, np.where(is_above, np.inf, -np.inf).astype(near.dtype)),
+            )
+        found[name] = near.clip(known.min(), known.max()).astype(known.dtype)
+    return found
 
 
-def _agreeing(model: Model, name: str, ours: Array, expected: Mapping[str, Array], classes: Any) -> Array:
+def _agreeing(
+    model: Model, name: str, ours: Array, expected: Mapping[str, Array], classes: Any, allows_ties: bool
+) -> Array:
     theirs = expected[name].reshape(len(ours), -1)
     if name == "prediction" and model.classes:
         positions = np.array([model.classes.index(label) for label in ours.tolist()])
         agrees = np.asarray(classes, object)[positions] == theirs[:, 0].astype(object)
-        if len(classes) > 2 and isinstance(model, Ensemble):  # the source's top probabilities may tie
+        if (
+            allows_ties and len(classes) > 2 and isinstance(model, Ensemble)
+        ):  # the source's top probabilities may tie
             shares = expected["probability"]
             agrees |= shares[np.arange(len(ours)), positions] == shares.max(1)
         return np.asarray(agrees)
     ours = ours.reshape(len(ours), -1)[:, -theirs.shape[1] :]  # a booster omits the first of two classes
+    if ours.shape != theirs.shape:
+        return np.zeros(len(ours), bool)
     if name == "probability" or (name == "prediction" and isinstance(model, Ensemble)):
         tolerance = _TOLERANCE[getattr(model, "precision", "float64")]
         return np.asarray(np.isclose(ours, theirs, rtol=tolerance, atol=tolerance).all(1))
@@ -126,26 +218,34 @@ class _Columns:
 
         return near
 
-    def values(self, name: str, rows: Sequence[Row]) -> list[Any]:
+    def values(self, name: str, rows: Sequence[Mapping[str, Any]]) -> list[Any]:
         usual = self.usual(name)
         return [row.get(name, usual) for row in rows]
 
-    def table(self, rows: Sequence[Row]) -> Any:
-        """The rows in the form on which the source was fitted."""
+    def table(self, values: Mapping[str, list[Any]]) -> Any:
+        """The columns in the form on which the source was fitted."""
+        nones = [name in self.inputs.missing_as_none for name in self.features]
         columns = [
-            _as_given(self.values(name, rows), self.inputs.codings.get(name)) for name in self.features
+            _as_given(values[name], self.inputs.codings.get(name), keeps_none)
+            for name, keeps_none in zip(self.features, nones)
         ]
         if self.labels is None:
             has_text = any(isinstance(value, str) for column in columns for value in column)
-            return np.array(columns, object if has_text or self.as_objects else np.float64).T
+            return np.array(columns, object if has_text or any(nones) or self.as_objects else np.float64).T
         if importlib.util.find_spec("pandas"):
-            dtype = object if self.as_objects else None
-            return importlib.import_module("pandas").DataFrame(dict(zip(self.labels, columns)), dtype=dtype)
+            pandas = importlib.import_module("pandas")
+            series = (
+                pandas.Series(
+                    column, dtype=object if self.as_objects or isinstance(column, np.ndarray) else None
+                )
+                for column in columns
+            )
+            return pandas.DataFrame(dict(zip(self.labels, series)))
         nulled = [[None if value != value else value for value in column] for column in columns]
         return importlib.import_module("polars").DataFrame(dict(zip(self.labels, nulled)))
 
 
-def _as_given(values: list[Any], coding: Coding | None) -> Any:
+def _as_given(values: list[Any], coding: Coding | None, keeps_none: bool) -> Any:
     if coding and coding.takes == "codes":
         return [math.nan if value is None else coding.code_of(value) for value in values]
     if coding and coding.takes == "categorical":
@@ -154,12 +254,17 @@ def _as_given(values: list[Any], coding: Coding | None) -> Any:
         if unseen := set(values) - {None, *coding.levels}:
             levels = levels.append(pandas.Index(list(unseen)))
         return pandas.Categorical(values, levels)
-    return [math.nan if value is None else value for value in values]
+    return (
+        np.array(values, object) if keeps_none else [math.nan if value is None else value for value in values]
+    )
 
 
-def _accepts(columns: _Columns, answer: Callable[[Any], Array], rows: Sequence[Row] = ()) -> bool:
+def _accepts(
+    columns: _Columns, answer: Callable[[Any], Array], rows: Sequence[Mapping[str, Any]] = ()
+) -> bool:
     try:
-        answer(columns.table([{}, *rows]))  # the usual row gives each column its type
+        # The usual row gives each column its type.
+        answer(columns.table({name: columns.values(name, [{}, *rows]) for name in columns.features}))
     except Exception:  # each library has errors of its own
         return False
     return True

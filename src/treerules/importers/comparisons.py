@@ -1,5 +1,6 @@
 """Finds what each of a source's splits means for a raw column, by running values through the steps."""
 
+import contextlib
 import itertools
 import math
 from collections import Counter
@@ -13,7 +14,7 @@ from toolz import groupby
 from treerules.arrays import Array
 from treerules.importers.inputs import Block, Inputs, dense
 from treerules.importers.routes import Cases, Intervals, Route
-from treerules.importers.thresholds import LARGEST, last_true
+from treerules.importers.thresholds import LARGEST, float32_at_most, last_true
 from treerules.model.schema import Feature
 
 
@@ -44,7 +45,10 @@ def _cases(
     """The one way to read a step that maps categories to numbers: run every case through it."""
     if not comparisons:
         return {}
-    cases = {name: [*each.levels, np.nan, unseen_category(each)] for name, each in features.items()}
+    cases = {
+        name: [*each.levels, None if name in inputs.missing_as_none else np.nan, unseen_category(each)]
+        for name, each in features.items()
+    }
     block = inputs.blank_rows(max(map(len, cases.values())), object)
     for position, name in enumerate(inputs.names):
         block[: len(cases.get(name, ())), position] = cases.get(name, ())
@@ -116,21 +120,31 @@ def _ends(breaks: Sequence[float]) -> list[float]:
     return sorted({-LARGEST, *breaks, *(math.nextafter(each, math.inf) for each in breaks), LARGEST})
 
 
-def _tester(inputs: Inputs, comparisons: Sequence[Comparison]) -> Callable[[Array], Array]:
-    """Whether each comparison sends its own raw value left. One row tries a value of every raw column."""
+def _reader(inputs: Inputs, comparisons: Sequence[Comparison]) -> Callable[[Array], Array]:
+    """What each comparison sees for its own raw value. One row tries a value of every raw column."""
     position = {name: at for at, name in enumerate(inputs.names)}
     sources = [position[inputs.columns[each.column].name] for each in comparisons]
     counters = {source: itertools.count() for source in sources}
     rows = np.array([next(counters[source]) for source in sources])
     columns, outputs = np.unique([each.column for each in comparisons], return_inverse=True)
+
+    def read(values: Array) -> Array:
+        block = inputs.blank_rows(rows.max() + 1, values.dtype.type)
+        block[rows, sources] = values
+        return np.asarray(inputs.values(block, columns.tolist())[rows, outputs])
+
+    return read
+
+
+def _tester(inputs: Inputs, comparisons: Sequence[Comparison]) -> Callable[[Array], Array]:
+    """Whether each comparison sends its own raw value left."""
+    read = _reader(inputs, comparisons)
     thresholds = np.array([each.threshold for each in comparisons])
     missing_goes_left = np.array([each.missing_goes_left for each in comparisons])
     of_codes = [at for at, each in enumerate(comparisons) if each.codes is not None]
 
     def goes_left(values: Array) -> Array:
-        block = inputs.blank_rows(rows.max() + 1)
-        block[rows, sources] = values
-        seen = inputs.values(block, columns.tolist())[rows, outputs]
+        seen = read(values)
         passes = seen <= thresholds
         passes[of_codes] = [comparisons[at].goes_left(seen[at]) for at in of_codes]
         return np.where(np.isnan(seen), missing_goes_left, passes)
@@ -172,6 +186,52 @@ def as_missing(inputs: Inputs, positions: Collection[int], low: float, high: flo
     ]
     edges = dict.fromkeys(positions, (math.nextafter(low, -math.inf), high))
     return with_breaks(inputs, edges).then(blank, columns)
+
+
+def unstored_as_missing(inputs: Inputs) -> Inputs:
+    """A step that takes what a sparse matrix does not store for missing. A zero that is stored stays one."""
+
+    def filled(block: Block) -> Block:
+        stored, numbers = block.tocoo(), np.full(block.shape, np.nan)
+        numbers[stored.row, stored.col] = stored.data
+        return numbers
+
+    columns = [evolve(each, form="scaled") if each.form == "raw" else each for each in inputs.columns]
+    return inputs.then(filled, columns)
+
+
+def shows_narrow_training(inputs: Inputs, comparisons: Sequence[Comparison]) -> bool:
+    """Whether the thresholds prove that the steps worked in float32 or float16 during training.
+
+    A threshold is a training value, or midway between two, and most tables hold short decimals. So the steps
+    are run in each type on the decimals around each cut, and the type that gives back more thresholds wins.
+    """
+    routes = [(each, route.cuts[0]) for each, route in _intervals(inputs, comparisons).items() if route.cuts]
+    if not routes:
+        return False
+    tried, cuts = [each for each, _ in routes], np.array([cut for _, cut in routes])
+    read, thresholds = _reader(inputs, tried), float32_at_most([each.threshold for each in tried])
+
+    def given_back(kind: type) -> Array:
+        found = np.zeros(len(cuts), bool)
+        for scale in (1, 10, 100, 1000):
+            with np.errstate(over="ignore"):
+                steps = np.floor(cuts * scale)
+                low, high = (
+                    read((each / scale).astype(kind)).astype(np.float32) for each in (steps, steps + 1)
+                )
+                for candidate in (low, high, low.astype(float) / 2 + high.astype(float) / 2):
+                    found |= float32_at_most(candidate) == thresholds
+        return found
+
+    wide = given_back(np.float64)
+    for kind in (np.float32, np.float16):
+        with contextlib.suppress(ValueError, TypeError):  # not every step takes every type
+            narrow = given_back(kind)
+            wins, losses = int((narrow & ~wide).sum()), int((wide & ~narrow).sum())
+            if wins - losses > 1.5 * math.sqrt(wins + losses):  # more than chance gives, as in a sign test
+                return True
+    return False
 
 
 def untouched(inputs: Inputs) -> set[int]:

@@ -11,11 +11,11 @@ from treerules.importers.saved import read_saved
 from treerules.importers.source import Source, import_source
 from treerules.model.ensemble import Ensemble
 
-# Each library's mark, its reader, and the option that this takes.
-_FORMATS: dict[str, tuple[bytes, Any, str]] = {
-    "LightGBM": (rb"\Atree\r?\n", lightgbm.read, "objective"),
-    "CatBoost": (rb'\A%b|"features_info"\s*:' % catboost.BINARY_FILE, catboost.read, "objective"),
-    "XGBoost": (rb"learner_model_param", xgboost.read, "missing"),
+# Each library's mark, its reader, and the options that this takes.
+_FORMATS: dict[str, tuple[bytes, Any, tuple[str, ...]]] = {
+    "LightGBM": (rb"\Atree\r?\n", lightgbm.read, ("objective",)),
+    "CatBoost": (rb'\A%b|"features_info"\s*:' % catboost.BINARY_FILE, catboost.read, ("objective",)),
+    "XGBoost": (rb"learner_model_param", xgboost.read, ("missing", "iterations")),
 }
 
 
@@ -28,16 +28,17 @@ def from_file(
     target_name: str = "target",
     missing: float | None = None,
     objective: str | None = None,
+    iterations: str | None = None,
 ) -> Ensemble:
     """As `from_lightgbm`, `from_xgboost` or `from_catboost`, whichever suits the file."""
-    options = {"missing": missing, "objective": objective}
+    options = {"missing": missing, "objective": objective, "iterations": iterations}
 
     def read(content: bytes) -> Source:
-        for library, (mark, reader, option) in _FORMATS.items():
+        for library, (mark, reader, own) in _FORMATS.items():
             if re.search(mark, content):
-                for other in (name for name in options if name != option and options[name] is not None):
+                for other in (name for name in options if name not in own and options[name] is not None):
                     raise TreeRulesError(Option(other, bare=True), f" is not for {library}. Leave it out.")
-                source: Source = reader(content, options[option])
+                source: Source = reader(content, **{name: options[name] for name in own})
                 return source
         raise ValueError("No library's mark is in the file.")
 

@@ -6,6 +6,7 @@ function of one raw column, and running the steps on chosen values reveals that 
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import compress
 from typing import Any, Literal
 
 import numpy as np
@@ -14,6 +15,7 @@ from toolz import compose_left, groupby, identity, merge, merge_with
 
 from treerules.arrays import Array
 from treerules.errors import TreeRulesError
+from treerules.importers.data import Data, columns_at, is_sparse
 from treerules.model.scalars import Label, as_label
 from treerules.model.schema import Feature
 
@@ -37,6 +39,7 @@ class Lineage:
     name: str
     form: Literal["raw", "scaled", "binned", "coded", "flag"] = "raw"
     markers: tuple[Any, ...] = ()  # ordinary values that an imputer takes for missing
+    rounded_by: str | None = None  # a step whose last digits depend on the type of its input
 
 
 @frozen(eq=False)
@@ -47,6 +50,7 @@ class Coding:
     code_of: Callable[[Any], float]
     takes: Literal["values", "codes", "categorical"] = "values"
     takes_unseen: bool = True
+    code_of_none: float = math.nan
 
 
 def numbered(levels: Any, unseen: float, takes: Any = "values") -> Coding:
@@ -67,12 +71,16 @@ class Inputs:
     floors: Mapping[str, float] = field(factory=dict)  # up to here, a function such as log is undefined
     codings: Mapping[str, Coding] = field(factory=dict)
     zero_as_missing: frozenset[str] = frozenset()
+    missing_as_none: frozenset[str] = frozenset()
+    real: Any = None  # the columns for the user's own rows, in the types that the source gives them
+    is_typed: bool = False  # whether `run` holds only for rows in the types of the user's
 
     def then(self, step: Callable[[Block], Block], columns: Sequence[Lineage]) -> "Inputs":
         return evolve(self, run=compose_left(self.run, step), columns=columns)
 
     def take(self, positions: Sequence[int]) -> "Inputs":
-        return self.then(lambda block: block[:, positions], [self.columns[at] for at in positions])
+        taken = self.then(lambda block: block[:, positions], [self.columns[at] for at in positions])
+        return evolve(taken, real=None if self.real is None else columns_at(self.real, positions))
 
     def blank_rows(self, count: int, dtype: type = np.float64) -> Array:
         return np.full((count, len(self.names)), np.nan, dtype)
@@ -83,8 +91,43 @@ class Inputs:
             return np.asarray(dense(self.run(rows)[:, columns]), np.float64)
 
 
-def raw_inputs(names: Sequence[str]) -> Inputs:
-    return Inputs(tuple(names), [Lineage(name) for name in names])
+def raw_inputs(names: Sequence[str], data: Data | None) -> Inputs:
+    inputs = Inputs(tuple(names), [Lineage(name) for name in names])
+    if data is None or data.native is None:
+        return inputs
+    inputs = evolve(inputs, real=data.native, missing_as_none=data.columns_with_none(names))
+    if not is_sparse(data.native):
+        return inputs
+    around_zero = dict.fromkeys(names, (-math.ulp(0), 0.0))
+    return evolve(
+        inputs,
+        run=lambda block: type(data.native)(block.astype(float)).tocsr(),
+        breaks=around_zero,
+        is_typed=True,
+    )
+
+
+def narrowed(inputs: Inputs, types: Sequence[np.dtype[Any]]) -> Inputs:
+    """A step that rounds each column to its type. What is too large for that becomes its largest number."""
+    is_narrow = [kind.itemsize < 8 for kind in types]
+    if not any(is_narrow):
+        return inputs
+
+    def rounded(block: Block) -> Block:
+        result = block.astype(np.float64)
+        for kind in set(compress(types, is_narrow)):
+            values, largest = result.data if is_sparse(block) else result, float(np.finfo(kind).max)
+            chosen = np.array([each == kind for each in types])[
+                result.indices if is_sparse(block) else slice(None)
+            ]
+            values[..., chosen] = values[..., chosen].clip(-largest, largest).astype(kind)
+        return result
+
+    columns = [
+        evolve(column, form="scaled") if is_changed and column.form == "raw" else column
+        for column, is_changed in zip(inputs.columns, is_narrow)
+    ]
+    return evolve(inputs.then(rounded, columns), is_typed=True)
 
 
 def side_by_side(parts: Sequence[Inputs], stack: Callable[[list[Block]], Block]) -> Inputs:
@@ -95,6 +138,8 @@ def side_by_side(parts: Sequence[Inputs], stack: Callable[[list[Block]], Block])
         merge_with(_joined, [part.categories for part in parts]),
         merge_with(lambda found: sorted(_joined(found)), [part.breaks for part in parts]),
         merge(part.floors for part in parts),
+        missing_as_none=parts[0].missing_as_none,
+        is_typed=any(part.is_typed for part in parts),
     )
 
 
@@ -127,7 +172,10 @@ def encoded(inputs: Inputs, codings: Mapping[int, Coding], library: str) -> Inpu
         block = np.array(dense(block))
         for at, coding in codings.items():
             present = np.flatnonzero(block[:, at] == block[:, at])
-            block[present, at] = [coding.code_of(value) for value in block[present, at]]
+            block[present, at] = [
+                coding.code_of_none if value is None else coding.code_of(value)
+                for value in block[present, at]
+            ]
         return block.astype(np.float64)
 
     raw = {inputs.columns[at].name: each for at, each in codings.items() if inputs.columns[at].form == "raw"}

@@ -3,24 +3,24 @@
 import json
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from attrs import evolve
+from attrs import evolve, frozen
 
 from treerules.arrays import Array
-from treerules.data.tables import as_table
 from treerules.errors import Option, check_choice
 from treerules.importers.boosting import BinaryRule, Boosting, sigmoid
 from treerules.importers.builder import NodeArrays
 from treerules.importers.comparisons import as_missing, untouched
-from treerules.importers.inputs import Inputs, encoded, numbered
-from treerules.importers.saved import live_or_saved
+from treerules.importers.data import ASK_FOR_DATA, Data, columns_at
+from treerules.importers.inputs import Inputs, dense, encoded, narrowed, numbered
+from treerules.importers.saved import live_or_saved, require
 from treerules.importers.source import (
+    MOST_COLUMNS,
     Source,
     codes_in,
-    declared_categories,
     import_source,
     library_of,
     refusal,
@@ -34,11 +34,13 @@ _LINKS = {
     **dict.fromkeys(["regression", "regression_l1", "huber", "fair", "quantile", "mape"], "identity"),
     **dict.fromkeys(["lambdarank", "rank_xendcg"], "identity"),
     **dict.fromkeys(["poisson", "gamma", "tweedie"], "exp"),
-    **dict.fromkeys(["binary", "cross_entropy", "multiclassova"], "sigmoid"),
+    **dict.fromkeys(["binary", "cross_entropy", "xentropy", "multiclassova"], "sigmoid"),
     "multiclass": "softmax",
 }
 # A split's decision_type: bit 0 for categories, bit 1 for a default of left, then what counts as missing.
 _NOTHING, _ZERO, _NAN = 0, 1, 2
+_LEVELS = "\npandas_categorical:"  # the last line, which only the Python package is sure to write
+_SAVED = Origin(learner="Booster", library="LightGBM")
 
 Fields = Mapping[str, str]
 
@@ -54,10 +56,11 @@ def from_lightgbm(
 ) -> Ensemble:
     """An ensemble with the raw scores, to the bit, of a fitted estimator, a booster or a saved model.
 
-    The options supply what LightGBM does not keep. `data` is the training table, for the names of columns and
-    categories. `objective` stands in for a custom one: it names a built-in objective with the same link.
+    The options supply what LightGBM does not keep. `data` is real rows in the types that the model gets: the
+    import takes names from them, and is checked on them. `objective` stands in for a custom one: it names a
+    built-in objective with the same link.
     """
-    source = live_or_saved(model, "LightGBM", load, read, objective)
+    source = live_or_saved(model, "LightGBM", load, read, objective=objective)
     return import_source(source, data, classes, feature_names, target_name)
 
 
@@ -83,20 +86,24 @@ def load(model: Any, objective: str | None = None) -> Source:
 def read(
     content: bytes,
     objective: str | None = None,
-    origin: Origin = Origin(learner="Booster", library="LightGBM"),  # noqa: B008
+    origin: Origin = _SAVED,
     is_classifier: bool | None = None,
 ) -> Source:
-    body, rest = content.decode().replace("\r\n", "\n").split("\nend of trees\n")
-    header, *records = map(_fields, body.split("\nTree="))
+    header, records, rest = _sections(content.decode().replace("\r\n", "\n"))
     what, n_scores = str(origin.learner), int(header["num_tree_per_iteration"])
+    require(n_scores > 0 and len(records) % n_scores == 0 and n_scores <= MOST_COLUMNS, "its classes")
     if any(record.get("is_linear", "0") != "0" for record in records):
         raise refusal(what, "its leaves are linear models. Train it with linear_tree=False.")
     name, link, slope = _objective(header, objective, what)
     if is_classifier is None:
-        is_classifier = name != "cross_entropy" and link in ("sigmoid", "softmax")
+        is_classifier = name not in ("cross_entropy", "xentropy") and link in ("sigmoid", "softmax")
     if (is_classifier and link not in ("sigmoid", "softmax")) or (n_scores > 1 and not is_classifier):
         raise refusal(what, f"the objective {name!r} does not suit it. Train it with one that does.")
     trees, names = [_tree(record) for record in records], tuple(header["feature_names"].split(" "))
+    require(
+        len(names) == int(header["max_feature_idx"]) + 1 == len(header["feature_infos"].split(" ")),
+        "its columns",
+    )
     rounds = len(trees) // n_scores if "average_output" in header else 1
 
     def probability(raw: float) -> float:
@@ -108,7 +115,7 @@ def read(
         names=None if names == tuple(f"Column_{at}" for at in range(len(names))) else names,
         classes=range(max(n_scores, 2) if is_classifier else 0),
         trees=trees,
-        prepare=_preparation(header, records, rest, what),
+        prepare=_preparation(header, records, trees, rest, what),
         finish=Boosting(
             trees,
             [number % n_scores for number in range(len(trees))],
@@ -116,6 +123,18 @@ def read(
             {"start": [0.0] * n_scores, "link": link, "temperature": rounds / slope},
         ),
     )
+
+
+def _sections(text: str) -> tuple[Fields, list[Fields], str]:
+    """The header, each tree, and all that follows them. Early files have no line that ends the trees."""
+    body, rest = re.split(r"\n(?=end of trees\n|feature importances:\n)", text, maxsplit=1)
+    header, *records = map(_fields, re.split(r"\n(?=Tree=)", body))
+    require(header["version"] in ("v2", "v3", "v4"), "its version")
+    count = len(header["tree_sizes"].split()) if "tree_sizes" in header else len(records)
+    require([record["Tree"] for record in records] == list(map(str, range(count))), "its trees")
+    if _LEVELS not in rest and (header["version"] != "v2" or "\nparameters:" in rest):
+        require(rest.rstrip().endswith("end of parameters"), "where it ends")
+    return header, records, rest
 
 
 def _fields(text: str) -> Fields:
@@ -149,6 +168,8 @@ def _tree(record: Fields) -> NodeArrays:
     thresholds, ends = _numbers(record, "threshold", float), _numbers(record, "cat_boundaries")
     words, counts = _numbers(record, "cat_threshold", np.uint32), _numbers(record, "leaf_count", float)
 
+    require(len(values) == int(record["num_leaves"]) == len(kinds) + 1, "its leaves")
+
     def children(key: str) -> Array:
         found = _numbers(record, key)
         return np.append(np.where(found < 0, len(kinds) + ~found, found), np.full(len(values), -1))
@@ -170,17 +191,26 @@ def _tree(record: Fields) -> NodeArrays:
 
 
 def _preparation(
-    header: Fields, records: Sequence[Fields], rest: str, what: str
-) -> Callable[[Inputs, Any], Inputs]:
+    header: Fields, records: Sequence[Fields], trees: Sequence[NodeArrays], rest: str, what: str
+) -> Callable[[Inputs, Data | None], Inputs]:
     # A feature's info is its range in brackets, its codes, or "none" if it was constant.
+    infos = dict(enumerate(header["feature_infos"].split(" ")))
+    ranges = {at: tuple(map(float, info[1:-1].split(":"))) for at, info in infos.items() if info[0] == "["}
     codes = {
-        at: [code for code in map(int, info.split(":")) if code >= 0]
-        for at, info in enumerate(header["feature_infos"].split(" "))
+        at: {code for code in map(int, info.split(":")) if code >= 0}
+        for at, info in infos.items()
         if not info.startswith(("[", "none"))
     }
+    cuts: dict[int, set[float]] = {}
+    for comparison in (each for tree in trees for each in tree.comparisons().values()):
+        if comparison.codes is None:
+            cuts.setdefault(comparison.column, set()).add(comparison.threshold)
+        else:  # a model that was trained on has codes in its first trees that the last batch lacked
+            codes.setdefault(comparison.column, set()).update(comparison.codes)
     stated = re.findall(r"^\[categorical_feature: ([\d,]+)\]$", rest, re.MULTILINE)
     categorical = sorted({*codes, *(int(at) for found in stated for at in found.split(","))})
-    stored = json.loads(rest.partition("\npandas_categorical:")[2] or "null") or []
+    columns = _Columns(len(infos), categorical, codes, ranges, cuts)
+    stored = json.loads(rest.partition(_LEVELS)[2]) or [] if _LEVELS in rest else None
     missing = {
         (column, kind >> 2)
         for record in records
@@ -193,12 +223,18 @@ def _preparation(
     if any((column, _NAN) in missing for column in zeros):
         raise refusal(what, "zero is missing in only some of its trees. Train all with one zero_as_missing.")
 
-    def prepare(inputs: Inputs, data: Any) -> Inputs:
-        named = dict(zip(_category_columns(inputs, stored, categorical, codes, data, what), stored))
+    def prepare(inputs: Inputs, data: Data | None) -> Inputs:
+        if stored is None and codes and data is None:
+            cause = "its file lacks the last line, which names its categories, so it may be cut short. "
+            raise refusal(what, cause, *ASK_FOR_DATA)
+        named = dict(zip(_owners(stored, columns, inputs, data, what), stored)) if stored else {}
         codings = {at: numbered(levels, math.nan, "categorical") for at, levels in named.items()}
         for at in codes.keys() - named.keys():
+            if at in cuts:
+                name = inputs.columns[at].name
+                raise refusal(what, f"only some of its trees take {name!r} for categories. Train all alike.")
             codings[at] = unnamed_coding(inputs.columns[at], codes[at], data, math.nan)
-        inputs = encoded(inputs, codings, what)
+        inputs = encoded(_as_read(inputs, columns, header, what), codings, what)
         if not zeros:
             return inputs
         plain = zeros & untouched(inputs)
@@ -208,31 +244,85 @@ def _preparation(
     return prepare
 
 
-def _category_columns(
-    inputs: Inputs,
-    stored: Sequence[Any],
-    categorical: Sequence[int],
-    codes: Mapping[int, Sequence[int]],
-    data: Any,
-    what: str,
+@frozen
+class _Columns:
+    """What the model's text says of its columns, by position."""
+
+    count: int
+    categorical: Sequence[int]
+    codes: Mapping[int, Collection[int]]
+    ranges: Mapping[int, tuple[float, ...]]  # of the others
+    cuts: Mapping[int, Collection[float]]
+
+    def could_own(self, at: int, n_levels: int, *, uses_all: bool) -> bool:
+        """Whether the column could be the codes of so many levels. A column that is split as a number can."""
+        if at in self.categorical:
+            return max(self.codes.get(at, ()), default=-1) < n_levels
+        low, high = self.ranges.get(at, (-1, -1))
+        are_whole = all(
+            abs(cut - round(2 * cut) / 2) < 1e-9 for cut in self.cuts.get(at, ()) if abs(cut) < 1e300
+        )
+        is_inside = (low, high) == (0, n_levels - 1) if uses_all else 0 <= low < high < n_levels
+        return is_inside and are_whole and low % 1 == high % 1 == 0
+
+
+def _as_read(inputs: Inputs, columns: _Columns, header: Fields, what: str) -> Inputs:
+    """LightGBM rounds an array of anything but floats to float32, which moves whole numbers beyond 2**24."""
+    if inputs.real is None:
+        for at, cuts in columns.cuts.items() if header["feature_names"].startswith("Column_0") else ():
+            were_rounded = all(end == float(np.float32(end)) for end in columns.ranges.get(at, [0.1]))
+            if were_rounded and any(2**24 < abs(cut) < 2**63 for cut in cuts):
+                cause = f"it rounds {inputs.columns[at].name!r} to float32 if it gets an array of integers. "
+                raise refusal(what, cause, *ASK_FOR_DATA)
+        return inputs
+    if getattr(inputs.real, "dtype", np.dtype(float)).kind == "f":
+        return inputs
+    values = {at: dense(columns_at(inputs.real, [at])).astype(np.float64) for at in columns.cuts}
+    moved = {
+        at for at, own in values.items() if not np.array_equal(own, own.astype(np.float32), equal_nan=True)
+    }
+    moved |= {at for at, cuts in columns.cuts.items() if any(2**24 < abs(cut) < 2**63 for cut in cuts)}
+    return narrowed(inputs, [np.dtype("f4" if at in moved else "f8") for at in range(columns.count)])
+
+
+def _owners(
+    stored: Sequence[Sequence[Any]], columns: _Columns, inputs: Inputs, data: Data | None, what: str
 ) -> Sequence[int]:
-    """LightGBM lists the levels of a data frame's category columns, but not which columns those are."""
-    if not stored:
-        return []
-    guesses = [categorical]
-    if data is not None:
-        table, declared = as_table(data, ()), declared_categories(data)
-        raw = {at: each.name for at, each in enumerate(inputs.columns) if each.name in table.names}
-        text = [at for at, name in raw.items() if table.column(name).content == "text"]
-        guesses = [[at for at, name in raw.items() if name in declared], categorical, text]
-    for positions in guesses:
-        fits = (max(codes.get(at, ()), default=-1) < len(levels) for at, levels in zip(positions, stored))
-        if len(positions) == len(stored) and all(fits):
-            return positions
-    raise refusal(
-        what,
-        f"it has levels for {len(stored)} category columns, and does not say which columns they are. "
-        "Give the table on which it was trained as ",
-        Option("data"),
-        ".",
-    )
+    """LightGBM lists the levels of a data frame's category columns in order, but not which columns those are.
+
+    They are usually those that it splits as categories. But `categorical_feature` may name plain integers in
+    their place, and an ordered column is split as a number. So there must be just one way to match them.
+    """
+    names = {
+        at: each.name for at, each in enumerate(inputs.columns) if data and each.name in data.table.names
+    }
+    declared = [at for at, name in names.items() if data and name in data.declared]
+    if hasattr(inputs.real, "iloc"):  # as the last step gives them
+        declared = [at for at, kind in enumerate(inputs.real.dtypes) if kind.name == "category"]
+    if len(declared) == len(stored):
+        return declared
+    usual = dict(enumerate(columns.categorical)) if len(columns.categorical) == len(stored) else {}
+
+    def fits(number: int, at: int) -> bool:
+        levels = stored[number]
+        if data and at in names:
+            is_text = data.table.column(names[at]).content == "text"
+            if set(data.categories(names[at])).isdisjoint(levels):
+                return False
+            if is_text:
+                return True
+        uses_all = max(columns.codes.get(usual.get(number, -1), ()), default=-1) == len(levels) - 1
+        return columns.could_own(at, len(levels), uses_all=uses_all)
+
+    def matched(step: int) -> list[int]:
+        """Each list with the first column that fits it, from the left or from the right."""
+        remaining = iter(range(columns.count)[::step])
+        return [
+            next((at for at in remaining if fits(number, at)), -1) for number in range(len(stored))[::step]
+        ][::step]
+
+    found = matched(1)
+    if -1 in found or found != matched(-1) or (data is None and found != list(usual.values())):
+        cause = f"it has levels for {len(stored)} category columns, and does not say which columns they are. "
+        raise refusal(what, cause, *ASK_FOR_DATA)
+    return found

@@ -1,22 +1,23 @@
 """What a loader reads from a model of another library, and the way from there to a model of ours."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, cast
 
 import numpy as np
 from attrs import field, frozen
 
 from treerules.arrays import Array
-from treerules.data.columns import as_categories
-from treerules.data.tables import as_table, prediction_table
 from treerules.errors import Option, Part, TreeRulesError, listing
 from treerules.importers.builder import NodeArrays, Shape, shapes_of
 from treerules.importers.checking import check_against
+from treerules.importers.data import Data, table_of
 from treerules.importers.inputs import Coding, Inputs, Lineage, features_of, numbered, raw_inputs
 from treerules.model.ensemble import Ensemble, Model
 from treerules.model.origin import Origin
-from treerules.model.scalars import as_tuple, check_distinct_and_alike
+from treerules.model.scalars import MISSING_MARKERS, as_label, as_tuple, check_distinct_and_alike, folded
 from treerules.model.schema import Feature, Target
+
+MOST_COLUMNS = 200_000
 
 
 @frozen(eq=False)
@@ -48,7 +49,8 @@ class Source:
     trees: Sequence[NodeArrays]
     finish: Callable[[Draft], Model]
     # The library's own steps before its trees. The second argument is the user's `data`.
-    prepare: Callable[[Inputs, Any], Inputs] = lambda inputs, data: inputs
+    prepare: Callable[[Inputs, Data | None], Inputs] = lambda inputs, data: inputs
+    cuts_at_values: bool = False  # whether its thresholds are training values, and not midway between two
     # A live model's functions of a table, by the name of the output.
     answers: Mapping[str, Callable[[Any], Array]] = field(factory=dict)
 
@@ -69,9 +71,10 @@ def import_source(
 ) -> Ensemble:
     """A boosted model, with no steps before it."""
     names = column_names(source.names, source.n_columns, feature_names, data, target_name)
-    inputs = source.prepare(raw_inputs(names), with_names(data, names))
+    rows = Data.of(data, names, source.names)
+    inputs = source.prepare(raw_inputs(names, rows), rows)
     model = build(source, inputs, names, target_of(source, classes, target_name))
-    check_against(model, source.answers, source.classes, inputs, source.names)
+    check_against(model, source.answers, source.classes, inputs, source.names, rows)
     return cast(Ensemble, model)
 
 
@@ -97,15 +100,34 @@ def target_of(source: Source, classes: Any, name: str) -> Target:
             Option("classes", bare=True),
             f" has {len(labels)} labels but the model has {len(source.classes) or 'no'} classes. {cure}",
         )
+    if not isinstance(source.classes, range):  # which stands for labels that the source does not keep
+        _check_order(labels, source.classes)
     return Target(name, "classification" if labels else "regression", labels)
+
+
+def _check_order(labels: Sequence[Any], own: Sequence[Any]) -> None:
+    """Other names for the classes are welcome, but the source's own in another order would swap answers."""
+    given, theirs = ([folded(str(label)) for label in each] for each in (labels, own))
+    are_codes = theirs == list(map(str, range(len(theirs)))) and set(given) != set(theirs)
+    if not are_codes and any(label in theirs and label != its for label, its in zip(given, theirs)):
+        raise TreeRulesError(
+            Option("classes", bare=True),
+            f" is in another order than the model's own: {listing(map(as_label, own))}. Leave it out.",
+        )
 
 
 def column_names(
     own: Sequence[str] | None, count: int, given: Any, data: Any, target: str
 ) -> tuple[str, ...]:
     """Those that are `given`, or else the model's `own`, or else those of `data` but for the target."""
-    table = None if data is None else as_table(data, ())
-    in_data = tuple(name for name in table.names if name != target) if table and table.has_names else ()
+    if count > MOST_COLUMNS:
+        raise TreeRulesError(f"The model reads {count:,} columns, and the limit is {MOST_COLUMNS:,}.")
+    table = None if data is None else table_of(data)
+    in_data = (
+        tuple(name for name in table.names if name != target and name not in table.index)
+        if table and table.has_names
+        else ()
+    )
     if given is None and own is not None:
         spaced = {name.replace(" ", "_"): name for name in in_data}  # LightGBM keeps no spaces
         return tuple(name if name in in_data else spaced.get(name, name) for name in own)
@@ -124,40 +146,45 @@ def column_names(
     return names
 
 
-def with_names(data: Any, names: Sequence[str]) -> Any:
-    """Rows without names hold the model's columns in order."""
-    if data is None or as_table(data, ()).has_names:
-        return data
-    return prediction_table(data, [Feature(name) for name in names])
+def unnamed_coding(
+    column: Lineage, codes: Collection[int], data: Data | None, unseen: float, *, may_be_labels: bool = False
+) -> Coding:
+    """For a model that keeps only codes: `data` may name them, or else they are the categories.
 
-
-def declared_categories(data: Any) -> dict[str, list[Any]]:
-    """The levels of a data frame's columns of a categorical type, in the order of their codes."""
-    dtypes = zip(map(str, getattr(data, "columns", ())), getattr(data, "dtypes", ()))
-    kinds = ("CategoricalDtype", "Enum")
-    return {name: dtype.categories.to_list() for name, dtype in dtypes if type(dtype).__name__ in kinds}
-
-
-def categories_in(data: Any, name: str) -> list[Any]:
-    """In the order in which pandas would number them."""
-    declared = declared_categories(data).get(name)
-    return declared or list(as_categories(as_table(data, ()).column(name)).levels or ())
-
-
-def unnamed_coding(column: Lineage, codes: Sequence[int], data: Any, unseen: float) -> Coding:
-    """For a model that keeps only codes: `data` may name them, or else they are the categories."""
-    if data is not None and column.form == "raw":
-        levels = categories_in(data, column.name)
-        if column.name in declared_categories(data) or any(isinstance(each, str) for each in levels):
-            if max(codes, default=-1) >= len(levels):
-                raise TreeRulesError(
-                    f"The model knows more categories of {column.name!r} than the {len(levels)} in ",
-                    Option("data", bare=True),
-                    ". Give the table on which it was trained.",
-                )
-            return numbered(levels, unseen, "codes")
-    known = set(codes)
-    return Coding(sorted(known), lambda value: value if value in known else unseen)
+    If whole numbers in `data` `may_be_labels`, the source may have numbered them, as it does text.
+    """
+    known, name = set(codes), column.name
+    as_codes = Coding(sorted(known), lambda value: value if value in known else unseen)
+    if data is None or column.form != "raw":
+        return as_codes
+    levels = data.categories(name)
+    fit_as_labels = max(known, default=-1) < len(levels)
+    if name not in data.declared and not any(isinstance(each, str) for each in levels):
+        fit_as_codes = not known or not known.isdisjoint(levels)  # a split lists a code that some rows had
+        if levels == list(range(len(levels))) or (fit_as_codes and not (may_be_labels and fit_as_labels)):
+            return as_codes
+        if fit_as_codes or not may_be_labels:
+            raise TreeRulesError(
+                f"The model keeps only codes for {name!r}, and does not say how the numbers in ",
+                Option("data", bare=True),
+                f" ({listing(levels, 3)}) were coded. Give that column a categorical type, whose categories "
+                "are in the order of their codes.",
+            )
+    if not fit_as_labels:
+        raise TreeRulesError(
+            f"The model knows more categories of {name!r} than the {len(levels)} in ",
+            Option("data", bare=True),
+            ". Give the table on which it was trained.",
+        )
+    markers = [each for each in levels if str(each).lower() in MISSING_MARKERS]
+    if data.is_file and markers and max(known, default=-1) < len(levels) - 1:
+        raise TreeRulesError(
+            f"The model keeps only codes for {name!r}, and they shift if {markers[0]!r} was missing in "
+            "training. If it was, read the file with ",
+            Option("na", markers),
+            ". If it was a category, give the table as a data frame.",
+        )
+    return numbered(levels, unseen, "codes")
 
 
 def codes_in(words: Any) -> frozenset[int]:

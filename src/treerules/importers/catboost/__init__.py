@@ -5,6 +5,7 @@ import importlib.util
 import json
 import math
 import os
+import re
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -17,9 +18,10 @@ from treerules.errors import Option, check_choice
 from treerules.importers.boosting import BinaryRule, Boosting, sigmoid
 from treerules.importers.builder import NodeArrays
 from treerules.importers.catboost.cityhash import city_hash
+from treerules.importers.data import ASK_FOR_DATA, Data
 from treerules.importers.inputs import Coding, Inputs, encoded
 from treerules.importers.saved import live_or_saved
-from treerules.importers.source import Source, categories_in, import_source, library_of, refusal
+from treerules.importers.source import Source, import_source, library_of, refusal
 from treerules.importers.thresholds import float32_at_most
 from treerules.model.ensemble import Ensemble
 from treerules.model.origin import Origin
@@ -32,6 +34,7 @@ _LINKS = {
     **dict.fromkeys(["Logloss", "CrossEntropy", "Focal", "MultiClassOneVsAll"], "sigmoid"),
     "MultiClass": "softmax",
 }
+_WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")
 BINARY_FILE = b"CBM1"
 
 Json = Mapping[str, Any]
@@ -51,7 +54,7 @@ def from_catboost(
     The options supply what CatBoost does not keep. `data` is the training table, for the names of columns and
     categories. `objective` stands in for a custom one: it names a built-in objective with the same link.
     """
-    source = live_or_saved(model, "CatBoost", load, read, objective)
+    source = live_or_saved(model, "CatBoost", load, read, objective=objective)
     return import_source(source, data, classes, feature_names, target_name)
 
 
@@ -122,6 +125,13 @@ def _source(document: Json, objective: str | None, origin: Origin) -> Source:
             f"the link of the objective {name!r} is unknown. Name a built-in one with that link, as in ",
             Option("objective", "Logloss"),
             ", or 'RMSE' for the raw score alone.",
+        )
+    classes = about.get("class_params", {})
+    if n_scores > 1 and max(classes.get("classes_count", 0), len(classes.get("class_names", ()))) > n_scores:
+        raise refusal(
+            what,
+            "it was told of classes that its training rows lack, and scores them as -inf. Train it without "
+            "classes_count and class_names.",
         )
     columns = {each["flat_feature_index"]: each for each in (*numeric.values(), *categorical.values())}
     names = tuple(columns[at].get("feature_id") or str(at) for at in range(len(columns)))
@@ -203,22 +213,22 @@ def _preparation(features: Json, what: str) -> Callable[[Inputs, Any], Inputs]:
         for each in features.get("categorical_features", ())
     }
 
-    def coding(inputs: Inputs, at: int, data: Any) -> Coding:
+    def coding(inputs: Inputs, at: int, data: Data | None) -> Coding:
         column = inputs.columns[at]
         if column.form != "raw":
             return Coding((), category_hash)
         if data is None:
-            levels = sorted(names[each] for each in tested[at] if each in names)
+            levels: list[Any] = sorted(names[each] for each in tested[at] if each in names)
+            if all(map(_WHOLE.fullmatch, levels)):
+                levels = sorted(map(int, levels))  # CatBoost reads a whole number as its digits
         else:
             fill = inputs.run(inputs.blank_rows(1, object))[0, at]  # an imputer's constant
-            levels = [*categories_in(data, column.name), *[fill] * (fill == fill)]
+            levels = [*data.categories(column.name), *[fill] * (fill == fill)]
         if not set(tested[at]) <= set(map(category_hash, levels)):
             raise refusal(
                 what,
-                f"it keeps only hashes of the categories of {column.name!r}, and not all could be named. "
-                "Give the table on which it was trained as ",
-                Option("data"),
-                ".",
+                f"it keeps only hashes of the categories of {column.name!r}, and not all could be named. ",
+                *ASK_FOR_DATA,
             )
         return Coding(levels, category_hash)
 

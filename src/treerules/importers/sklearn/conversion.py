@@ -3,6 +3,7 @@
 import functools
 import warnings
 from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import Any
 
 import joblib  # type: ignore[import-untyped]
@@ -10,12 +11,14 @@ import sklearn
 from sklearn import ensemble, tree
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.feature_selection import RFE
-from toolz import compose, compose_left
+from toolz import compose, compose_left, unique
 
 from treerules.errors import Option, TreeRulesError
 from treerules.importers import catboost, lightgbm, xgboost
 from treerules.importers.checking import check_against
-from treerules.importers.inputs import raw_inputs
+from treerules.importers.comparisons import shows_narrow_training
+from treerules.importers.data import Data
+from treerules.importers.inputs import Inputs, raw_inputs
 from treerules.importers.sklearn.boosting import load_gradient_boosting, load_histogram_boosting
 from treerules.importers.sklearn.preprocessing import check_width, through
 from treerules.importers.sklearn.trees import load_forest, load_tree
@@ -27,7 +30,7 @@ from treerules.importers.sklearn.unwrapping import (
     steps_of,
     threshold_of,
 )
-from treerules.importers.source import Source, build, column_names, library_of, refusal, target_of, with_names
+from treerules.importers.source import Source, build, column_names, library_of, refusal, target_of
 from treerules.model.ensemble import Model
 from treerules.model.tree import Tree
 
@@ -48,6 +51,7 @@ _LIBRARIES: dict[str, Callable[..., Source]] = {
     "xgboost": xgboost.load,
     "catboost": catboost.load,
 }
+_MOST_TRIED = 1000  # thresholds
 _METHODS = {"prediction": "predict", "probability": "predict_proba"}
 
 
@@ -72,9 +76,12 @@ def convert(
     threshold = None if outermost is None else threshold_of(outermost, list(source.classes))
     quiet = warnings.catch_warnings(action="ignore", category=UserWarning)  # about unknown categories
     with quiet, sklearn.config_context(assume_finite=True, transform_output="default"):
-        inputs = through(steps, raw_inputs(names))
+        rows = Data.of(data, names, own)
+        inputs = through(steps, raw_inputs(names, rows))
         check_width(final, source.n_columns, inputs)
-        inputs = source.prepare(inputs, with_names(data, names))
+        if inputs.real is None:
+            _check_types_do_not_matter(source, inputs)
+        inputs = source.prepare(inputs, rows)
         # A column that the model drops is no feature, unless it holds a place in rows without names.
         kept = names if own is None else [column.name for column in inputs.columns]
         imported = build(source, inputs, kept, target_of(source, classes, target_name), threshold)
@@ -88,8 +95,29 @@ def convert(
     }
     # With several jobs, a forest adds its trees in the order in which they finish.
     with joblib.parallel_config("sequential"), sklearn.config_context(assume_finite=False):
-        check_against(imported, answers, source.classes, inputs, own)
+        check_against(imported, answers, source.classes, inputs, own, rows)
     return imported
+
+
+def _check_types_do_not_matter(source: Source, inputs: Inputs) -> None:
+    """A step rounds float32 and float64 differently, and keeps no note of which it gets."""
+    if not any(column.rounded_by for column in inputs.columns):
+        return
+    every = (each for arrays in source.trees for each in arrays.comparisons().values())
+    rounded = list(
+        islice(unique(each for each in every if inputs.columns[each.column].rounded_by), _MOST_TRIED)
+    )
+    if rounded and (source.cuts_at_values or shows_narrow_training(inputs, rounded)):
+        column = inputs.columns[rounded[0].column]
+        raise refusal(
+            str(source.origin.learner),
+            f"its answers depend on the last digits that {column.rounded_by} gives for {column.name!r}, and "
+            "so "
+            "on the column's type, such as float32 or float64. Give the data frame or array on which it was "
+            "trained as ",
+            Option("data"),
+            ".",
+        )
 
 
 def _load(model: Any, transformed: Sequence[Any], objective: str | None) -> Source:

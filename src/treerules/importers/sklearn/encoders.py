@@ -8,25 +8,30 @@ import numpy as np
 from sklearn import preprocessing
 
 from treerules.data.columns import is_missing
+from treerules.importers.data import ASK_FOR_DATA
 from treerules.importers.inputs import Block, Inputs, as_categorical
 from treerules.importers.sklearn.unwrapping import for_arrays
 from treerules.importers.source import refusal
 
 
-def known_categories(encoder: Any, name: str, categories: Sequence[Any]) -> list[Any]:
+def known_categories(encoder: Any, inputs: Inputs, position: int, categories: Sequence[Any]) -> list[Any]:
+    name = inputs.columns[position].name
     for other in (each for each in categories if is_missing(each) and not isinstance(each, Real)):
-        raise refusal(
-            encoder,
-            f"it has {other} as a category of {name!r}, so it tells {other} from NaN, and in a "
-            "tree or in SQL both are missing. Fit it with NaN for missing values.",
-        )
+        if other is not None or name not in inputs.missing_as_none:
+            raise refusal(
+                encoder,
+                f"it has {other} as a category of {name!r}, so it tells {other} from NaN, and in a "
+                "tree or in SQL both are missing. ",
+                *ASK_FOR_DATA,
+            )
     return [category for category in categories if not is_missing(category)]
 
 
 def _encoded(step: Any, inputs: Inputs, run: Callable[[Block], Block], sources: Sequence[int]) -> Inputs:
     """`sources` has, for each output, the position of its input."""
-    found = enumerate(zip(inputs.columns, step.categories_))
-    categories = {at: known_categories(step, column.name, levels) for at, (column, levels) in found}
+    categories = {
+        at: known_categories(step, inputs, at, levels) for at, levels in enumerate(step.categories_)
+    }
     inputs = as_categorical(inputs, categories, type(step).__name__)
 
     def encode(block: Block) -> Block:

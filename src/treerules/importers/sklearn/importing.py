@@ -13,12 +13,13 @@ def from_sklearn(
     classes: Sequence[Any] | None = None,
     objective: str | None = None,
 ) -> Any:
-    """A `Tree` or an `Ensemble` that gives the model's answer on every float64 row that the model accepts.
+    """A `Tree` or an `Ensemble` that gives the model's answer on every row that the model accepts.
 
     `model` is a fitted tree, forest or boosted model, a pipeline that ends in one, or a search over either.
     Encoders, imputers and monotone steps fold into the tests, and any other step is refused. `feature_names`
     names the columns of a model that was fitted on an array. scikit-learn does not keep the target's name.
-    `data`, `classes` and `objective` are as in `from_lightgbm`.
+    `data` is real rows in the types that the model gets. The import follows those types, and is checked on
+    those rows. `classes` and `objective` are as in `from_lightgbm`.
     """
     require_sklearn("from_sklearn")
     from treerules.importers.sklearn.conversion import convert

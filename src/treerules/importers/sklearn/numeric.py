@@ -12,8 +12,9 @@ from sklearn.impute import MissingIndicator, SimpleImputer
 
 from treerules.data.columns import is_missing
 from treerules.importers.comparisons import with_breaks
-from treerules.importers.inputs import Inputs, Lineage
-from treerules.importers.sklearn.unwrapping import for_arrays
+from treerules.importers.data import ASK_FOR_DATA, float_types
+from treerules.importers.inputs import Block, Inputs, Lineage, narrowed
+from treerules.importers.sklearn.unwrapping import for_arrays, on_real_rows
 from treerules.importers.source import refusal
 from treerules.importers.thresholds import float32_below
 
@@ -26,17 +27,56 @@ _FUNCTIONS: dict[Any, float | None] = {
     **dict.fromkeys([np.arcsinh, np.arctan, np.tanh]),
 }
 
+_EXACT = (np.abs, np.negative, np.floor, np.ceil, np.rint, np.sign, np.clip)  # alike in every type
 
-def _numeric(inputs: Inputs, form: Any) -> list[Lineage]:
-    return [evolve(each, form=form) if each.form in ("raw", "scaled") else each for each in inputs.columns]
+
+def _numeric(inputs: Inputs, form: Any, rounded_by: str | None = None) -> list[Lineage]:
+    return [
+        evolve(each, form=form, rounded_by=rounded_by or each.rounded_by)
+        if each.form in ("raw", "scaled")
+        else each
+        for each in inputs.columns
+    ]
+
+
+def _types_of(step: Any, inputs: Inputs) -> list[np.dtype[Any]]:
+    """The type in which a step computes each column of the user's own rows. Without those it is float64."""
+    if inputs.real is None:
+        return [np.dtype(np.float64)] * len(inputs.columns)
+    return float_types(on_real_rows(step, inputs))
+
+
+def _in_types(
+    transform: Callable[[Block], Block], types: Sequence[np.dtype[Any]]
+) -> Callable[[Block], Block]:
+    if all(kind.itemsize == 8 for kind in types):
+        return lambda block: transform(block if block.dtype.kind == "f" else block.astype(float))
+
+    def run(block: Block) -> Block:
+        result = transform(block.astype(types[0])).astype(np.float64)
+        for kind in set(types) - {types[0]}:
+            chosen = [each == kind for each in types]
+            result[:, chosen] = transform(block.astype(kind))[:, chosen]
+        return result
+
+    return run
 
 
 def _everywhere(inputs: Inputs, *edges: float) -> dict[int, Sequence[float]]:
     return dict.fromkeys(range(len(inputs.columns)), edges)
 
 
-def _scaler(step: Any, inputs: Inputs) -> Inputs:
-    return inputs.then(for_arrays(step).transform, _numeric(inputs, "scaled"))
+def _scaler(step: Any, inputs: Inputs, edges: Sequence[float] = (), *, is_positive: bool = False) -> Inputs:
+    types, transform = _types_of(step, inputs), for_arrays(step).transform
+    inputs = narrowed(inputs, types)
+    inputs = with_breaks(inputs, _everywhere(inputs, *edges))
+
+    def run(block: Block) -> Block:
+        return transform(
+            np.maximum(block, np.finfo(block.dtype).smallest_subnormal) if is_positive else block
+        )
+
+    return inputs.then(_in_types(run, types), _numeric(inputs, "scaled", type(step).__name__))
 
 
 def _quantiles(step: Any, inputs: Inputs) -> Inputs:
@@ -47,17 +87,12 @@ def _quantiles(step: Any, inputs: Inputs) -> Inputs:
             "with output_distribution='uniform', which orders the rows alike.",
         )
     is_sparse = sparse.issparse(inputs.run(inputs.blank_rows(1)))  # then it leaves zeros as they are
-    return _scaler(step, with_breaks(inputs, _everywhere(inputs, -math.ulp(0), 0)) if is_sparse else inputs)
+    return _scaler(step, inputs, (-math.ulp(0), 0) if is_sparse else ())
 
 
 def _power(step: Any, inputs: Inputs) -> Inputs:
     """Where Box-Cox would raise, on zero or less, it gives what it does for the least positive number."""
-    if step.method != "box-cox":
-        return _scaler(step, inputs)
-    positive = with_breaks(inputs, _everywhere(inputs, 0))
-    return _scaler(
-        step, positive.then(lambda block: np.maximum(block.astype(float), math.ulp(0)), inputs.columns)
-    )
+    return _scaler(step, inputs, [0], is_positive=True) if step.method == "box-cox" else _scaler(step, inputs)
 
 
 def function(step: Any, inputs: Inputs) -> Inputs:
@@ -71,16 +106,21 @@ def function(step: Any, inputs: Inputs) -> Inputs:
             f"only {', '.join(each.__name__ for each in _FUNCTIONS)} fold into a tree. "
             "Give it the NumPy function itself, as in FunctionTransformer(np.log1p), and fit again.",
         )
+    types = _types_of(step, inputs)
+    inputs = narrowed(inputs, types)
     if (edge := _FUNCTIONS[step.func]) is not None:
         below = _everywhere(inputs, math.nextafter(edge, -math.inf))
         inputs = with_breaks(inputs, below, floor=step.func not in (np.abs, np.square))
         inputs = with_breaks(inputs, _everywhere(inputs, edge))
-    return inputs.then(lambda block: step.func(block.astype(float), **options), _numeric(inputs, "scaled"))
+    columns = _numeric(inputs, "scaled", None if step.func in _EXACT else step.func.__name__)
+    return inputs.then(_in_types(lambda block: step.func(block, **options), types), columns)
 
 
 def _binarizer(step: Any, inputs: Inputs) -> Inputs:
-    inputs = with_breaks(inputs, _everywhere(inputs, step.threshold))
-    return inputs.then(for_arrays(step).transform, _numeric(inputs, "binned"))
+    types = _types_of(step, inputs)
+    inputs = narrowed(inputs, types)
+    inputs = with_breaks(inputs, {at: [float(kind.type(step.threshold))] for at, kind in enumerate(types)})
+    return inputs.then(_in_types(for_arrays(step).transform, types), _numeric(inputs, "binned"))
 
 
 def _bins(step: Any, inputs: Inputs) -> Inputs:
@@ -94,8 +134,10 @@ def _bins(step: Any, inputs: Inputs) -> Inputs:
 
 def _marked(step: Any, inputs: Inputs) -> Inputs:
     marker = step.missing_values
-    if marker is None:
-        raise refusal(step, "missing_values=None tells None from NaN. Fit it with NaN for missing values.")
+    if marker is None and inputs.real is None:
+        raise refusal(
+            step, "missing_values=None tells None from NaN, so it matters which a row has. ", *ASK_FOR_DATA
+        )
     if is_missing(marker):
         return inputs
     if not isinstance(marker, str):
@@ -120,7 +162,10 @@ def _imputer(step: Any, inputs: Inputs) -> Inputs:
         if step.keep_empty_features or fill == fill
     ]
     flags = _flags(step.indicator_, inputs) if step.add_indicator else []
-    return inputs.then(for_arrays(step).transform, kept + flags)
+    imputer, [kind, *_] = for_arrays(step), _types_of(step, inputs)
+    if kind.itemsize < 8:  # what it fills in is rounded to the column's type
+        imputer.statistics_, inputs = imputer.statistics_.astype(kind), evolve(inputs, is_typed=True)
+    return inputs.then(imputer.transform, kept + flags)
 
 
 def _indicator(step: Any, inputs: Inputs) -> Inputs:

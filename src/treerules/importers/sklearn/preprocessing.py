@@ -1,24 +1,27 @@
 """The steps before the trees. A reader for each kind runs it on arrays, and traces each column."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from attrs import evolve
 from scipy import sparse
 from sklearn import preprocessing
 from sklearn.compose import ColumnTransformer
 from sklearn.feature_selection import SelectorMixin
 from sklearn.pipeline import FeatureUnion
 
+from treerules.importers.comparisons import with_breaks
 from treerules.importers.inputs import Block, Inputs, dense, side_by_side
 from treerules.importers.sklearn import encoders, numeric
-from treerules.importers.sklearn.unwrapping import check_fitted, is_a, steps_of
+from treerules.importers.sklearn.unwrapping import check_fitted, is_a, on_real_rows, steps_of
 from treerules.importers.source import refusal
 
 
 def through(steps: Sequence[Any], inputs: Inputs) -> Inputs:
     for step in steps:
-        inputs = _read(step, inputs)
+        inputs = evolve(_read(step, inputs), real=on_real_rows(step, inputs))
     return inputs
 
 
@@ -59,6 +62,16 @@ def _stack(blocks: list[Block], is_sparse: bool) -> Block:
     ).tocsr()
 
 
+def _stacked(parts: Sequence[Inputs], is_sparse: bool) -> Inputs:
+    """A sparse matrix does not store the zeros, which a later step may then treat apart."""
+    inputs = side_by_side(parts, lambda blocks: _stack(blocks, is_sparse))
+    return (
+        with_breaks(inputs, dict.fromkeys(range(len(inputs.columns)), (-math.ulp(0), 0)))
+        if is_sparse
+        else inputs
+    )
+
+
 def _check_unweighted(step: Any) -> None:
     if step.transformer_weights:
         raise refusal(step, "it has transformer_weights. A tree needs none, so fit it again without them.")
@@ -71,13 +84,13 @@ def _columns(step: Any, inputs: Inputs) -> Inputs:
         for name, transformer, _ in step.transformers_
         if len(positions := step._transformer_to_input_indices[name]) and transformer != "drop"
     ]
-    return side_by_side(parts, lambda blocks: _stack(blocks, step.sparse_output_))
+    return _stacked(parts, step.sparse_output_)
 
 
 def _union(step: Any, inputs: Inputs) -> Inputs:
     _check_unweighted(step)
     parts = [through(steps_of(part), inputs) for _, part in step.transformer_list if part != "drop"]
-    return side_by_side(parts, lambda blocks: _stack(blocks, any(map(sparse.issparse, blocks))))
+    return _stacked(parts, any(sparse.issparse(part.run(part.blank_rows(1))) for part in parts))
 
 
 _READERS: dict[type, Callable[[Any, Inputs], Inputs]] = {

@@ -1,11 +1,13 @@
 """Loads scikit-learn's single trees and its forests, which keep the same arrays."""
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import sklearn
+from attrs import evolve
 
 from treerules.arrays import Array
 from treerules.importers.builder import NodeArrays, Shape, root_of
@@ -14,10 +16,12 @@ from treerules.importers.sklearn.encoders import known_categories
 from treerules.importers.sklearn.statistics import class_stats, share_of, value_stats
 from treerules.importers.source import DecisionThreshold, Draft, Source, codes_in, refusal
 from treerules.importers.thresholds import float32_at_most
-from treerules.model.ensemble import Cutoff, Ensemble
+from treerules.model.ensemble import Ensemble
 from treerules.model.nodes import Leaf
 from treerules.model.origin import UNKNOWN, Origin
 from treerules.model.pooling import summed_up
+from treerules.model.schema import UNNAMED, Cutoff
+from treerules.model.stats import Stats
 from treerules.model.tree import Tree
 
 _BITSET, _HASH = 1, 2  # the kinds of categorical split, from 1.10 on
@@ -50,10 +54,12 @@ def _with_categories(model: Any, inputs: Inputs) -> Inputs:
     if getattr(model, "is_categorical_", None) is None:
         return inputs
     encoder = model._preprocessor.transformers_[0][1]
-    found = zip(np.flatnonzero(model.is_categorical_).tolist(), encoder.categories_)
-    codings = {
-        at: numbered(known_categories(model, inputs.columns[at].name, each), np.nan) for at, each in found
-    }
+    codings = {}
+    for at, levels in zip(np.flatnonzero(model.is_categorical_).tolist(), encoder.categories_):
+        code_of_none = next((code for code, level in enumerate(levels) if level is None), np.nan)
+        codings[at] = evolve(
+            numbered(known_categories(model, inputs, at, levels), np.nan), code_of_none=code_of_none
+        )
     return encoded(inputs, codings, type(model).__name__)
 
 
@@ -145,12 +151,19 @@ def _tree(
         # Counts give the probabilities only within rounding, and a sum or a threshold needs every bit.
         if is_member or threshold or has_copies or stats[0] is None:
             stated = list(map(tuple, values.tolist()))
+    target = draft.target
+    if not is_member and _had_weights(model, stats[0]):
+        target = evolve(target, weights=UNNAMED)
+    if threshold:
+        options["cutoff"] = Cutoff(classes[threshold.position], threshold.at, inclusive=True)
     leaf = functools.cache(Leaf) if classes else Leaf
     root = root_of(
         shape,
         lambda node, share: leaf(answers[node], share_of(stats[node], share), stated[node]),
         lambda node, share: share_of(stats[node], share),
     )
-    return Tree(
-        summed_up(root) if has_copies else root, draft.features, draft.target, origin=origin, **options
-    )
+    return Tree(summed_up(root) if has_copies else root, draft.features, target, origin=origin, **options)
+
+
+def _had_weights(model: Any, root: Stats | None) -> bool:
+    return root is not None and not math.isclose(root.weight, model.tree_.n_node_samples[0])

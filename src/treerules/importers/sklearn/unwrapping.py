@@ -13,6 +13,9 @@ from sklearn.model_selection._search import BaseSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from treerules.errors import Option
+from treerules.importers.data import ASK_FOR_DATA
+from treerules.importers.inputs import Inputs
 from treerules.importers.source import DecisionThreshold, refusal
 
 THRESHOLD_WRAPPERS = (FixedThresholdClassifier, TunedThresholdClassifierCV)
@@ -49,6 +52,16 @@ def for_arrays(step: Any) -> Any:
     plain = copy.deepcopy(step).set_output(transform="default")
     vars(plain).pop("feature_names_in_", None)
     return plain
+
+
+def on_real_rows(step: Any, inputs: Inputs) -> Any:
+    """What the step makes of the user's own rows, if any. It gets a copy, as it may work in place."""
+    try:
+        return None if inputs.real is None else step.transform(copy.deepcopy(inputs.real))
+    except Exception as error:  # each step has errors of its own
+        raise refusal(
+            step, f"it raised {error!r} on ", Option("data", bare=True), ". ", *ASK_FOR_DATA
+        ) from error
 
 
 def steps_of(model: Any) -> list[Any]:
