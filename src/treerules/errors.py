@@ -12,7 +12,7 @@ from attrs import frozen
 
 
 @frozen
-class Row:
+class RowNumber:
     """A row in a message, counted from 0. The command names its line in the file instead."""
 
     number: int
@@ -33,7 +33,7 @@ class Option:
         return self.name if self.bare else f"{self.name}={'' if self.value is None else repr(self.value)}"
 
 
-Part = str | Row | Option
+Part = str | RowNumber | Option
 
 
 class _Message(Exception):
@@ -46,7 +46,7 @@ class _Message(Exception):
     @property
     def row(self) -> int | None:
         """The first row that the message names."""
-        return next((int(part.number) for part in self._parts if isinstance(part, Row)), None)
+        return next((int(part.number) for part in self._parts if isinstance(part, RowNumber)), None)
 
     @property
     def option(self) -> str | None:

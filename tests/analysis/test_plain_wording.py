@@ -12,7 +12,8 @@ from treerules.analysis.rules import plain_conditions
 from treerules.model.tree import outline
 from treerules.regions.conditions import branch_conditions
 from treerules.regions.plain import plain_branches
-from treerules.regions.wording import describe, show_apart, show_percent, show_rounded, threshold_words
+from treerules.words.branches import describe, threshold_words
+from treerules.words.numbers import show_apart, show_percent, show_rounded
 
 LOANS = {
     "records": [*["no"] * 6, *["yes"] * 3],

@@ -6,7 +6,7 @@ from scipy.stats import binomtest, entropy
 
 import treerules as tr
 from tests.support.graphviz import drawn_lines
-from treerules.analysis.rates import wilson_interval
+from treerules.model.rates import wilson_interval
 
 SMALL = {"x": [1] * 4 + [2] * 6, "y": ["bad"] * 3 + ["good"] * 6 + ["bad"]}
 

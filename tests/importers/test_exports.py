@@ -11,7 +11,7 @@ from tests.support.boosted import TASKS, VARIANTS, imported
 from tests.support.engines import on
 from tests.support.generated import module_of
 from tests.support.sql import loaded
-from treerules.regions.boundaries import boundary_rows
+from treerules.probes import boundary_rows
 
 ROUNDS = 8
 QUICK = ("xgboost", "penguins")

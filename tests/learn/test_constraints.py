@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeRegressor
 import treerules as tr
 from tests.support import oracle
 from tests.support.shared import table
-from treerules.learn.memory import frontier
+from treerules.learn.fast import frontier
 from treerules.learn.pruning.isotonic import isotonic
 from treerules.testing import assert_well_formed
 

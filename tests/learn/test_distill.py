@@ -14,8 +14,8 @@ from sklearn.tree import DecisionTreeRegressor
 
 import treerules as tr
 from tests.support.shared import table
-from treerules.learn.student import growing
-from treerules.learn.student.sizing import Subtrees
+from treerules.learn.distill import student as growing
+from treerules.learn.distill.transfer import Subtrees
 from treerules.model.tree import outline
 from treerules.testing import assert_well_formed
 

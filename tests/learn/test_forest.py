@@ -14,7 +14,7 @@ from tests.learn.test_raw_tables import noisy_step
 from tests.support import oracle
 from tests.support.shared import table
 from treerules.learn import forest, workers
-from treerules.learn.memory import training
+from treerules.learn import in_memory as training
 
 SMALL = tr.Forest(n_trees=6)
 

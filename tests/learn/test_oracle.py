@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import treerules as tr
 from tests.support import oracle
 from treerules.learn import workers
-from treerules.learn.memory import counting, frontier
+from treerules.learn.fast import counting, frontier
 
 CRITERIA = ("gini", "entropy", "squared_error")
 

@@ -32,13 +32,13 @@ def histogram(cells, objective):
 
 def test_cart_cuts_where_the_classes_part_and_learns_where_missing_goes():
     cells = histogram({MISSING: (0, 2), 1: (3, 0), 2: (1, 0), 5: (0, 2)}, TWO_CLASS_GINI)
-    split = cart.best_cuts(cells, ROOT, cart.Rules(TWO_CLASS_GINI))
+    split = cart.best_cuts(cells, ROOT, cart.Search(TWO_CLASS_GINI))
     assert (split.low[0], split.high[0], split.missing[0]) == (2, 5, 1)
     assert split.gain[0] == pytest.approx(8 * 0.5)
 
 
 def test_cart_sets_the_pure_level_apart():
-    split = cart.best_groups(histogram(OUTLOOK, TWO_CLASS_GINI), ROOT, cart.Rules(TWO_CLASS_GINI))
+    split = cart.best_groups(histogram(OUTLOOK, TWO_CLASS_GINI), ROOT, cart.Search(TWO_CLASS_GINI))
     assert split.goes_right.tolist() == [False, True, True]
     assert split.gain[0] == pytest.approx(2 * 5 * 9 / 14 - 10 * 0.5)
 

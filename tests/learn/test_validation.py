@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 import treerules as tr
 from tests.support.shared import table
 from treerules import progress
-from treerules.learn.fit import dataset_for
+from treerules.learn.preparing import dataset_for
 from treerules.learn.validation import held_out
 
 SCORERS = {

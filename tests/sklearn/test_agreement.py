@@ -17,7 +17,7 @@ import treerules as tr
 from tests.support.imported import accepted, as_frame, assert_agrees, through_duckdb, through_sqlite
 from tests.support.shared import REGRESSION, TABLES, table
 from treerules import testing
-from treerules.regions.boundaries import boundary_rows
+from treerules.probes import boundary_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore:Found unknown categories", "ignore:Skipping features")
 

@@ -20,7 +20,7 @@ from treerules import testing
 from treerules.export.code.languages import LANGUAGES
 from treerules.export.code.source import to_code
 from treerules.model.ensemble import Cutoff, Ensemble
-from treerules.model.links import LINKS
+from treerules.model.formula import LINKS
 from treerules.model.origin import Origin
 from treerules.testing.ingredients import NAMES, TEXT
 

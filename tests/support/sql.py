@@ -12,7 +12,7 @@ import treerules as tr
 from tests.support.engines import as_columns
 from treerules import testing
 from treerules.model.ensemble import Ensemble
-from treerules.regions.boundaries import boundary_rows
+from treerules.probes import boundary_rows
 from treerules.testing.ingredients import NAMES, TEXT
 
 _KIND_OF_LEVEL = {str: "text", bool: "boolean", int: "whole", float: "number"}

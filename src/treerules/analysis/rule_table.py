@@ -3,22 +3,25 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from attrs import evolve
 
-from treerules.analysis.display.footnotes import has_class_weights
-from treerules.analysis.edits.recounting import Sample
-from treerules.analysis.quantiles import leaf_quantiles
-from treerules.analysis.rates import class_position, stability_term, whole_stats, wilson_interval
+from treerules.analysis.edits.recounting import CountedRows
 from treerules.analysis.rules import plain_conditions, rules
-from treerules.data.tables import Columns
-from treerules.errors import Option, TreeRulesError
+from treerules.arrays import Array
+from treerules.data.features import numbers_in
+from treerules.data.tables import Columns, Table
+from treerules.data.targets import complete, read_weights
+from treerules.errors import Option, TreeRulesError, check_amount
 from treerules.model.criteria import CRITERIA
-from treerules.model.outputs import leaf_probabilities
-from treerules.model.scalars import Label
+from treerules.model.impurity import has_class_weights, leaf_probabilities
+from treerules.model.rates import class_position, stability_term, whole_stats, wilson_interval
+from treerules.model.scalars import Label, as_tuple
 from treerules.model.stats import ClassStats, Stats
 from treerules.model.tree import Tree, leaves
-from treerules.regions.wording import check_most, describe_all
+from treerules.scoring.router import route
 from treerules.scoring.tally import column_names
+from treerules.words.branches import check_most, describe_all
 
 Figures = Sequence[float | None]
 
@@ -27,6 +30,7 @@ _OF_VALUES = ("mean", "spread")
 _OF_EVENTS = ("events", "exposure", "event_rate")
 _OF_LABEL = ("lift", "rate", "rate_low", "rate_high", "capture")
 _SHIFTING = ("share", "confidence", "mean", "event_rate", "rate")
+_OPTION = Option("quantiles", bare=True)
 
 
 def rule_table(
@@ -65,7 +69,7 @@ def rule_table(
                 Option(name, bare=True), " is about the rows of data. Give data, or leave it out."
             )
         return table | trained
-    sample = Sample.of(tree, data, target, weights, exposure, columns)
+    sample = CountedRows.of(tree, data, target, weights, exposure, columns)
     if target is None and tree.target.name not in column_names(sample.rows, tree):
         support = evolve(sample, target=None).tally(tree).weight.tolist()
         found: Columns = {"support": support, "share": _ratios(support, [sum(support)] * len(support))}
@@ -137,3 +141,54 @@ def _drift(trained: Columns, found: Columns) -> Columns:
         f"{name}_shift": compared(name, lambda old, new: new - old) for name in _SHIFTING if name in found
     }
     return shifts | {"psi": compared("share", stability_term)}
+
+
+def leaf_quantiles(tree: Tree, sample: CountedRows, quantiles: Any) -> Columns:
+    """A column such as `quantile_0.5` for each, with None for a leaf without rows."""
+    levels, table = _checked(quantiles), sample.rows
+    if tree.classes:
+        raise TreeRulesError(
+            _OPTION, " needs a regression tree. For a class's rate, use ", Option("label"), "."
+        )
+    if not isinstance(table, Table):
+        raise TreeRulesError(_OPTION, " needs a table in memory. Fetch the rows, or leave it out.")
+    values = numbers_in(complete(table.column_or_values(sample.target, "target"))).astype(np.float64)
+    leaves, given = route(tree, table), read_weights(table, sample.weights)
+    weights = np.ones(len(values)) if given is None else given
+    order = np.lexsort((values, leaves))
+    order = order[weights[order] > 0]
+    are_counts = bool((weights == np.floor(weights)).all())
+    found = [
+        _quantiles(values[rows], weights[rows], levels, are_counts).tolist()
+        if len(rows)
+        else [None] * len(levels)
+        for rows in np.split(order, np.searchsorted(leaves[order], np.arange(1, tree.n_leaves)))
+    ]
+    names = (f"quantile_{level!r}".removesuffix(".0") for level in levels.tolist())
+    return dict(zip(names, map(list, zip(*found))))
+
+
+def _checked(quantiles: Any) -> Array:
+    levels = (quantiles,) if np.isscalar(quantiles) else as_tuple(quantiles, "quantiles")
+    for level in levels:
+        check_amount("quantiles", level)
+        if level > 1:
+            raise TreeRulesError(
+                _OPTION, f" are shares from 0 to 1, such as 0.5 for the median, not {level!r}."
+            )
+    return np.array(levels, np.float64)
+
+
+def _quantiles(ascending: Array, weights: Array, levels: Array, are_counts: bool) -> Array:
+    """Whole weights repeat rows, and quantile q of n rows is interpolated at rank q (n - 1), counted from 0.
+
+    With other weights, it is the least value at which the running weight reaches the share q of the total.
+    """
+    if not are_counts:
+        return np.asarray(np.quantile(ascending, levels, weights=weights, method="inverted_cdf"))
+    running = weights.cumsum()
+    ranks = levels * (running[-1] - 1)
+    low, high = (
+        ascending[running[:-1].searchsorted(at, "right")] for at in (np.floor(ranks), np.ceil(ranks))
+    )
+    return np.asarray(low + (high - low) * (ranks % 1))

@@ -7,9 +7,7 @@ from typing import Any, Self
 import attrs
 from attrs import field, frozen
 
-from treerules.analysis.display.evidence import Evidence, has_spread
-from treerules.analysis.display.footnotes import footnotes
-from treerules.analysis.display.markup import html_table
+from treerules.analysis.footnotes import footnotes
 from treerules.errors import TreeRulesError, check_whole
 from treerules.model.nodes import Leaf
 from treerules.model.scalars import Label
@@ -18,7 +16,10 @@ from treerules.model.tree import Tree, leaves, once_per_tree, outline
 from treerules.regions.boxes import Region, node_boxes
 from treerules.regions.conditions import Condition
 from treerules.regions.plain import as_seen
-from treerules.regions.wording import describe_all, show_amount, show_value
+from treerules.words.branches import describe_all
+from treerules.words.figures import NodeFigures, has_spread
+from treerules.words.markup import html_table
+from treerules.words.numbers import show_amount, show_value
 
 Path = tuple[int, ...]
 """The branches from the root to a node, each counted from 0."""
@@ -59,9 +60,9 @@ class Rule(Region):
         return None if self.events is None else self.mean
 
     def __str__(self) -> str:
-        conditions, answer, evidence = rule_words(self)
+        conditions, answer, figures = rule_words(self)
         premise = f"if {conditions} then" if self.conditions else "always"
-        return f"{self.id}: {premise} {answer}{evidence and f'  [{evidence}]'}"
+        return f"{self.id}: {premise} {answer}{figures and f'  [{figures}]'}"
 
     def _repr_html_(self) -> str:
         return Rules([self])._repr_html_()
@@ -86,7 +87,7 @@ class Rules(tuple[Rule, ...]):
 
 
 def rule_words(rule: Rule) -> tuple[str, str, str]:
-    """Its conditions, answer and evidence."""
+    """Its conditions, answer and figures."""
     return rule._words or (describe_all(rule.conditions), show_value(rule.prediction), _exact_evidence(rule))
 
 
@@ -109,15 +110,15 @@ def rules(tree: Tree, *, label: Label | None = None, plain: bool = False) -> Rul
     exact = _exact_rules(tree)
     if label is None and not plain:
         return exact
-    evidence = Evidence(tree, label, plain)
+    figures = NodeFigures(tree, label, plain)
 
     def reworded(rule: Rule, position: int, leaf: Leaf) -> Rule:
         words = (
             describe_all(plain_conditions(rule) if plain else rule.conditions),
-            evidence.answer(leaf) if plain else show_value(rule.prediction),
-            ", ".join(evidence.phrases(position, leaf)),
+            figures.answer(leaf) if plain else show_value(rule.prediction),
+            ", ".join(figures.phrases(position, leaf)),
         )
-        rate = {} if label is None else attrs.asdict(evidence.rates[position])
+        rate = {} if label is None else attrs.asdict(figures.rates[position])
         return attrs.evolve(rule, words=words, **rate)
 
     notes = footnotes(tree, label=label, plain=plain)

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from treerules.data.dataset import named_columns
-from treerules.database.tables import SqlTable
+from treerules.database.sql_table import SqlTable
 from treerules.errors import TreeRulesError
 from treerules.export.sql.dialects import DUCKDB
 from treerules.files.opened import OpenFile

@@ -10,9 +10,9 @@ from treerules.cli.messages import naming_lines
 from treerules.cli.options import given
 from treerules.data.tables import Table
 from treerules.errors import TreeRulesError, parts_of
-from treerules.files.like import like_model
 from treerules.files.opened import OpenFile, open_examples
 from treerules.files.options import ReadOptions
+from treerules.files.reading import like_model
 from treerules.model.ensemble import Model
 
 

@@ -4,18 +4,12 @@ import itertools
 from typing import Any
 
 import treerules as tr
-from treerules.analysis.display.footnotes import footnotes
+from treerules.analysis.footnotes import footnotes
 from treerules.data.tables import Columns
 from treerules.model.ensemble import Model
 from treerules.model.scalars import Label
-from treerules.regions.wording import (
-    MOST_CATEGORIES,
-    counted,
-    show_amount,
-    show_answer,
-    show_share,
-    show_text,
-)
+from treerules.words.branches import MOST_CATEGORIES
+from treerules.words.numbers import counted, show_amount, show_answer, show_share, show_text
 
 _SHARES = ("share", "confidence", "rate", "capture", "probability")
 _MOST_IMPORTANCES = 10

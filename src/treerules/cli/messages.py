@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 import click
 
-from treerules.errors import Option, Part, Row, TreeRulesError, TreeRulesWarning, parts_of
+from treerules.errors import Option, Part, RowNumber, TreeRulesError, TreeRulesWarning, parts_of
 from treerules.files.opened import OpenFile
 
 _PASSWORD = re.compile(r":/+[^:/]*:(.+)@|(?:password|passwd|pwd)(?:=|%3D)([^&;\s]+)", re.IGNORECASE)
@@ -51,7 +51,9 @@ def naming_lines(file: OpenFile) -> Iterator[None]:
     """The library counts a table's rows from 0, which is no help in finding them in a file."""
 
     def with_lines(message: Any) -> list[Part]:
-        return parts_of(message, lambda part: file.place(part.number) if isinstance(part, Row) else part)
+        return parts_of(
+            message, lambda part: file.place(part.number) if isinstance(part, RowNumber) else part
+        )
 
     show = warnings.showwarning
     warnings.showwarning = lambda message, *rest: show(TreeRulesWarning(*with_lines(message)), *rest)

@@ -12,7 +12,7 @@ import click
 
 from treerules.errors import TreeRulesError
 from treerules.model.files import replacing
-from treerules.regions.wording import counted
+from treerules.words.numbers import counted
 
 _NOT_TEXT = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".pq", ".pdf", ".docx", ".jpg", ".png", ".zip")
 CLOSED_PIPE = 141  # as if ended by SIGPIPE

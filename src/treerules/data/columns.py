@@ -5,18 +5,15 @@ import numbers
 import sys
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from attrs import evolve, frozen
 
 from treerules.arrays import Array, distinct_values
-from treerules.errors import Option, Row, TreeRulesError
+from treerules.errors import Option, RowNumber, TreeRulesError
 from treerules.model.scalars import LARGEST_WHOLE, Label, as_label, as_moment
-
-Content = Literal["numbers", "text", "booleans", "dates", "nothing"]
-"""What a column holds. One with only missing values holds nothing, and so suits any feature."""
-
+from treerules.model.schema import Content
 
 Spellings = tuple[tuple[str, str | None], ...]
 """Cells that were not read as a file spelled them, each with its category, or with None for missing."""
@@ -118,7 +115,7 @@ def _check_years(name: str, moments: Array) -> None:
         first, beyond = np.array(["0001-01-01", "10000-01-01"], moments.dtype)
         for row in np.flatnonzero((moments < first) | (moments >= beyond))[:1]:
             cause = ", which is outside the years 1 to 9999. Correct it, or make it missing."
-            raise TreeRulesError(f"Column {name!r} has {moments[row]} in ", Row(row), cause)
+            raise TreeRulesError(f"Column {name!r} has {moments[row]} in ", RowNumber(row), cause)
 
 
 def from_pandas(name: str, series: Any) -> Column | None:
@@ -230,7 +227,7 @@ def _unreadable(name: str, values: Sequence[Any]) -> TreeRulesError:
         if content is None:
             return TreeRulesError(
                 f"Column {name!r} holds a {type(value).__name__} in ",
-                Row(row),
+                RowNumber(row),
                 ", a type that is not supported. Convert it to numbers, text, booleans or dates, or leave "
                 "the column out with ",
                 Option("ignore"),
@@ -298,7 +295,7 @@ def in_order(column: Column, order: Sequence[Any]) -> Column:
     for row in np.flatnonzero(codes == len(levels))[:1]:
         raise TreeRulesError(
             f"Column {column.name!r} has {column.to_list()[row]!r} in ",
-            Row(row),
+            RowNumber(row),
             ", which its order does not list. Add it to ",
             Option("ordered"),
             ".",

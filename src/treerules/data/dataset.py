@@ -76,9 +76,8 @@ class Dataset:
 
 
 def read_dataset(data: Any, target: Any, options: TableOptions) -> Dataset:
-    as_text = [*names_in(options.get("categorical"), "categorical"), *(options.get("ordered") or ())]
     given = {"target": target, "weights": options.get("weights"), "exposure": options.get("exposure")}
-    table = training_table(data, options.get("feature_names"), given.values(), as_text)
+    table = training_table(data, options.get("feature_names"), given.values())
     if table.n_rows == 0:
         raise TreeRulesError("The table is empty. Give it at least one row.")
     answers = table.column_or_values(target, "target")

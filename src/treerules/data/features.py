@@ -4,10 +4,9 @@ import numpy as np
 
 from treerules.arrays import Array
 from treerules.data.columns import Column, positions_in
-from treerules.errors import Row, TreeRulesError, warn
+from treerules.errors import RowNumber, TreeRulesError, warn
 from treerules.model.schema import (
     SUITABLE_CONTENTS,
-    ZERO,
     Content,
     Feature,
     Kind,
@@ -30,7 +29,7 @@ def feature_of(column: Column) -> Feature:
 
 
 def values_for(feature: Feature, column: Column) -> Array:
-    """The column as the feature's tests read it.
+    """The column in the type of the feature.
 
     That is numbers, datetime64, or positions in the feature's levels, with -1 for a missing value and
     `len(levels)` for an unseen one.
@@ -41,9 +40,6 @@ def values_for(feature: Feature, column: Column) -> Array:
         _check_rows(column, positions_in(column, {False: 0, True: 1}, 2) == 2, "booleans")
     if feature.has_levels:
         return positions_in(column, codes_of(feature), len(feature.levels))
-    if feature.zero_as_missing:
-        values = numbers_in(column).astype(np.float64)
-        return np.where(np.abs(values) <= ZERO, np.nan, values)
     if feature.kind == "numeric":
         return numbers_in(column)
     unit = "datetime64[D]" if feature.kind == "date" else "datetime64[us]"
@@ -73,7 +69,7 @@ def _check_rows(column: Column, wrong: Array, wanted: Content) -> None:
         raise TreeRulesError(
             f"Column {column.name!r} must hold {wanted}, but has {column.content}: "
             f"{column.to_list()[row]!r} in ",
-            Row(row),
+            RowNumber(row),
             f". Convert it to {wanted}, with None for missing values.",
         )
 
@@ -85,7 +81,7 @@ def warn_about_look_alikes(feature: Feature, column: Column) -> None:
         if known is not None and len(rows := np.flatnonzero(column.values == code)):
             warn(
                 f"Column {column.name!r} has {level!r} in ",
-                Row(int(rows[0])),
+                RowNumber(int(rows[0])),
                 f", a different category from {known!r}, so the model takes it for an unseen one. "
                 "Spell them alike.",
             )

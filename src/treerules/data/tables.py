@@ -1,9 +1,9 @@
 """Any table that users have, behind one small interface."""
 
 import functools
-import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -17,11 +17,9 @@ from treerules.data.columns import (
     from_values,
     is_frame_or_series,
 )
-from treerules.data.named_rows import fields_of, in_order_of, matched_names, numbered
 from treerules.data.sources import stored_rows
 from treerules.errors import TreeRulesError, listing, suggestion, warn
 from treerules.model.scalars import as_tuple
-from treerules.model.schema import Feature
 
 Columns = dict[str, list[Any]]
 """How tables go out: a dict of equally long lists."""
@@ -109,7 +107,7 @@ class IndexedColumns(dict[str, list[Any]]):
 def _only_column(values: Any) -> Any:
     """A table of one column stands for that column, and so has its name."""
     if isinstance(values, Mapping) or (is_frame_or_series(values) and hasattr(values, "columns")):
-        table = as_table(values, ())
+        table = as_table(values)
         if len(table.names) != 1:
             raise TreeRulesError(f"Expected one column, but got {listing(table.names)}. Pick one.")
         return values[values.columns[0]] if hasattr(values, "iloc") else table.column(table.names[0])
@@ -127,10 +125,9 @@ def training_table(
     data: Any,
     feature_names: Sequence[str] | None = None,
     roles: Iterable[Any] = (),
-    categorical: Sequence[str] = (),
 ) -> Table:
     """Named rows are read by position, unless the target or another of the `roles` names a field."""
-    table = as_table(data, (), categorical)
+    table = as_table(data)
     if feature_names is None:
         is_named = any(isinstance(role, str) and role in table.fields for role in roles)
         return (
@@ -153,44 +150,10 @@ def training_table(
     return table.renamed(matched)
 
 
-def prediction_table(data: Any, features: Sequence[Feature]) -> Table:
-    """Rows whose names, if any, include no feature must hold exactly the features, in their order."""
-    table = as_table(data, features)
-    names = [feature.name for feature in features]
-    if table.has_names:
-        return _under_names_of(table, names)
-    if (matched := matched_names(table.fields, names)) is not names:
-        return table.renamed(matched)
-    if table.n_rows == 0:
-        return Table(tuple(names), 0, lambda position: from_values(names[position], []))
-    if len(table.names) != len(names):
-        raise TreeRulesError(
-            f"Rows without names must have the tree's {len(names)} features in order ({listing(names)}), "
-            f"but these have {len(table.names)} values. Add or drop columns, or pass a table with names."
-        )
-    return table.renamed(names)
-
-
-def _under_names_of(table: Table, features: Sequence[str]) -> Table:
-    """LightGBM writes `_` for a space, and scikit-learn takes pandas' labels 0, 1, ... for no names."""
-    if not (absent := set(features).difference(table.names)):
-        return table
-    if table.names == tuple(map(str, range(len(features)))) and tuple(features) == numbered(len(features)):
-        return table.renamed(features)
-    joined = [name if name in features else name.replace(" ", "_") for name in table.names]
-    return table.renamed(
-        [new if new in absent and joined.count(new) == 1 else old for old, new in zip(table.names, joined)]
-    )
-
-
-def as_table(data: Any, features: Sequence[Feature], categorical: Sequence[str] = ()) -> Table:
-    """Reads a table. A file takes its types from `features`, or knows which columns are `categorical`."""
+def as_table(data: Any) -> Table:
+    """Reads a table that is in memory."""
     if isinstance(data, Table):
         return data
-    if isinstance(data, str | os.PathLike):
-        from treerules.files.reading import prediction_file, training_file
-
-        return prediction_file(data, features) if features else training_file(data, categorical)
     if stored_rows(data):
         raise TreeRulesError(
             "This needs a table in memory, and a SqlTable stays in its database. Fetch the rows, or score "
@@ -299,3 +262,39 @@ def _from_array(array: Any) -> Table:
         )
     names = numbered(array.shape[1])
     return Table(names, len(array), lambda at: as_column(names[at], array[:, at]), False)
+
+
+def fields_of(row: Any) -> tuple[str, ...]:
+    """The names in a named tuple, a database driver's row or a pandas row."""
+    if type(row) in (list, tuple):
+        return ()
+    names = getattr(row, "_fields", None) or getattr(row, "__fields__", None)
+    return tuple(map(str, names or (row.keys() if callable(getattr(row, "keys", None)) else ())))
+
+
+def in_order_of(fields: tuple[str, ...], row: Any, number: int) -> list[Any]:
+    own = fields_of(row)
+    if own in (fields, ()):
+        return list(row)
+    if set(own) != set(fields):
+        raise TreeRulesError(f"Row {number} has other fields than row 0: {listing(own)}. Give all the same.")
+    return list(map(dict(zip(own, row)).__getitem__, fields))
+
+
+def matched_names(own: Sequence[str], names: Sequence[str]) -> Sequence[str]:
+    """The name of each value of a row: by its field if any field is among the names, else by position."""
+    spellings = {name.casefold(): name for name in names} | {name: name for name in names}
+    fields = [spellings.get(field) or spellings.get(field.casefold(), field) for field in own]
+    if set(names).isdisjoint(fields) or (tuple(names) == numbered(len(fields)) and set(fields) != set(names)):
+        return names
+    # A named tuple calls a field `_3` where its name is no identifier.
+    pairs = enumerate(zip_longest(fields, names))
+    return (
+        names
+        if all(name is not None and field in (name, f"_{at}") for at, (field, name) in pairs)
+        else fields
+    )
+
+
+def numbered(count: int) -> tuple[str, ...]:
+    return tuple(f"x{position}" for position in range(count))

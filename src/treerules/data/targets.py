@@ -9,7 +9,7 @@ from treerules.arrays import Array, distinct_values
 from treerules.data.columns import Column, as_categories, is_whole
 from treerules.data.features import numbers_in
 from treerules.data.tables import Table
-from treerules.errors import Option, Part, Row, TreeRulesError, check_choice, warn
+from treerules.errors import Option, Part, RowNumber, TreeRulesError, check_choice, warn
 from treerules.model.scalars import LARGEST_WHOLE, Label
 from treerules.model.schema import MOST_WHOLE_CLASSES, Target, Task
 
@@ -30,7 +30,7 @@ def complete(target: Column, *other_cure: Part, allows_missing: bool = False) ->
     if missing.any() and not allows_missing:
         cause = f"The target {target.name!r} is missing in {missing.sum()} of {len(missing)} rows, first in "
         raise TreeRulesError(
-            cause, Row(int(missing.argmax())), ". Drop those rows or fill them in", *other_cure, "."
+            cause, RowNumber(int(missing.argmax())), ". Drop those rows or fill them in", *other_cure, "."
         )
     if target.is_rounded and len(distinct_values(target.values[~missing])) <= MOST_WHOLE_CLASSES:
         raise TreeRulesError(
@@ -53,7 +53,9 @@ def read_weights(
         weights[~needed] = 0
     for row in np.flatnonzero(~(weights >= 0))[:1]:
         found = "negative" if weights[row] < 0 else "missing"
-        raise TreeRulesError(f"The {one} of ", Row(row), f" ({column.name!r}) is {found}. Make it 0 or more.")
+        raise TreeRulesError(
+            f"The {one} of ", RowNumber(row), f" ({column.name!r}) is {found}. Make it 0 or more."
+        )
     _check_amounts(weights, f"The {one} {column.name!r}")
     if not weights.any():
         raise TreeRulesError(f"All {one}s are zero. Give at least one row a positive {one}.")
@@ -71,7 +73,9 @@ def per_exposure(table: Table, events: Column, weights: Array | None, exposure: 
     for row in np.flatnonzero((counts < 0) | (counts > 0) & (spans == 0))[:1]:
         cause = "that row has no exposure" if counts[row] > 0 else "events cannot be negative"
         raise TreeRulesError(
-            f"The target {events.name!r} is {counts[row]:g} in ", Row(row), f", but {cause}. Correct it."
+            f"The target {events.name!r} is {counts[row]:g} in ",
+            RowNumber(row),
+            f", but {cause}. Correct it.",
         )
     rates = counts / np.where(spans > 0, spans, 1)
     _check_amounts(rates, f"The rate of {events.name!r}")
@@ -83,7 +87,7 @@ def _check_amounts(values: Array, what: str) -> None:
         for row in np.flatnonzero(np.abs(values) > np.float64(LARGEST_AMOUNT))[:1]:
             limit = f", but must be finite and at most {LARGEST_AMOUNT} in size."
             raise TreeRulesError(
-                f"{what} is {values[row]} in ", Row(row), f"{limit} Drop the row or rescale the column."
+                f"{what} is {values[row]} in ", RowNumber(row), f"{limit} Drop the row or rescale the column."
             )
 
 

@@ -6,17 +6,17 @@ from typing import Any
 
 from attrs import frozen
 
-from treerules.database.drivers import Described, Driver, Row, driver_of, is_from, is_spark_frame
+from treerules.database.drivers import Described, Driver, Fetched, driver_of, is_from, is_spark_frame
 from treerules.errors import Option, TreeRulesError, listing
 from treerules.export.sql.dialect import Dialect
 from treerules.export.sql.dialects import DIALECTS, dialect_named
-from treerules.export.sql.embedding import escaped
+from treerules.export.sql.literals import escaped
 
 
 @frozen
-class Result:
+class ResultSet:
     description: Sequence[Described]  # with the type's name for its code, where the driver's record has one
-    rows: list[Row]
+    rows: list[Fetched]
 
 
 @frozen(eq=False)
@@ -26,18 +26,18 @@ class Database:
     connection: Any
     dialect: Dialect
 
-    def rows(self, query: str) -> list[Row]:
+    def rows(self, query: str) -> list[Fetched]:
         return self.result(query).rows
 
-    def result(self, query: str) -> Result:
+    def result(self, query: str) -> ResultSet:
         with self._executed(query, streams=False) as (driver, cursor):
             rows = driver.rows(cursor.fetchall(), cursor.description)
             described = [
                 (name, driver.type_name(code), *rest) for name, code, *rest in cursor.description or ()
             ]
-            return Result(described, rows)
+            return ResultSet(described, rows)
 
-    def batches(self, query: str, size: int) -> Iterator[list[Row]]:
+    def batches(self, query: str, size: int) -> Iterator[list[Fetched]]:
         """The rows, a few at a time. Run no other query until the iterator is finished or closed."""
         with self._executed(query, streams=True) as (driver, cursor):
             while rows := cursor.fetchmany(size):

@@ -12,7 +12,7 @@ from attrs import define, field, frozen
 
 from treerules.database import transactions
 
-Row = tuple[Any, ...]
+Fetched = tuple[Any, ...]
 Described = Sequence[Any]
 """A column of a cursor's description: name, type code, two sizes, precision, scale and more."""
 
@@ -33,7 +33,7 @@ def _plain_cursor(connection: Any, streams: bool) -> AbstractContextManager[Any]
     return contextlib.closing(connection.cursor())
 
 
-def _plain_rows(rows: Sequence[Any], description: Sequence[Described]) -> list[Row]:
+def _plain_rows(rows: Sequence[Any], description: Sequence[Described]) -> list[Fetched]:
     """Whatever the connection's row factory makes."""
     return [tuple(row.values() if isinstance(row, Mapping) else row) for row in rows]
 
@@ -44,10 +44,10 @@ class Driver:
 
     modules: tuple[str, ...] = ()  # of its connections
     product: Callable[[Any], str] = lambda connection: ""  # the engine behind a connection, by any name
-    guard: transactions.Guard = transactions.unguarded
+    guard: transactions.Protection = transactions.unguarded
     cursor: Callable[[Any, bool], AbstractContextManager[Any]] = _plain_cursor  # that streams, if asked to
     escape: str | None = None  # the placeholders that it reads even without parameters
-    rows: Callable[[Sequence[Any], Sequence[Described]], list[Row]] = _plain_rows
+    rows: Callable[[Sequence[Any], Sequence[Described]], list[Fetched]] = _plain_rows
     type_name: Callable[[Any], Any] = lambda code: code  # the SQL type that a type code stands for
 
 
@@ -114,7 +114,7 @@ def _adbc_cursor(connection: Any, streams: bool) -> AbstractContextManager[Any]:
     return contextlib.closing(cursor)
 
 
-def _adbc_rows(rows: Sequence[Any], description: Sequence[Described]) -> list[Row]:
+def _adbc_rows(rows: Sequence[Any], description: Sequence[Described]) -> list[Fetched]:
     """PostgreSQL's NUMERIC has no Arrow type, and comes as text."""
     numerics = [getattr(column[1], "type_name", None) == "numeric" for column in description]
     return [

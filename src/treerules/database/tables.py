@@ -6,7 +6,6 @@ from typing import Any
 
 from attrs import frozen
 
-from treerules.data.sources import StoredRows
 from treerules.database.catalog import columns_of
 from treerules.database.columns import SqlColumn
 from treerules.database.connections import Database, database_of
@@ -16,13 +15,8 @@ from treerules.export.sql.select import name_parts
 
 
 @frozen(init=False, eq=False, repr=False)
-class SqlTable:
-    """A table, view or `query` behind a connection, or a Spark DataFrame on its own.
-
-    A `name` is one identifier, and a tuple is a qualified name. The dialect is inferred from known
-    connections. Nothing is read until the table is used. `scratch=True` lets `fit` keep the binned rows in
-    a temporary table while it runs; on Spark it caches them unless `scratch=False`.
-    """
+class Relation:
+    """Where rows are in a database. `SqlTable` adds what can be done with them."""
 
     connection: Any
     name: tuple[str, ...] | None
@@ -56,38 +50,33 @@ class SqlTable:
     def __repr__(self) -> str:
         return f"<SqlTable {source_of(self) if self.name else 'from a query'} on {self.dialect}>"
 
-    def _stored_rows(self) -> StoredRows:
-        from treerules.database.training.source import SqlRows
-
-        return SqlRows(self)
-
     @functools.cached_property
     def _columns(self) -> tuple[SqlColumn, ...]:
         return columns_of(database_for(self), from_item(self), self.name)
 
 
-def database_for(table: SqlTable) -> Database:
+def database_for(table: Relation) -> Database:
     return database_of(table.connection, table.dialect)
 
 
-def source_of(table: SqlTable) -> str:
+def source_of(table: Relation) -> str:
     if table.name is not None:
         return database_for(table).dialect.quote(*table.name)
     # The new line ends a comment that closes the query.
     return FRAME if table.query is None else f"({table.query.strip().rstrip(';')}\n)"
 
 
-def from_item(table: SqlTable, alias: str = "t") -> str:
+def from_item(table: Relation, alias: str = "t") -> str:
     """What follows FROM."""
     return f"{source_of(table)} AS {database_for(table).dialect.identifier(alias)}"
 
 
-def table_columns(table: SqlTable) -> tuple[SqlColumn, ...]:
+def table_columns(table: Relation) -> tuple[SqlColumn, ...]:
     """Read once per SqlTable."""
     return table._columns
 
 
-def table_column(table: SqlTable, name: str, role: str = "column") -> SqlColumn:
+def table_column(table: Relation, name: str, role: str = "column") -> SqlColumn:
     """The column that the engine takes the name for."""
     key = database_for(table).dialect.name_key
     for column in table_columns(table):

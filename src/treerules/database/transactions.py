@@ -9,7 +9,7 @@ from treerules.data.interrupts import interruptible
 from treerules.errors import TreeRulesError
 from treerules.export.sql.literals import postgres_text
 
-Guard = Callable[[Any, str], AbstractContextManager[Any]]
+Protection = Callable[[Any, str], AbstractContextManager[Any]]
 """From a driver's connection and a query, to the context in which the query runs."""
 
 _SQL_DBMS_NAME = 17

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from treerules.analysis.rates import class_position, class_rates
-from treerules.model.impurity import answers, probabilities
+from treerules.model.impurity import node_answers, probabilities
+from treerules.model.rates import class_position, class_rates
 from treerules.model.scalars import Label
 from treerules.model.tree import Tree
 
@@ -42,9 +42,9 @@ def node_colours(tree: Tree, label: Label | None = None) -> list[str]:
             class_colour(column), [stated if each.rate is None else each.rate for each, stated in rates]
         )
     if not tree.classes:
-        return _shades(_PALETTE[1], answers(tree))
+        return _shades(_PALETTE[1], node_answers(tree))
     columns = {label: column for column, label in enumerate(tree.classes)}
-    chosen = [0 if value is None else columns[value] for value in answers(tree)]
+    chosen = [0 if value is None else columns[value] for value in node_answers(tree)]
     shares, even = probabilities(tree)[np.arange(len(chosen)), chosen], 1 / max(2, len(tree.classes))
     steps = np.rint(np.maximum(0, shares - even) / (1 - even) * _STEPS).astype(int)
     return [_tints(class_colour(column))[step] for column, step in zip(chosen, steps.tolist())]

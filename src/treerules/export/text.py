@@ -4,18 +4,19 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import accumulate
 
-from treerules.analysis.display.evidence import Evidence
-from treerules.analysis.display.footnotes import footnotes
-from treerules.analysis.display.markup import MOST_ROWS, html_table
+from treerules.analysis.footnotes import footnotes
 from treerules.export.rendering import render
 from treerules.export.visible import visible_nodes
 from treerules.model.ensemble import Ensemble, summary
-from treerules.model.nodes import Groups, Leaf, Test, Threshold, preorder
+from treerules.model.nodes import Groups, Leaf, Test, preorder
 from treerules.model.scalars import Label
 from treerules.model.tree import Tree, check_tree, outline
 from treerules.regions.conditions import Condition, Levels, branch_conditions
 from treerules.regions.plain import has_plain_words, plain_branches
-from treerules.regions.wording import MOST_CATEGORIES, check_most, describe, show_text, threshold_words
+from treerules.words.branches import MOST_CATEGORIES, check_most, describe
+from treerules.words.figures import NodeFigures
+from treerules.words.markup import MOST_ROWS, html_table
+from treerules.words.numbers import show_text
 
 Line = tuple[str, str, str]
 """A branch's condition behind its guides, its answer if it ends in a leaf, and notes."""
@@ -36,25 +37,23 @@ def to_text(
     """
     check_tree(tree)
     check_most(max_categories)
-    evidence = Evidence(tree, label, plain)
+    figures = NodeFigures(tree, label, plain)
     lines = (
         f"{branch}{answer and ' -> ' + answer}{notes and f'  [{notes}]'}"
-        for branch, answer, notes in _lines(evidence, max_depth, max_categories)
+        for branch, answer, notes in _lines(figures, max_depth, max_categories)
     )
     notes = footnotes(tree, label=label, plain=plain)
-    return render("text.jinja", heading=_heading(evidence), lines=lines, notes=notes).removesuffix("\n")
+    return render("text.jinja", heading=_heading(figures), lines=lines, notes=notes).removesuffix("\n")
 
 
 def tree_html(tree: Tree) -> str:
     """As many levels as fit a notebook, in plain words."""
     sizes = accumulate(count for _, count in sorted(Counter(outline(tree).depths).items()))
     depth = max(1, sum(size <= MOST_ROWS + 1 for size in sizes) - 1)
-    evidence = Evidence(tree, plain=True)
-    lines = list(
-        _lines(evidence, depth, MOST_CATEGORIES, ("├─\u2002", "└─\u2002", "│\u2003", "\u2003\u2002"))
-    )
+    figures = NodeFigures(tree, plain=True)
+    lines = list(_lines(figures, depth, MOST_CATEGORIES, ("├─\u2002", "└─\u2002", "│\u2003", "\u2003\u2002")))
     notes = [*footnotes(tree, plain=True), "print() gives the exact wording."]
-    return html_table(_heading(evidence), ("if", "then", "evidence"), lines, len(lines), notes)
+    return html_table(_heading(figures), ("if", "then", "evidence"), lines, len(lines), notes)
 
 
 def ensemble_html(model: Ensemble) -> str:
@@ -62,35 +61,35 @@ def ensemble_html(model: Ensemble) -> str:
     return html_table(repr(model)[1:-1], (), facts, len(facts), ["Each of its .trees shows as a tree."])
 
 
-def _heading(evidence: Evidence) -> str:
-    tree = evidence.tree
+def _heading(figures: NodeFigures) -> str:
+    tree = figures.tree
     count = sum(isinstance(node, Leaf) for node in preorder(tree.root))  # n_leaves would make the outline
     leaves = "1 leaf" if count == 1 else f"{count} leaves"
-    overall = evidence.phrases(0, tree.root) if evidence.label is not None and count > 1 else []
+    overall = figures.phrases(0, tree.root) if figures.label is not None and count > 1 else []
     return ", ".join([f"{show_text(tree.target.name)}: {tree.task}", leaves, *overall])
 
 
 def _lines(
-    evidence: Evidence,
+    figures: NodeFigures,
     max_depth: int | None,
     most: int | None,
     guides: tuple[str, str, str, str] = ("|- ", "`- ", "|  ", "   "),
 ) -> Iterator[Line]:
-    tree, (fork, last_fork, trunk, gap) = evidence.tree, guides
+    tree, (fork, last_fork, trunk, gap) = figures.tree, guides
     waiting = [("always", "")]  # a stack of each coming node's branch, and the guides before its children
     for position, node, note in visible_nodes(tree, max_depth):
         branch, indent = waiting.pop()
         if isinstance(node, Leaf):
-            yield branch, evidence.answer(node), ", ".join([note, *evidence.phrases(position, node)])
+            yield branch, figures.answer(node), ", ".join([note, *figures.phrases(position, node)])
             continue
-        if evidence.label is not None and position:
-            yield branch, "", ", ".join(filter(None, [note, *evidence.phrases(position, node)]))
+        if figures.label is not None and position:
+            yield branch, "", ", ".join(filter(None, [note, *figures.phrases(position, node)]))
         elif position or note:
             yield branch, "", note
         if not note:
             *words, last_words = (
                 [describe(each, most=most) for each in plain_branches(tree, position)]
-                if evidence.plain and has_plain_words(tree, node)
+                if figures.plain and has_plain_words(tree, node)
                 else _exact_words(node.test, most)
             )
             waiting.append((indent + last_fork + last_words, indent + gap))
@@ -98,14 +97,12 @@ def _lines(
 
 
 def _exact_words(test: Test, most: int | None) -> list[str]:
-    if isinstance(test, Threshold):
-        return threshold_words(test)
-    return [_group_words(test, condition, most) for condition in branch_conditions(test)]
+    return [_branch_words(test, condition, most) for condition in branch_conditions(test)]
 
 
-def _group_words(test: Groups, condition: Condition, most: int | None) -> str:
+def _branch_words(test: Test, condition: Condition, most: int | None) -> str:
     """The branch that takes unlisted categories names its own, unless its siblings' make a shorter list."""
-    if isinstance(condition, Levels) and condition.others:
+    if isinstance(test, Groups) and isinstance(condition, Levels) and condition.others:
         own = tuple(level for level in test.groups[test.default] if level is not None)
         if 0 < len(own) <= len(condition.values):
             listed = describe(Levels(condition.feature, own, others=False, missing=False), most=most)

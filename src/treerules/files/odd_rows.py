@@ -11,7 +11,7 @@ _TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "totale",
 
 
 @frozen
-class Totals:
+class TotalsRow:
     description: str
     column: str
 
@@ -36,7 +36,7 @@ def empty_rows(raw: RawTable) -> str | None:
     return f"{'an empty row,' if count == 1 else f'{count} empty rows, the first'} in {raw.where(first)}"
 
 
-def totals_row(converter: Converter) -> Totals | None:
+def totals_row(converter: Converter) -> TotalsRow | None:
     """The last row, if it starts with a word such as "Total" that is nowhere else in its column."""
     raw, positions = converter.raw, converter.positions
     if raw.syntax != "csv":
@@ -57,5 +57,5 @@ def totals_row(converter: Converter) -> Totals | None:
         )
         if not is_level and raw.count(same) == 1:
             place = raw.place(last).capitalize()
-            return Totals(f"{place} of {raw.name} looks like a row of totals ({label!r})", name)
+            return TotalsRow(f"{place} of {raw.name} looks like a row of totals ({label!r})", name)
     return None

@@ -1,11 +1,12 @@
 """`read`, and a path wherever a table is expected."""
 
+import os
 from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 from treerules.data.tables import Columns, Table
-from treerules.files.like import like_features, like_model
 from treerules.files.opened import open_examples, open_rows
-from treerules.files.options import ReadOptions
+from treerules.files.options import Expected, ReadOptions
 from treerules.model.ensemble import Model
 from treerules.model.files import FilePath
 from treerules.model.schema import Feature
@@ -56,13 +57,21 @@ def read(
     return open_rows(path, options, like_model(like), progress=progress).to_columns()
 
 
-def training_file(path: FilePath, categorical: Collection[str] = ()) -> Table:
-    """A column in `categorical` is text unless it holds only numbers or only booleans."""
-    return open_examples(path, ReadOptions(), categorical=categorical).table()
+def training_file(data: Any, categorical: Collection[str] = ()) -> Any:
+    """The table at a path, or any other data as it is.
+
+    A column in `categorical` is text unless it holds only numbers or only booleans.
+    """
+    if not isinstance(data, str | os.PathLike):
+        return data
+    return open_examples(data, ReadOptions(), categorical=categorical).table()
 
 
-def prediction_file(path: FilePath, features: Sequence[Feature]) -> Table:
-    return open_rows(path, ReadOptions(), like_features(features)).table()
+def prediction_file(data: Any, features: Sequence[Feature]) -> Any:
+    """The table at a path, with the types of the features; or any other data as it is."""
+    if not isinstance(data, str | os.PathLike) or not features:
+        return training_file(data)
+    return open_rows(data, ReadOptions(), like_features(features)).table()
 
 
 def labelled_file(
@@ -72,3 +81,24 @@ def labelled_file(
     expected = like_model(model, target if isinstance(target, str) else None)
     renamed = {(columns or {}).get(name, name): each for name, each in expected.items()}
     return open_examples(path, ReadOptions(), renamed).table()
+
+
+def like_features(features: Sequence[Feature], *, in_order: bool = True) -> dict[str, Expected]:
+    """`in_order` says that these are all of a model's features, as a file with no header would have them."""
+    return {
+        feature.name: Expected(
+            feature.value_type,
+            tuple(level for level in feature.levels if isinstance(level, str)),
+            position if in_order else None,
+            bool(feature.had_missing),
+        )
+        for position, feature in enumerate(features)
+    }
+
+
+def like_model(model: Model, target: str | None = None) -> dict[str, Expected]:
+    """The features, and the column of answers."""
+    labels = tuple(label for label in model.classes if isinstance(label, str))
+    are_booleans = any(isinstance(label, bool) for label in model.classes)
+    answers = Expected("text" if labels else "boolean" if are_booleans else "number", labels)
+    return {target or model.target.name: answers} | like_features(model.features)

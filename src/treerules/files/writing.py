@@ -12,9 +12,9 @@ import numpy as np
 
 from treerules.arrays import Array
 from treerules.errors import TreeRulesError
-from treerules.files.formulas import count_formulas, escaped, escaped_texts
 from treerules.files.opened import OpenFile
 from treerules.files.raw import Syntax
+from treerules.files.types.forms import GROUPING
 from treerules.files.types.numbers import first_too_long, marks_in
 from treerules.files.workspace import Workspace, identifier, literal
 
@@ -25,6 +25,8 @@ _AS_JSON = {"NaN": "null", "-NaN": "null", "Infinity": "1e999", "-Infinity": "-1
 
 Added = Mapping[str, str]
 """The names of new columns, with their SQL types. The table `added` has them as `a0`, `a1` and so on."""
+_FORMULA = r"^([\s\p{Z}]*[-=+@＝＋－＠]|[\t\r])"
+_SIGNED_NUMBER = rf"\s*[-+](\p{{Sc}}?[\d.,{GROUPING}]*(e[-+]?\d+)?[%\p{{Sc}}]?|inf|infinity|nan)\s*"
 
 
 def add_columns(file: OpenFile, names: Sequence[str], batches: Iterable[Sequence[Array]]) -> Added:
@@ -142,3 +144,25 @@ def _has_decimal_commas(file: OpenFile) -> bool:
     if stated := file.converter.options.decimal:
         return stated == ","
     return file.raw.separator != "," and marks_in(file.converter.profiles()) == {","}
+
+
+def _is_formula(text: str) -> str:
+    # Cells that start with a digit or an ASCII letter need no pattern, and DuckDB skips whole blocks of them.
+    may_be = f"({text} < '0' OR {text} BETWEEN ';' AND 'A' OR {text} > '~')"
+    is_number = f"regexp_full_match({text}, '{_SIGNED_NUMBER}', 'i')"
+    return (
+        f"{may_be} AND CASE WHEN {may_be} THEN regexp_matches({text}, '{_FORMULA}') AND NOT {is_number} END"
+    )
+
+
+def escaped(text: str) -> str:
+    return f"CASE WHEN {_is_formula(text)} THEN '''' || {text} ELSE {text} END"
+
+
+def escaped_texts(workspace: Workspace, texts: Sequence[str]) -> list[str]:
+    [(safe,)] = workspace.run(f"SELECT list_transform(?::VARCHAR[], lambda x: {escaped('x')})", list(texts))
+    return list(safe)
+
+
+def count_formulas(workspace: Workspace, column: str, table: str) -> int:
+    return int(workspace.run(f"SELECT count(*) FROM {table} WHERE {_is_formula(column)}")[0][0])

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from attrs import frozen
 
-from treerules.importers.builder import NodeArrays, Shape, root_of
-from treerules.importers.source import DecisionThreshold, Draft, refusal
+from treerules.importers.builder import NodeArrays, Skeleton, root_of
+from treerules.importers.source import Conversion, DecisionThreshold, refusal
 from treerules.importers.thresholds import LARGEST, last_true
 from treerules.model.ensemble import Ensemble
 from treerules.model.nodes import Leaf, Node
@@ -40,7 +40,7 @@ class Boosting:
     rule: BinaryRule
     options: Mapping[str, Any]  # of `Ensemble`
 
-    def __call__(self, draft: Draft) -> Ensemble:
+    def __call__(self, draft: Conversion) -> Ensemble:
         if not self.trees:
             raise refusal(str(draft.origin.learner), "it has no trees. Train it for at least one round.")
         n_scores = len(self.options["start"])
@@ -65,7 +65,7 @@ class Boosting:
         return Ensemble(trees, draft.features, draft.target, **options)
 
 
-def _roots(tree: NodeArrays, shape: Shape) -> Iterator[Node]:
+def _roots(tree: NodeArrays, shape: Skeleton) -> Iterator[Node]:
     weights = np.maximum(tree.weight, 0).tolist()
     for values in tree.value.T.tolist():
 

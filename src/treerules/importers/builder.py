@@ -64,18 +64,18 @@ class Place(NamedTuple):
     share: float
 
 
-Shape = Sequence[Place]
+Skeleton = Sequence[Place]
 """In preorder. What no row can reach is left out."""
 
 
-def shapes_of(trees: Sequence[NodeArrays], inputs: Inputs, features: Sequence[Feature]) -> Iterator[Shape]:
+def shapes_of(trees: Sequence[NodeArrays], inputs: Inputs, features: Sequence[Feature]) -> Iterator[Skeleton]:
     comparisons = [tree.comparisons() for tree in trees]
     routes = routes_of(inputs, features, {each: None for found in comparisons for each in found.values()})
     for tree, found in zip(trees, comparisons):
         yield _shape(tree, {node: routes[each] for node, each in found.items()})
 
 
-def _shape(tree: NodeArrays, routes: Mapping[int, Route]) -> Shape:
+def _shape(tree: NodeArrays, routes: Mapping[int, Route]) -> Skeleton:
     children = {True: tree.left.tolist(), False: tree.right.tolist()}
     limit = _MOST_COPIES * len(tree.left)
     places: list[Place] = []
@@ -111,7 +111,7 @@ def _too_many_copies(routes: Mapping[int, Route]) -> TreeRulesError:
 
 
 def root_of(
-    shape: Shape,
+    shape: Skeleton,
     leaf: Callable[[Any, float], Leaf],
     stats: Callable[[int, float], Stats | None] = lambda node, share: None,
 ) -> Node:

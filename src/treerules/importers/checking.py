@@ -19,16 +19,16 @@ from toolz import groupby
 from treerules.arrays import Array
 from treerules.data.columns import is_whole
 from treerules.data.tables import Table, as_table
-from treerules.errors import Option, Part, Row, TreeRulesError
+from treerules.errors import Option, Part, RowNumber, TreeRulesError
 from treerules.importers.comparisons import unseen_category
 from treerules.importers.data import ASK_FOR_DATA, Data
-from treerules.importers.inputs import Coding, Inputs, features_of
+from treerules.importers.inputs import CategoryCodes, Inputs, features_of
 from treerules.model.ensemble import Ensemble, Model
 from treerules.model.outputs import OUTPUTS
 from treerules.model.schema import Feature
 from treerules.model.tree import tested_features
-from treerules.regions.boundaries import Nearest, boundary_rows
-from treerules.regions.intervals import thresholds
+from treerules.probes import Nearest, boundary_rows
+from treerules.regions.bins import thresholds
 from treerules.scoring.predict import grouped
 
 _MOST_ROWS = 3000
@@ -64,7 +64,7 @@ def check_against(
         nearest = {each: columns.nearest(each, accepted) for each in model.features}
         rows = [{}, *boundary_rows(model, nearest=nearest, limit=_MOST_ROWS)]
         values = {name: columns.values(name, rows) for name in columns.features}
-        check.on_boundary_rows(as_table(values, ()), columns.table(values))
+        check.on_boundary_rows(as_table(values), columns.table(values))
 
 
 @frozen
@@ -88,7 +88,7 @@ class _Check:
                 ) from error
         for row, difference in self._differences(data.table, expected, allows_ties=False):
             raise self._refusal(
-                *("on ", Row(row), " of ", Option("data", bare=True), f", {difference}. "),
+                *("on ", RowNumber(row), " of ", Option("data", bare=True), f", {difference}. "),
                 "Check that the rows have the very types and missing values that the model gets.",
             )
 
@@ -245,7 +245,7 @@ class _Columns:
         return importlib.import_module("polars").DataFrame(dict(zip(self.labels, nulled)))
 
 
-def _as_given(values: list[Any], coding: Coding | None, keeps_none: bool) -> Any:
+def _as_given(values: list[Any], coding: CategoryCodes | None, keeps_none: bool) -> Any:
     if coding and coding.takes == "codes":
         return [math.nan if value is None else coding.code_of(value) for value in values]
     if coding and coding.takes == "categorical":

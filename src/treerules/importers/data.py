@@ -9,9 +9,11 @@ from attrs import evolve, frozen
 
 from treerules.arrays import Array
 from treerules.data.columns import as_categories, as_column, is_frame_or_series
-from treerules.data.tables import Table, as_table, prediction_table
+from treerules.data.tables import Table, as_table
 from treerules.errors import Option, Part, TreeRulesError
+from treerules.files.reading import training_file
 from treerules.model.schema import Feature
+from treerules.scoring.rows import prediction_table
 
 ASK_FOR_DATA: tuple[Part, ...] = ("Give the table on which it was trained as ", Option("data"), ".")
 
@@ -23,7 +25,7 @@ def is_sparse(rows: Any) -> bool:
 def table_of(data: Any) -> Table:
     """Any table, or a sparse matrix."""
     if not is_sparse(data):
-        return as_table(data, ())
+        return as_table(training_file(data))
     columns, names = data.tocsc(), tuple(f"x{at}" for at in range(data.shape[1]))
     return Table(names, data.shape[0], lambda at: as_column(names[at], columns[:, [at]].toarray()), False)
 

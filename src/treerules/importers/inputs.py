@@ -43,7 +43,7 @@ class Lineage:
 
 
 @frozen(eq=False)
-class Coding:
+class CategoryCodes:
     """How a library numbers the categories of a column, and what it takes from its caller."""
 
     levels: Sequence[Any]
@@ -53,10 +53,10 @@ class Coding:
     code_of_none: float = math.nan
 
 
-def numbered(levels: Any, unseen: float, takes: Any = "values") -> Coding:
+def numbered(levels: Any, unseen: float, takes: Any = "values") -> CategoryCodes:
     """Each category's code is its position."""
     codes = {level: code for code, level in enumerate(levels)}
-    return Coding(levels, lambda value: codes.get(value, unseen), takes)
+    return CategoryCodes(levels, lambda value: codes.get(value, unseen), takes)
 
 
 @frozen(eq=False)
@@ -69,7 +69,7 @@ class Inputs:
     categories: Mapping[str, Sequence[Any]] = field(factory=dict)
     breaks: Mapping[str, Sequence[float]] = field(factory=dict)  # sorted; each is the last value of a piece
     floors: Mapping[str, float] = field(factory=dict)  # up to here, a function such as log is undefined
-    codings: Mapping[str, Coding] = field(factory=dict)
+    codings: Mapping[str, CategoryCodes] = field(factory=dict)
     zero_as_missing: frozenset[str] = frozenset()
     missing_as_none: frozenset[str] = frozenset()
     real: Any = None  # the columns for the user's own rows, in the types that the source gives them
@@ -163,7 +163,7 @@ def as_categorical(inputs: Inputs, categories: Mapping[int, Sequence[Any]], enco
     return evolve(inputs, columns=columns, categories=known)
 
 
-def encoded(inputs: Inputs, codings: Mapping[int, Coding], library: str) -> Inputs:
+def encoded(inputs: Inputs, codings: Mapping[int, CategoryCodes], library: str) -> Inputs:
     """The last step of a model that takes categories as they are."""
     if not codings:
         return inputs

@@ -10,10 +10,10 @@ from attrs import field, frozen
 from treerules.model.nodes import Groups, Test, Threshold
 from treerules.model.scalars import Label
 
-Branch = tuple[bool, Any, float]
+Way = tuple[bool, Any, float]
 """Whether it leads to the source's left child; the values that take it; its share of that child's rows."""
 
-Division = tuple[list[Test], list[Branch]]
+Division = tuple[list[Test], list[Way]]
 """A chain: each test parts one branch from all that follow. Of values that all go one way, there is none."""
 
 _threshold = functools.lru_cache(maxsize=2**14)(Threshold)

@@ -8,10 +8,10 @@ from attrs import field, frozen
 
 from treerules.arrays import Array
 from treerules.errors import Option, Part, TreeRulesError, listing
-from treerules.importers.builder import NodeArrays, Shape, shapes_of
+from treerules.importers.builder import NodeArrays, Skeleton, shapes_of
 from treerules.importers.checking import check_against
 from treerules.importers.data import Data, table_of
-from treerules.importers.inputs import Coding, Inputs, Lineage, features_of, numbered, raw_inputs
+from treerules.importers.inputs import CategoryCodes, Inputs, Lineage, features_of, numbered, raw_inputs
 from treerules.model.ensemble import Ensemble, Model
 from treerules.model.origin import Origin
 from treerules.model.scalars import MISSING_MARKERS, as_label, as_tuple, check_distinct_and_alike, folded
@@ -30,10 +30,10 @@ class DecisionThreshold:
 
 
 @frozen(eq=False)
-class Draft:
+class Conversion:
     """A source's trees on the raw features, still without values in their leaves."""
 
-    shapes: Iterable[Shape]  # made one at a time, to save memory
+    shapes: Iterable[Skeleton]  # made one at a time, to save memory
     features: tuple[Feature, ...]
     target: Target
     origin: Origin
@@ -47,7 +47,7 @@ class Source:
     names: tuple[str, ...] | None
     classes: Sequence[Any]  # none for regression
     trees: Sequence[NodeArrays]
-    finish: Callable[[Draft], Model]
+    finish: Callable[[Conversion], Model]
     # The library's own steps before its trees. The second argument is the user's `data`.
     prepare: Callable[[Inputs, Data | None], Inputs] = lambda inputs, data: inputs
     cuts_at_values: bool = False  # whether its thresholds are training values, and not midway between two
@@ -89,7 +89,7 @@ def build(
     wanted = set(kept)
     features = tuple(feature for feature in features_of(inputs) if feature.name in wanted)
     shapes = shapes_of(source.trees, inputs, features)
-    return source.finish(Draft(shapes, features, target, source.origin, threshold))
+    return source.finish(Conversion(shapes, features, target, source.origin, threshold))
 
 
 def target_of(source: Source, classes: Any, name: str) -> Target:
@@ -148,13 +148,13 @@ def column_names(
 
 def unnamed_coding(
     column: Lineage, codes: Collection[int], data: Data | None, unseen: float, *, may_be_labels: bool = False
-) -> Coding:
+) -> CategoryCodes:
     """For a model that keeps only codes: `data` may name them, or else they are the categories.
 
     If whole numbers in `data` `may_be_labels`, the source may have numbered them, as it does text.
     """
     known, name = set(codes), column.name
-    as_codes = Coding(sorted(known), lambda value: value if value in known else unseen)
+    as_codes = CategoryCodes(sorted(known), lambda value: value if value in known else unseen)
     if data is None or column.form != "raw":
         return as_codes
     levels = data.categories(name)

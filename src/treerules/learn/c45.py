@@ -6,6 +6,19 @@
 3. A row without a value goes down every branch, at that branch's share of the known weight.
 4. `observed_thresholds` moves each cut to a value of the training table.
 5. `finish` collapses and prunes the grown tree.
+
+The gain ratio is ID3's gain divided by the split information: the entropy of the sizes of the branches. It
+holds back a feature that gains by having many branches. Take 16 days, eight with play:
+
+    feature    branches                      gain     split information    gain ratio
+    month      4 of four days, each pure     1 bit    2 bits               0.5
+    outlook    2 of eight days, each pure    1 bit    1 bit                1
+
+>>> import treerules as tr
+>>> days = {"month": sorted(["Apr", "Aug", "Dec", "Feb"] * 4), "outlook": ["sunny"] * 8 + ["rainy"] * 8}
+>>> play = ["yes"] * 8 + ["no"] * 8
+>>> tr.best_split(days, play, tr.Id3()).feature, tr.best_split(days, play, tr.C45()).feature
+('month', 'outlook')
 """
 
 import numbers
@@ -19,13 +32,13 @@ from treerules.arrays import Array, changes, first_best, sizes_of
 from treerules.data.tables import Columns
 from treerules.errors import Option, Part, TreeRulesError, check_whole
 from treerules.learn.growth.grow import Limits
+from treerules.learn.id3 import check_branches, known_part, split_after, split_by_level
 from treerules.learn.options import refusal
-from treerules.learn.plan import Grown, Guard, Learner, Needs, Plan, Summary
+from treerules.learn.plan import GainGuard, Grown, Learner, Needs, Plan, Summary
 from treerules.learn.pruning.error_based import SLACK, collapse, prune_by_errors
 from treerules.learn.splits.coding import Coding
 from treerules.learn.splits.histogram import Histogram
-from treerules.learn.splits.multiway import check_branches, known_part, split_after, split_by_level
-from treerules.learn.splits.objective import Objective
+from treerules.learn.splits.objective import WEIGHT, Objective
 from treerules.learn.splits.proposals import EVERY_BRANCH, Splits
 from treerules.learn.splits.selector import Nodes, Selector
 from treerules.learn.splits.thresholds import midway
@@ -40,60 +53,13 @@ _SMALLEST_GAP = 1e-5
 _LARGEST_MINIMUM = 25
 
 
-@frozen(kw_only=True)
-class C45(Learner):
-    """C4.5 as Weka's J48 applies it. A lower `confidence` prunes more."""
-
-    min_samples_leaf: int = 2
-    confidence: float = 0.25
-    prune: bool = True
-
-    def __attrs_post_init__(self) -> None:
-        check_whole("min_samples_leaf", self.min_samples_leaf, 1)
-        if not isinstance(self.confidence, numbers.Real) or not 0 < self.confidence <= 0.5:
-            raise refusal("confidence", "above 0 and at most 0.5", self.confidence)
-        if self.prune not in (True, False):
-            raise refusal("prune", "True or False", self.prune)
-
-    @property
-    def _needs(self) -> Needs:
-        reason = "it shares rows out between branches and prunes by rereading them"
-        return Needs(criterion=ENTROPY, memory_because=reason)
-
-    def _plan(self, table: Summary) -> Plan:
-        check_branches(table.codings, "C45")
-        if table.start:
-            cause = " is for Cart and Id3, as the pruning of C45 would move the given tests."
-            raise TreeRulesError(Option("start", bare=True), cause)
-        limits = Limits(min_weight=2 * self.min_samples_leaf - SLACK)
-        guard = Guard(partial(review, table=table), selector(table, min_leaf=1))
-        search, finishing = selector(table, self.min_samples_leaf), partial(finish, learner=self)
-        doubts = partial(_doubts, table=table, min_leaf=self.min_samples_leaf)
-        return Plan(
-            self._origin(table), search, limits, finishing, shares_missing=True, guard=guard, doubts=doubts
-        )
-
-
-def selector(table: Summary, min_leaf: int) -> Selector:
-    objective = Objective(ENTROPY, len(table.target.classes))
-    return Selector(
-        objective=objective,
-        codings=table.codings,
-        multiway=True,
-        groups=partial(branch_per_level, objective=objective, min_leaf=min_leaf),
-        cuts=partial(best_cuts, objective=objective, min_leaf=min_leaf, codings=table.codings),
-        choose=partial(highest_gain_ratio, table=table),
-        thresholds=observed_thresholds,
-    )
-
-
 def branch_per_level(histogram: Histogram, nodes: Nodes, objective: Objective, min_leaf: int) -> Splits:
     """A branch for each level, if at least two of them hold `min_leaf`."""
     known, unknown = known_part(histogram)
     splits = split_by_level(known, unknown, objective)
-    n_full = np.add.reduceat(known.sums[0] > min_leaf - SLACK, known.starts, dtype=np.intp)
+    n_full = np.add.reduceat(known.sums[WEIGHT] > min_leaf - SLACK, known.starts, dtype=np.intp)
     return _shared_out(
-        evolve(splits, gain=np.where(n_full >= 2, splits.gain / (known.whole[0] + unknown), -np.inf))
+        evolve(splits, gain=np.where(n_full >= 2, splits.gain / (known.whole[WEIGHT] + unknown), -np.inf))
     )
 
 
@@ -102,14 +68,14 @@ def best_cuts(
 ) -> Splits:
     """The cut of highest gain, less log2(cuts tried) / W for naming it (the MDL correction, Quinlan 1996)."""
     known, unknown = known_part(histogram)
-    left, whole, weight = known.running(), known.spread(known.whole), known.whole[0] + unknown
-    least = _least_side(known.whole[0], objective.n_classes, min_leaf)
-    allowed = np.minimum(left[0], whole[0] - left[0]) > known.spread(least) - SLACK
+    left, whole, weight = known.running(), known.spread(known.whole), known.whole[WEIGHT] + unknown
+    least = _least_side(known.whole[WEIGHT], objective.n_classes, min_leaf)
+    allowed = np.minimum(left[WEIGHT], whole[WEIGHT] - left[WEIGHT]) > known.spread(least) - SLACK
     allowed &= known.spread(objective.rows(known.whole) > 2 * least - SLACK) & _is_apart(known, codings)
     gains = np.where(allowed, objective.gains(left, whole) / known.spread(weight), -np.inf)
     best = _clear_best(gains, known.starts, known.sizes)
     correction = np.log2(np.maximum(np.add.reduceat(allowed, known.starts, dtype=np.intp), 1)) / weight
-    return _shared_out(split_after(known, unknown, best, left[0][best], gains[best] - correction))
+    return _shared_out(split_after(known, unknown, best, left[WEIGHT][best], gains[best] - correction))
 
 
 def _least_side(weight: Array, n_classes: int, min_leaf: int) -> Array:
@@ -196,13 +162,13 @@ def observed_thresholds(coding: Coding, low: Array, high: Array) -> list[Cut]:
     return [cut if value == -np.inf else value for value, cut in zip(snapped, midway(coding, low, high))]
 
 
-def finish(grown: Grown, learner: C45) -> Tree:
+def finish(grown: Grown, learner: "C45") -> Tree:
     assert grown.dataset is not None
     tree = collapse(grown.tree)
     return prune_by_errors(tree, grown.dataset, learner.confidence) if learner.prune else tree
 
 
-def _doubts(tree: Tree, grown: Grown, table: Summary, min_leaf: int) -> Iterator[list[Part]]:
+def _warnings(tree: Tree, grown: Grown, table: Summary, min_leaf: int) -> Iterator[list[Part]]:
     """Where following J48 leaves numbers unused without a word."""
     yield from many_level_splits(tree, grown)
     numbers = [each for each in table.codings if each.feature.kind == "numeric" and each.size > 1]
@@ -228,3 +194,50 @@ def review(proposals: Splits, table: Summary) -> Columns:
     passed = splits.feature[splits.gain >= averages - _GAIN_SLACK].tolist()
     average = next((each for each in averages.tolist() if each < np.inf), None)
     return {"passed_guard": [each in passed for each in features], "average_gain": [average] * len(features)}
+
+
+def selector(table: Summary, min_leaf: int) -> Selector:
+    objective = Objective(ENTROPY, len(table.target.classes))
+    return Selector(
+        objective=objective,
+        codings=table.codings,
+        multiway=True,
+        groups=partial(branch_per_level, objective=objective, min_leaf=min_leaf),
+        cuts=partial(best_cuts, objective=objective, min_leaf=min_leaf, codings=table.codings),
+        choose=partial(highest_gain_ratio, table=table),
+        thresholds=observed_thresholds,
+    )
+
+
+@frozen(kw_only=True)
+class C45(Learner):
+    """C4.5 as Weka's J48 applies it. A lower `confidence` prunes more."""
+
+    min_samples_leaf: int = 2
+    confidence: float = 0.25
+    prune: bool = True
+
+    def __attrs_post_init__(self) -> None:
+        check_whole("min_samples_leaf", self.min_samples_leaf, 1)
+        if not isinstance(self.confidence, numbers.Real) or not 0 < self.confidence <= 0.5:
+            raise refusal("confidence", "above 0 and at most 0.5", self.confidence)
+        if self.prune not in (True, False):
+            raise refusal("prune", "True or False", self.prune)
+
+    @property
+    def needs(self) -> Needs:
+        reason = "it shares rows out between branches and prunes by rereading them"
+        return Needs(criterion=ENTROPY, memory_because=reason)
+
+    def plan(self, table: Summary) -> Plan:
+        check_branches(table.codings, "C45")
+        if table.start:
+            cause = " is for Cart and Id3, as the pruning of C45 would move the given tests."
+            raise TreeRulesError(Option("start", bare=True), cause)
+        limits = Limits(min_weight=2 * self.min_samples_leaf - SLACK)
+        guard = GainGuard(partial(review, table=table), selector(table, min_leaf=1))
+        search, finishing = selector(table, self.min_samples_leaf), partial(finish, learner=self)
+        warnings = partial(_warnings, table=table, min_leaf=self.min_samples_leaf)
+        return Plan(
+            self.origin(table), search, limits, finishing, shares_missing=True, guard=guard, warnings=warnings
+        )

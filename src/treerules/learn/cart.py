@@ -1,10 +1,35 @@
 """CART (Breiman, Friedman, Olshen and Stone, "Classification and regression trees", 1984).
 
-1. Each feature proposes its two-way split of highest gain: `best_cuts` if its values have an order, and else
-   `best_groups`. Missing values are tried on both sides. `Rules` say which splits are allowed.
-2. A node takes the highest of these gains, until a limit stops it.
-3. `finish` prunes by cost-complexity, at a strength that cross-validation may choose, and pools the leaves
-   that break a monotone constraint.
+How a node's split is chosen:
+
+1. For each feature, the node's rows are added up by value, in a `Histogram`.
+2. Each feature proposes its two-way split of highest gain. `best_cuts` tries a cut after every value, and
+   `best_groups` tries subsets of categories. Missing values are tried on both sides.
+3. The node takes the proposal of highest gain (`highest_gain`), unless a limit such as `max_depth` stops it.
+
+    gain = W * impurity(node) - W_left * impurity(left) - W_right * impurity(right)
+
+W is the weight of the rows: their number, if they have no weights. For classes the impurity is by default
+Gini's, 1 - sum of p^2 over the shares p of the classes. `model/criteria.py` has the others.
+
+Take five people. Three buy, so the impurity is 1 - 0.6^2 - 0.4^2 = 0.48, and W times that is 2.4.
+
+    age     23    23    35    41    50
+    buys    no    no    yes   yes   yes
+
+    cut after    left             right            gain
+    23           no no            yes yes yes      2.4 - 2 * 0     - 3 * 0 = 2.4
+    35           no no yes        yes yes          2.4 - 3 * 0.444 - 2 * 0 = 1.07
+    41           no no yes yes    yes              2.4 - 4 * 0.5   - 1 * 0 = 0.4
+
+So the cut goes after 23, midway to the next value:
+
+>>> import treerules as tr
+>>> people = {"age": [23, 23, 35, 41, 50], "buys": ["no", "no", "yes", "yes", "yes"]}
+>>> tr.fit(people, "buys", tr.Cart()).root.test
+Threshold(feature='age', at=29.0, default=1)
+
+When the tree is grown, `finish` prunes it by cost-complexity, and pools leaves that break a constraint.
 """
 
 from collections.abc import Iterator, Mapping
@@ -39,14 +64,13 @@ from treerules.learn.plan import Grown, Learner, Needs, Plan, Summary
 from treerules.learn.pruning.cost_complexity import effective_alphas, pruned
 from treerules.learn.pruning.isotonic import made_monotone
 from treerules.learn.pruning.tuning import Tuning, best_alpha
+from treerules.learn.splits.admissible import LeafSize, Search, admissible_gains, goes_against
 from treerules.learn.splits.coding import MISSING, Coding
 from treerules.learn.splits.histogram import Histogram
-from treerules.learn.splits.leaf_size import ANY_SIZE, LeafSize, admissible_gains
 from treerules.learn.splits.level_penalty import level_prices, penalised, rare_codes, with_rare_levels_pooled
-from treerules.learn.splits.objective import Objective, Scatter
+from treerules.learn.splits.objective import WEIGHT, Objective
 from treerules.learn.splits.proposals import UNSEEN, Splits
-from treerules.learn.splits.selector import Nodes, Selector
-from treerules.learn.splits.sorted_rows import SortedRows
+from treerules.learn.splits.selector import Nodes, Selector, highest_gain
 from treerules.learn.splits.subsets import best_subsets
 from treerules.learn.suspects import many_level_splits
 from treerules.model.completion import complete_criterion
@@ -57,6 +81,100 @@ from treerules.model.scalars import Label, as_label
 from treerules.model.tree import Tree
 
 _CRITERIA = CRITERIA | {"log_loss": ENTROPY}
+
+
+def best_cuts(histogram: Histogram, nodes: Nodes, search: Search) -> Splits:
+    """The best cut of each segment of the histogram: of one feature, in one node.
+
+    All segments lie end to end in the same arrays, with a cell for each value. So one line of NumPy scores
+    every cut of many features and nodes.
+    """
+    whole = histogram.spread(histogram.whole)  # for each cell, the sums of its node's rows
+    last_cells = histogram.starts + histogram.sizes - 1
+
+    def gains_of(left: Array) -> Array:
+        """Of the cut after each cell, given the sums on its left. It is -inf if the cut is not allowed."""
+        gains = admissible_gains(search.objective, left, whole, search.min_leaf)
+        if search.directions is not None:
+            directions = histogram.spread(search.directions[histogram.feature])
+            directions[last_cells] = (
+                0  # that cut parts off the missing rows, which have no place in the order
+            )
+            gains[goes_against(directions, search.objective.parts(left), left[WEIGHT], whole)] = -np.inf
+        return gains
+
+    # Scan. A segment's first cell holds its missing rows, if it has any, so these sums have them on the left.
+    left = histogram.running()
+    gains = with_missing_left = gains_of(left)
+
+    # Scan again with the missing rows on the right. The cut after the last value then leaves them alone
+    # there.
+    if histogram.has_missing.any():
+        with_missing_right = gains_of(left - histogram.spread(histogram.missing))
+        gains = np.maximum(with_missing_left, with_missing_right)
+        gains[histogram.starts[histogram.has_missing]] = -np.inf  # alone on the left is the same split
+
+    # Choose. Of gains that tie, the lowest cut wins, and then missing on the left.
+    tolerance = nodes.tolerance[histogram.node]
+    top, best = first_best(gains, histogram.starts, histogram.sizes, tolerance)
+    is_missing_right = with_missing_left[best] < top - tolerance
+    return Splits.of(
+        histogram,
+        top,
+        low=histogram.code[best],
+        high=np.where(best == last_cells, MISSING, histogram.code.take(best + 1, mode="clip")),
+        missing=np.where(histogram.has_missing, is_missing_right, UNSEEN),
+    )
+
+
+def best_groups(
+    histogram: Histogram, nodes: Nodes, search: Search, rare: Mapping[int, Array] | None = None
+) -> Splits:
+    """The best two subsets of the node's categories, with missing as one more.
+
+    A column with many levels pays for them, and its rare levels stay together: see `level_penalty.py`.
+    """
+    pooled, places = with_rare_levels_pooled(histogram, rare or {})
+    gain, goes_right = best_subsets(
+        pooled, search.objective, search.min_leaf, nodes.tolerance[histogram.node]
+    )
+    if search.level_prices is not None:
+        prices = (
+            search.level_prices[histogram.feature]
+            * search.objective.chance(nodes.stats, nodes.sizes)[histogram.node]
+        )
+        gain = penalised(gain, pooled, search.objective, prices)
+    missing = np.where(histogram.has_missing, 0, UNSEEN)
+    return Splits.of(
+        histogram,
+        gain,
+        missing=missing,
+        n_listed=histogram.sizes,
+        listed=histogram.code,
+        goes_right=goes_right[places],
+    )
+
+
+def selector(codings: tuple[Coding, ...], search: Search) -> Selector:
+    rare = rare_codes(codings, search.level_prices)
+    return Selector(
+        objective=search.objective,
+        codings=codings,
+        cuts=partial(best_cuts, search=search),
+        groups=partial(best_groups, search=search, rare=rare),
+        choose=highest_gain,
+        rare_codes=rare,
+        search=search,
+    )
+
+
+def finish(grown: Grown, alpha: float | Tuning, constraints: Constraints | None) -> Tree:
+    tree = grown.tree
+    if isinstance(alpha, Tuning):
+        alpha = best_alpha(tree, grown.trials, grown.given, alpha) if grown.trials else 0.0
+    if alpha:
+        tree = pruned(tree, effective_alphas(tree, grown.given), alpha)
+    return made_monotone(evolve(tree, constraints=constraints)) if constraints else tree
 
 
 @frozen(kw_only=True)
@@ -97,7 +215,7 @@ class Cart(Learner):
             check_whole("max_bins", self.max_bins, 2, ", if not 'auto' or None,")
 
     @property
-    def _needs(self) -> Needs:
+    def needs(self) -> Needs:
         return Needs(
             criterion=_CRITERIA.get(self.criterion or ""),
             max_bins=self.max_bins,
@@ -108,15 +226,15 @@ class Cart(Learner):
             steered=(*dict(self.monotone or ()), *dict(self.thresholds or ())),
         )
 
-    def _plan(self, table: Summary) -> Plan:
+    def plan(self, table: Summary) -> Plan:
         usual = POISSON if table.target.exposure else CRITERIA[complete_criterion(None, table.target.task)]
-        criterion = self._needs.criterion or usual
+        criterion = self.needs.criterion or usual
         factors = class_factors(self.class_weight, table.target, table.totals)
         least_weight = self.min_weight_fraction_leaf * float((table.totals * (factors or 1)).sum())
         least_rows = row_count(self.min_samples_leaf, table.n_rows)
         design_effect = 1.0 if criterion.counts_events else table.design_effect  # exposure adds no noise
         constraints = constraints_for(self.monotone, self.label, table)
-        rules = Rules(
+        search = Search(
             Objective(criterion, len(table.totals), factors),
             LeafSize(least_rows, least_weight * (1 - TOLERANCE), criterion.counts_events),
             level_prices(table.codings, table.n_rows, self.level_penalty * design_effect),
@@ -131,121 +249,15 @@ class Cart(Learner):
         finishing = partial(
             finish, alpha=Tuning() if self.ccp_alpha == "cv" else self.ccp_alpha, constraints=constraints
         )
-        search, is_tuned = selector(table.codings, rules), self.ccp_alpha == "cv"
-        return Plan(self._origin(table), search, limits, finishing, is_tuned, doubts=self._doubts)
+        return Plan(
+            self.origin(table),
+            selector(table.codings, search),
+            limits,
+            finishing,
+            self.ccp_alpha == "cv",
+            warnings=self._warnings,
+        )
 
-    def _doubts(self, tree: Tree, grown: Grown) -> Iterator[list[Part]]:
+    def _warnings(self, tree: Tree, grown: Grown) -> Iterator[list[Part]]:
         yield from () if self.level_penalty else many_level_splits(tree, grown)
         yield from opposed_start(tree, grown)
-
-
-@frozen(eq=False)
-class Rules:
-    objective: Objective
-    min_leaf: LeafSize = ANY_SIZE
-    level_prices: Array | None = None  # by feature
-    directions: Array | None = None  # by feature: 1 or -1 if the right side's mean must be higher or lower
-
-
-def selector(codings: tuple[Coding, ...], rules: Rules) -> Selector:
-    rare = rare_codes(codings, rules.level_prices)
-    return Selector(
-        objective=rules.objective,
-        codings=codings,
-        cuts=partial(best_cuts, rules=rules),
-        groups=partial(best_groups, rules=rules, rare=rare),
-        rare_codes=rare,
-        cuts_of_rows=partial(best_cuts_of_rows, rules=rules),
-        ceilings=partial(cut_ceilings, objective=rules.objective),
-    )
-
-
-def best_cuts(histogram: Histogram, nodes: Nodes, rules: Rules) -> Splits:
-    """The best cut after any value, with the missing rows on the left or the right, or alone on the right."""
-    whole, lasts = histogram.spread(histogram.whole), histogram.starts + histogram.sizes - 1
-
-    def gains_of(left: Array) -> Array:
-        gains = admissible_gains(rules.objective, left, whole, rules.min_leaf)
-        if rules.directions is not None:
-            directions = histogram.spread(rules.directions[histogram.feature])
-            directions[lasts] = 0  # missing values have no place in the order
-            gains[_goes_against(directions, rules.objective.parts(left), left[0], whole)] = -np.inf
-        return gains
-
-    left = histogram.running()  # the missing cell comes first, so these sums have its rows on the left
-    gains = missing_left = gains_of(left)
-    has_missing, tolerance = histogram.has_missing, nodes.tolerance[histogram.node]
-    if has_missing.any():
-        left -= histogram.spread(histogram.missing)
-        gains = np.maximum(gains, gains_of(left))
-        gains[histogram.starts[has_missing]] = -np.inf  # the last cell makes that split, mirrored
-    top, best = first_best(gains, histogram.starts, histogram.sizes, tolerance)
-    return Splits.of(
-        histogram,
-        top,
-        low=histogram.code[best],
-        high=np.where(best == lasts, MISSING, histogram.code.take(best + 1, mode="clip")),
-        missing=np.where(has_missing, missing_left[best] < top - tolerance, UNSEEN),
-    )
-
-
-def best_cuts_of_rows(rows: SortedRows, nodes: Nodes, rules: Rules) -> Splits:
-    """The same for small nodes without missing values, which need no histogram."""
-    objective, min_leaf = rules.objective, rules.min_leaf
-    allowed = rows.is_cut & min_leaf.allows_rows(rows.n_left, objective.rows(rows.whole))
-    allowed &= min_leaf.allows_weight(rows.weight, rows.whole[0])
-    if min_leaf.needs_events:
-        allowed &= min_leaf.allows_events(rows.parts[0], rows.whole[1])
-    if rules.directions is not None:
-        directions = rules.directions[rows.features].repeat(rows.sizes, axis=1)
-        allowed &= ~_goes_against(directions, rows.parts, rows.weight, rows.whole)
-    return rows.best(objective.gains_of(rows.parts, rows.weight, rows.whole), allowed, nodes.tolerance)
-
-
-def _goes_against(directions: Array, parts: Array, weight: Array, whole: Array) -> Array:
-    """Whether the left side's mean, S_left / W_left, is beyond the node's in the wrong direction."""
-    own, expected = parts[-1], whole[len(parts)] * (weight / whole[0])
-    return np.asarray(directions * (own - expected) > TOLERANCE * np.abs(expected))
-
-
-def cut_ceilings(histogram: Histogram, scatter: Scatter | None, objective: Objective) -> Array:
-    """For each bin of a large node, the most that a cut inside or beside it can gain."""
-    before, whole = histogram.running() - histogram.sums, histogram.spread(histogram.whole)
-    ceilings = objective.ceilings(before, histogram.sums, whole, scatter)
-    if histogram.has_missing.any():
-        before -= histogram.spread(histogram.missing)
-        ceilings = np.maximum(ceilings, objective.ceilings(before, histogram.sums, whole, scatter))
-        ceilings[histogram.starts[histogram.has_missing]] = -np.inf
-    return ceilings
-
-
-def best_groups(
-    histogram: Histogram, nodes: Nodes, rules: Rules, rare: Mapping[int, Array] | None = None
-) -> Splits:
-    """The best two subsets of the node's categories, with missing as one more. Levels may have a price."""
-    pooled, places = with_rare_levels_pooled(histogram, rare or {})
-    gain, goes_right = best_subsets(pooled, rules.objective, rules.min_leaf, nodes.tolerance[histogram.node])
-    if rules.level_prices is not None:
-        prices = (
-            rules.level_prices[histogram.feature]
-            * rules.objective.chance(nodes.stats, nodes.sizes)[histogram.node]
-        )
-        gain = penalised(gain, pooled, rules.objective, prices)
-    missing = np.where(histogram.has_missing, 0, UNSEEN)
-    return Splits.of(
-        histogram,
-        gain,
-        missing=missing,
-        n_listed=histogram.sizes,
-        listed=histogram.code,
-        goes_right=goes_right[places],
-    )
-
-
-def finish(grown: Grown, alpha: float | Tuning, constraints: Constraints | None) -> Tree:
-    tree = grown.tree
-    if isinstance(alpha, Tuning):
-        alpha = best_alpha(tree, grown.trials, grown.given, alpha) if grown.trials else 0.0
-    if alpha:
-        tree = pruned(tree, effective_alphas(tree, grown.given), alpha)
-    return made_monotone(evolve(tree, constraints=constraints)) if constraints else tree

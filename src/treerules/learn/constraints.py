@@ -16,7 +16,7 @@ from treerules.learn.plan import Grown, Summary
 from treerules.learn.pruning.isotonic import made_monotone
 from treerules.learn.splits.allowed import Thresholds
 from treerules.model.constraints import Constraints, Direction, check_constraints
-from treerules.model.impurity import answers
+from treerules.model.impurity import node_answers
 from treerules.model.nodes import Leaf
 from treerules.model.scalars import Label, as_cut, as_name, as_tuple
 from treerules.model.traversal import cut_at
@@ -92,7 +92,7 @@ def opposed_start(tree: Tree, grown: Grown) -> Iterator[list[Part]]:
     if tree.constraints and grown.given:
         places, nodes = given_positions(grown.given, grown.tree), outline(grown.tree).nodes
         ends = (places[at] for at in outline(grown.given).leaves)
-        root = cut_at(grown.tree, {at: Leaf(answers(grown.tree)[at], nodes[at].stats) for at in ends})
+        root = cut_at(grown.tree, {at: Leaf(node_answers(grown.tree)[at], nodes[at].stats) for at in ends})
         top = attrs.evolve(tree, root=root)
         if made_monotone(top) is not top:
             yield [

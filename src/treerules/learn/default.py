@@ -37,14 +37,14 @@ def recipe(table: Summary) -> tuple[Cart, Tuning]:
 @frozen
 class Default(Learner):
     @property
-    def _needs(self) -> Needs:
+    def needs(self) -> Needs:
         return Needs(leaves_out_ids=True)
 
-    def _plan(self, table: Summary) -> Plan:
+    def plan(self, table: Summary) -> Plan:
         cart, tuning = recipe(table)
         finishing = partial(finish, alpha=tuning, constraints=None)
         origin = evolve(table.origin, learner="the default tree")
-        return evolve(cart._plan(table), origin=origin, finish=finishing, doubts=_why_one_leaf)
+        return evolve(cart.plan(table), origin=origin, finish=finishing, warnings=_why_one_leaf)
 
 
 def _why_one_leaf(tree: Tree, grown: Grown) -> Iterator[list[Part]]:

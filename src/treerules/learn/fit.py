@@ -1,30 +1,24 @@
 """`fit`: prepare the table, grow the learner's plan on it, and finish the tree."""
 
-import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Unpack, overload
 
-from attrs import evolve
-
-from treerules.data.columns import Spellings, as_categories
-from treerules.data.dataset import Dataset, TableOptions, names_in, read_dataset
-from treerules.data.features import feature_of
+from treerules.data.columns import Spellings
+from treerules.data.dataset import TableOptions
 from treerules.data.sources import stored_rows
-from treerules.data.targets import has_few_whole_numbers
-from treerules.errors import Option, Part, TreeRulesError, check_choice, suggestion, warn
+from treerules.errors import warn
 from treerules.learn.forest import Forest
+from treerules.learn.in_memory import in_memory
 from treerules.learn.learners import DEFAULT_LEARNER, as_learner
 from treerules.learn.levels import with_spellings, without_unused_levels
-from treerules.learn.memory.training import InMemory
 from treerules.learn.plan import Learner, Training
-from treerules.learn.suspects import warn_about_suspects, without_numbered_ids
-from treerules.learn.workers import workers
-from treerules.model.criteria import POISSON
+from treerules.learn.preparing import dataset_for, settled
+from treerules.learn.suspects import warn_about_suspects
 from treerules.model.ensemble import Ensemble, Model
 from treerules.model.scalars import Label
 from treerules.model.schema import Task
-from treerules.model.tree import Tree, check_tree, tested_features
-from treerules.progress import Advance, progress_bar
+from treerules.model.tree import Tree
+from treerules.progress import progress_bar
 from treerules.scoring.cutoffs import with_cutoff
 
 
@@ -76,7 +70,7 @@ def fit(
         start=start,
         drop_missing_target=drop_missing_target,
     )
-    with progress_bar(progress, "Growing", learner._needs.n_levels, "level") as advance:
+    with progress_bar(progress, "Growing", learner.needs.n_levels, "level") as advance:
         if stored := stored_rows(data):
             with stored.training(target, learner, settled(learner, options), threads, advance) as training:
                 return _learned(learner, training, start, {})
@@ -91,68 +85,10 @@ def _learned(
     learner: Learner, training: Training, start: Tree | None, spellings: Mapping[str, Spellings]
 ) -> Model:
     model: Any
-    model, doubts = learner._learn(training)
-    for doubt in doubts:
-        warn(*doubt)
+    model, warnings = learner.learn(training)
+    for warning in warnings:
+        warn(*warning)
     if start and start.cutoff and set(start.classes) == set(model.classes):
         model = with_cutoff(model, start.cutoff.label, start.cutoff.at)
     finished: Model = with_spellings(without_unused_levels(model, training.summary.codings), spellings)
     return finished
-
-
-@contextlib.contextmanager
-def in_memory(
-    dataset: Dataset, learner: Learner, threads: int | None, advance: Advance
-) -> Iterator[InMemory]:
-    with workers(threads, len(dataset.outcomes) * len(dataset.columns)) as run:
-        yield InMemory.of(dataset, learner._needs, run, advance)
-
-
-def dataset_for(learner: Learner, data: Any, target: Any, options: TableOptions) -> Dataset:
-    """The table as the learner sees it."""
-    dataset = read_dataset(data, target, settled(learner, options))
-    if (criterion := learner._needs.criterion) and criterion.counts_events and dataset.outcomes.min() < 0:
-        cause = (
-            f"counts events, but {dataset.target.name!r} is negative in {(dataset.outcomes < 0).sum()} rows."
-        )
-        raise TreeRulesError(Option("criterion", criterion.name), f" {cause} Correct them.")
-    if learner._needs.leaves_out_ids:
-        dataset = without_numbered_ids(dataset, learner._needs.steered)
-    if not learner._needs.few_whole_numbers_are_categories:
-        return dataset
-    columns = tuple(as_categories(each) if has_few_whole_numbers(each) else each for each in dataset.columns)
-    return evolve(dataset, features=tuple(map(feature_of, columns)), columns=columns)
-
-
-def settled(learner: Learner, options: TableOptions) -> TableOptions:
-    """The options, with the task that the learner implies. A misspelt one would do nothing, so is refused."""
-    known = list(TableOptions.__annotations__)
-    for name in sorted(options.keys() - set(known)):
-        raise TreeRulesError(f"There is no option {name!r}. {suggestion(name, known)}")
-    task, criterion = options.get("task"), learner._needs.criterion
-    if options.get("exposure") is not None and not (criterion := criterion or POISSON).counts_events:
-        raise TreeRulesError(
-            Option("exposure", bare=True), " is for Cart with ", Option("criterion", "poisson"), "."
-        )
-    if (start := options.get("start")) is not None:
-        check_tree(start)
-        options = options | read_like(start, options)
-    if task is not None:
-        check_choice("task", task, ("classification", "regression"))
-    if criterion and task not in (None, criterion.task):
-        what: Part = (
-            Option("criterion", criterion.name) if hasattr(learner, "criterion") else type(learner).__name__
-        )
-        what = what if options.get("exposure") is None else Option("exposure", bare=True)
-        cause = f" is for {criterion.task}, but "
-        raise TreeRulesError(what, cause, Option("task", task), ". Leave one of them out.")
-    return options | {"task": criterion.task if criterion else task}
-
-
-def read_like(model: Model, options: TableOptions) -> TableOptions:
-    """The columns that a model takes for categories are read so, and in its order."""
-    tested = tested_features(model)
-    orders = {each.name: each.levels for each in tested if each.kind == "ordered"}
-    named = names_in(options.get("categorical"), "categorical")
-    categorical = [*named, *(each.name for each in tested if each.kind == "categorical")]
-    return {"categorical": categorical, "ordered": {**orders, **(options.get("ordered") or {})}}

@@ -18,15 +18,13 @@ from treerules.arrays import Array
 from treerules.data.dataset import Dataset
 from treerules.errors import Option, TreeRulesError, check_whole
 from treerules.learn.cart import Cart
-from treerules.learn.memory.training import InMemory, Sample
+from treerules.learn.in_memory import InMemory, Sample
 from treerules.learn.options import ClassWeight, as_class_weight, refusal
 from treerules.learn.plan import Learned, Learner, Needs, Plan, Summary, Training
 from treerules.model.ensemble import Ensemble
-from treerules.model.impurity import heaviest
+from treerules.model.impurity import heaviest, leaf_probabilities, leaf_values
 from treerules.model.origin import UNKNOWN
-from treerules.model.outputs import leaf_probabilities, leaf_values
 from treerules.model.tree import Tree
-from treerules.model.unchecked import collector_paused
 from treerules.scoring.router import descend, prepare
 
 MOST_LEAVES = 30_000
@@ -71,29 +69,27 @@ class Forest(Learner):
         return Cart(**shared)
 
     @property
-    def _needs(self) -> Needs:
-        return evolve(self._member()._needs, n_levels=None, memory_because="each tree draws rows of its own")
+    def needs(self) -> Needs:
+        return evolve(self._member().needs, n_levels=None, memory_because="each tree draws rows of its own")
 
-    def _plan(self, table: Summary) -> Plan:
+    def plan(self, table: Summary) -> Plan:
         if table.start:
             raise TreeRulesError(
                 Option("start", bare=True), " is for a single tree. Use Cart, or leave it out."
             )
-        plan = self._member()._plan(evolve(table, design_effect=table.design_effect * _BOOTSTRAP_EFFECT))
-        return evolve(plan, origin=self._origin(table))
+        plan = self._member().plan(evolve(table, design_effect=table.design_effect * _BOOTSTRAP_EFFECT))
+        return evolve(plan, origin=self.origin(table))
 
-    @collector_paused()
-    def _learn(self, training: Training) -> Learned:
+    def learn(self, training: Training) -> Learned:
         assert isinstance(training, InMemory)
         forest, dataset = self._grown(training), training.dataset
         score = out_of_bag_score(forest.trees, self._draws(len(dataset.outcomes)), dataset)
         return evolve(forest, origin=evolve(forest.origin, out_of_bag_score=score)), ()
 
-    @collector_paused()
     def _grown(self, training: InMemory) -> Ensemble:
         dataset, plan, n_features = (
             training.dataset,
-            self._plan(training.summary),
+            self.plan(training.summary),
             len(training.dataset.features),
         )
         count = features_per_node(self.max_features, n_features, is_regression=not dataset.target.classes)

@@ -4,7 +4,7 @@ from treerules.errors import TreeRulesError
 from treerules.learn.c45 import C45
 from treerules.learn.cart import Cart
 from treerules.learn.default import Default
-from treerules.learn.distilled import Distilled
+from treerules.learn.distill.learner import Distilled
 from treerules.learn.forest import Forest
 from treerules.learn.id3 import Id3
 from treerules.learn.plan import Learner

@@ -57,7 +57,7 @@ def without_unused_levels(model: M, codings: Iterable[Coding]) -> M:
 def _listed_levels(model: Model) -> dict[str, set[Label]]:
     """For each feature that is tested by its categories."""
     listed: dict[str, set[Label]] = {}
-    for test in (test for tree in model._members() for test in split_tests(tree)):
+    for test in (test for tree in model.members for test in split_tests(tree)):
         if isinstance(test, Groups):
             listed.setdefault(test.feature, set()).update(test.categories)
     return listed
@@ -90,11 +90,11 @@ def with_spellings(model: M, spellings: Mapping[str, Spellings]) -> M:
     def change(position: int, node: Node) -> FlatNode:
         return node if isinstance(node, Leaf) else (spelled(node.test), node.stats)
 
-    roots = [map_nodes(tree, change) for tree in model._members()] if others else []
+    roots = [map_nodes(tree, change) for tree in model.members] if others else []
     if not any(used.values()):
         return model
     features = tuple(_with_levels(each, used.get(each.name, {})) for each in model.features)
-    trees = [evolve(tree, root=root, features=features) for tree, root in zip(model._members(), roots)]
+    trees = [evolve(tree, root=root, features=features) for tree, root in zip(model.members, roots)]
     return trees[0] if isinstance(model, Tree) else evolve(model, trees=trees, features=features)
 
 

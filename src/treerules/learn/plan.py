@@ -63,7 +63,7 @@ class Grown:
 
 
 @frozen(eq=False)
-class Guard:
+class GainGuard:
     """For `split_table`, of a learner that sets some features aside before it chooses by gain ratio."""
 
     review: Callable[[Splits], Columns]  # from one node's proposals to columns with a row for each feature
@@ -78,8 +78,8 @@ class Plan:
     finish: Callable[[Grown], Tree] = lambda grown: grown.tree
     wants_trials: bool = False
     shares_missing: bool = False  # whether a row without a value goes down every branch
-    guard: Guard | None = None
-    doubts: Callable[[Tree, Grown], Iterable[list[Part]]] = lambda tree, grown: ()  # for `fit` to warn of
+    guard: GainGuard | None = None
+    warnings: Callable[[Tree, Grown], Iterable[list[Part]]] = lambda tree, grown: ()  # for `fit` to warn of
 
 
 class Training(Protocol):
@@ -95,24 +95,32 @@ Learned = tuple[Model, Iterable[list[Part]]]
 """A model, and what `fit` should warn of."""
 
 
+# A learner is a frozen set of options. `fit` talks to it in three steps:
+#
+#   needs    Before the table is read: how to read it, and whether it can stay in a database.
+#   plan     Given a summary of the table: how to choose splits, when to stop, and how to finish the tree.
+#   learn    Given the table, ready to grow trees: the model, and what to warn of.
+#
+# A learner of one tree gives `needs` and `plan`. One that grows many trees, such as Forest, has its own
+# `learn`.
+
+
 @frozen
 class Learner:
-    """A set of options, which knows its plan."""
-
     @property
-    def _needs(self) -> Needs:
+    def needs(self) -> Needs:
         raise NotImplementedError
 
-    def _plan(self, table: Summary) -> Plan:
+    def plan(self, table: Summary) -> Plan:
         raise NotImplementedError
 
-    def _learn(self, training: Training) -> Learned:
-        plan = self._plan(training.summary)
+    def learn(self, training: Training) -> Learned:
+        plan = self.plan(training.summary)
         grown = training.grow(plan)
         tree = plan.finish(grown)
-        return tree, plan.doubts(tree, grown)
+        return tree, plan.warnings(tree, grown)
 
-    def _origin(self, table: Summary) -> Origin:
+    def origin(self, table: Summary) -> Origin:
         """With the options that differ from their defaults."""
         options = ((each.name, getattr(self, each.name), each.default) for each in fields(type(self)))
         given = ", ".join(

@@ -13,9 +13,10 @@ from treerules.data.dataset import Dataset, TableOptions
 from treerules.data.features import feature_of
 from treerules.data.tables import Columns
 from treerules.errors import Option, TreeRulesError, check_whole, listing, warn
-from treerules.learn.fit import dataset_for, in_memory
+from treerules.learn.in_memory import in_memory
 from treerules.learn.learners import Learner, as_learner
 from treerules.learn.options import refusal
+from treerules.learn.preparing import dataset_for
 from treerules.model.ensemble import Model
 from treerules.model.scalars import Label, as_tuple
 from treerules.progress import progress_bar, stay
@@ -127,7 +128,7 @@ def _results(
     threads: int | None,
     progress: bool | None,
 ) -> Columns:
-    criterion = learner._needs.criterion
+    criterion = learner.needs.criterion
     if metric is None and (dataset.target.exposure or (criterion and criterion.counts_events)):
         metric = "poisson_deviance"
     metric = metric_name(dataset.target.task, metric)
@@ -171,7 +172,7 @@ def _fitted(
         for train, test in trials:
             seen = _as_if_alone(dataset.take(np.sort(train)))
             with in_memory(seen, learner, threads, stay) as training:
-                model, _ = learner._learn(training)
+                model, _ = learner.learn(training)
             yield model, seen, dataset.take(test)
             advance()
 

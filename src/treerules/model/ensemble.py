@@ -10,8 +10,8 @@ from attrs import field, frozen
 from treerules.arrays import Array
 from treerules.errors import TreeRulesError, check_choice, check_whole, listing
 from treerules.model.completion import as_features, merged_features
+from treerules.model.formula import LINKS
 from treerules.model.impurity import probabilities
-from treerules.model.links import LINKS
 from treerules.model.origin import UNKNOWN, Origin
 from treerules.model.scalars import as_finite, as_tuple
 from treerules.model.schema import Cutoff, Feature, Target
@@ -116,11 +116,17 @@ class Ensemble(TreeModel):
         return len(self.start)
 
     @property
+    def is_forest(self) -> bool:
+        """Whether its trees are averaged, so that each is a model of the whole target."""
+        return self.divisor != 1
+
+    @property
     def cutoff_score(self) -> int:
         """The raw score that the cutoff tests."""
         return self.classes.index(self.cutoff.label) if self.cutoff and self.n_scores > 1 else 0
 
-    def _members(self) -> tuple[Tree, ...]:
+    @property
+    def members(self) -> tuple[Tree, ...]:
         return self.trees
 
     def __repr__(self) -> str:

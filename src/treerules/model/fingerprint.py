@@ -5,8 +5,8 @@ import json
 from typing import Any
 
 from treerules.model.ensemble import Ensemble, Model
+from treerules.model.impurity import leaf_probabilities, leaf_values
 from treerules.model.nodes import Groups, Node, Split
-from treerules.model.outputs import leaf_probabilities, leaf_values
 from treerules.model.tree import Tree, once_per_model, outline, tested_features
 
 

@@ -1,5 +1,6 @@
-"""What follows from the nodes' statistics: impurity, probabilities and the answer a node would give."""
+"""What follows from the nodes: impurity, probabilities and the answer that each gives or would give."""
 
+from collections.abc import Sequence
 from itertools import chain
 from operator import attrgetter
 
@@ -54,16 +55,16 @@ def check_classes(model: TreeModel) -> None:
 def probabilities(tree: Tree) -> Array:
     """Nodes by classes: as stated, or from the statistics. A node without rows answers as its parent does."""
     check_classes(tree)
-    plan, weights = outline(tree), class_weights(tree)
+    shape, weights = outline(tree), class_weights(tree)
     totals = weights.sum(1, keepdims=True)
     shares: Array = weights / np.where(totals > 0, totals, 1)
-    stated = {at: each for at, leaf in zip(plan.leaves, leaves(tree)) if (each := leaf.probabilities)}
+    stated = {at: each for at, leaf in zip(shape.leaves, leaves(tree)) if (each := leaf.probabilities)}
     if stated:
         shares[list(stated)], totals[list(stated)] = list(stated.values()), 1
     for position in np.flatnonzero(totals == 0).tolist():
-        node = plan.nodes[position]
+        node = shape.nodes[position]
         if position and node.stats is not None:
-            shares[position] = shares[plan.parents[position]]
+            shares[position] = shares[shape.parents[position]]
         if isinstance(node, Leaf) and not shares[position].any():
             shares[position, tree.classes.index(node.value)] = 1
     return shares
@@ -84,19 +85,19 @@ def impurities(tree: Tree) -> tuple[Array, Array]:
 @once_per_tree
 def decreases(tree: Tree) -> Array:
     """How much each split lowers the tree's mean impurity; 0 for a leaf."""
-    plan = outline(tree)
+    shape = outline(tree)
     weights, impurity = impurities(tree)
-    if any(node.stats is None for node in plan.nodes) or not weights[0]:
+    if any(node.stats is None for node in shape.nodes) or not weights[0]:
         raise TreeRulesError("This needs statistics at every node. Add them with recount(tree, data).")
     costs = weights * impurity
-    parents = np.array(plan.parents[1:], dtype=np.intp)
+    parents = np.array(shape.parents[1:], dtype=np.intp)
     saved = costs - np.bincount(parents, costs[1:], len(costs))
-    saved[list(plan.leaves)] = 0
+    saved[list(shape.leaves)] = 0
     return np.asarray(np.where(saved > TOLERANCE * costs, saved, 0) / weights[0])
 
 
 @once_per_tree
-def answers(tree: Tree) -> tuple[Label | None, ...]:
+def node_answers(tree: Tree) -> tuple[Label | None, ...]:
     """Each leaf's value, and what each split would answer as a leaf: None if it has no statistics."""
     nodes = outline(tree).nodes
     majority = decided(tree, probabilities(tree)).tolist() if tree.classes else []
@@ -110,3 +111,27 @@ def answers(tree: Tree) -> tuple[Label | None, ...]:
         return None if node.stats is None else tree.classes[majority[position]]
 
     return tuple(map(answer, range(len(nodes))))
+
+
+def has_class_weights(tree: Tree) -> bool:
+    """Whether they act: equal ones change nothing."""
+    return len(set(tree.class_weight or ())) > 1
+
+
+def label_array(labels: Sequence[Label], classes: Sequence[Label]) -> Array:
+    # NumPy's own text drops trailing NULs, and its integers end at 2**63.
+    exotic = any(type(label) is str or (type(label) is int and abs(label) >= 2**63) for label in classes)
+    return np.array(labels, dtype=object if exotic else None)
+
+
+@once_per_tree
+def leaf_values(tree: Tree) -> Array:
+    """Each leaf's prediction, in the order of rule ids."""
+    values = [leaf.value for leaf in leaves(tree)]
+    return label_array(values, tree.classes) if tree.classes else np.array(values, dtype=np.float64)
+
+
+@once_per_tree
+def leaf_probabilities(tree: Tree) -> Array:
+    """Leaves by classes, in the order of rule ids."""
+    return probabilities(tree)[list(outline(tree).leaves)]

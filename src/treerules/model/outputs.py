@@ -1,6 +1,6 @@
 """What a model can answer: a record for each output, which prediction, exports and checks all read."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,106 +8,55 @@ from attrs import frozen
 
 from treerules.arrays import Array
 from treerules.errors import Option, TreeRulesError, check_choice, listing
-from treerules.model.ensemble import Ensemble, Model
-from treerules.model.impurity import check_classes, probabilities
-from treerules.model.links import LINKS
+from treerules.model.ensemble import Model
+from treerules.model.impurity import check_classes
+from treerules.model.program import lower
 from treerules.model.scalars import Label
-from treerules.model.tree import Tree, check_model, check_tree, leaves, once_per_tree, outline
-
-
-def _as_array(labels: Sequence[Label], classes: Sequence[Label]) -> Array:
-    # NumPy's own text drops trailing NULs, and its integers end at 2**63.
-    exotic = any(type(label) is str or (type(label) is int and abs(label) >= 2**63) for label in classes)
-    return np.array(labels, dtype=object if exotic else None)
-
-
-@once_per_tree
-def leaf_values(tree: Tree) -> Array:
-    """Each leaf's prediction, in the order of rule ids."""
-    values = [leaf.value for leaf in leaves(tree)]
-    return _as_array(values, tree.classes) if tree.classes else np.array(values, dtype=np.float64)
-
-
-@once_per_tree
-def leaf_probabilities(tree: Tree) -> Array:
-    """Leaves by classes, in the order of rule ids."""
-    return probabilities(tree)[list(outline(tree).leaves)]
-
-
-def _linked(model: Ensemble, raw: Array) -> Array:
-    with np.errstate(over="ignore"):
-        return LINKS[model.link].apply(raw / model.temperature)
-
-
-def _predictions(model: Ensemble, raw: Array) -> Array:
-    if not model.classes:
-        return _linked(model, raw)[:, 0]
-    classes, cutoff = _as_array(model.classes, model.classes), model.cutoff
-    if cutoff is None:
-        return np.asarray(classes.take(raw.argmax(1)))
-    score = raw[:, model.cutoff_score]
-    passes = score >= cutoff.at if cutoff.inclusive else score > cutoff.at
-    return np.asarray(classes.take(passes if cutoff.label == model.classes[1] else ~passes))
-
-
-def _probabilities(model: Ensemble, raw: Array) -> Array:
-    shares = _linked(model, raw)
-    return shares if model.n_scores == len(model.classes) else np.hstack([1 - shares, shares])
+from treerules.model.tree import Tree, check_model, check_tree
 
 
 def _scored_classes(model: Model) -> tuple[Label, ...]:
-    return () if isinstance(model, Ensemble) and model.n_scores == 1 else model.classes
+    program = lower(model)
+    return model.classes if not program.start or program.items(program.outputs["raw_score"]) else ()
 
 
 @frozen
 class Output:
     name: str
     function: str  # its name in this library and in generated code
-    of_leaves: Callable[[Tree], Array]  # a row for each leaf, in the order of rule ids
-    of_scores: Callable[[Ensemble, Array], Array]  # a row for each row of raw scores
+    about: str
     check: Callable[[Model], None] = check_model  # refuses a model that lacks it
     classes: Callable[[Model], tuple[Label, ...]] = lambda model: ()  # those with a column each, if any
     is_amount: Callable[[Model], bool] = lambda model: True  # and not a label or an id
 
+    def of_leaves(self, tree: Tree) -> Array:
+        """A row for each leaf, in the order of rule ids."""
+        return lower(tree).evaluate(self.name, np.arange(tree.n_leaves))
+
     def tolerance(self, model: Model) -> float:
         """How far an export may be off, as a share of `max(1, |answer|)`: 0 unless `exp` has a part."""
-        is_linked = self is not RAW_SCORE and self.is_amount(model)
-        return LINKS[model.link].tolerance if isinstance(model, Ensemble) and is_linked else 0.0
+        return lower(model).tolerances[self.name] if self.is_amount(model) else 0.0
 
 
-PREDICTION = Output(
-    "prediction", "predict", leaf_values, _predictions, is_amount=lambda model: not model.classes
-)
+PREDICTION = Output("prediction", "predict", "the model's answer", is_amount=lambda model: not model.classes)
 PROBABILITY = Output(
-    "probability",
-    "predict_proba",
-    leaf_probabilities,
-    _probabilities,
-    check_classes,
-    lambda model: model.classes,
+    "probability", "predict_proba", "the probability", check_classes, lambda model: model.classes
 )
 RULE_ID = Output(
     "rule_id",
     "rule_id",
-    once_per_tree(lambda tree: np.arange(tree.n_leaves) + 1),
-    lambda model, raw: NotImplemented,
+    "the number of the leaf that the row reaches",
     check_tree,
     is_amount=lambda model: False,
 )
-RAW_SCORE = Output(
-    "raw_score",
-    "raw_score",
-    lambda tree: leaf_probabilities(tree) if tree.classes else leaf_values(tree),  # as in a forest of one
-    lambda model, raw: raw if _scored_classes(model) else raw[:, 0],
-    classes=_scored_classes,
-)
+RAW_SCORE = Output("raw_score", "raw_score", "the raw score", classes=_scored_classes)
 OUTPUTS = {output.name: output for output in (PREDICTION, PROBABILITY, RULE_ID, RAW_SCORE)}
 
 
 def outputs_of(model: Model) -> tuple[Output, ...]:
-    """The outputs that generated code offers."""
-    own = RULE_ID if isinstance(model, Tree) else RAW_SCORE
-    return (PREDICTION, PROBABILITY, own) if model.classes else (PREDICTION, own)
+    """The outputs that generated code offers. A tree's raw score is one of its other outputs."""
+    offered = lower(model).outputs.keys() - ({"raw_score"} if isinstance(model, Tree) else set())
+    return tuple(output for output in OUTPUTS.values() if output.name in offered)
 
 
 def choose_output(model: Model, name: str, label: Label | None) -> tuple[Output, int | None]:

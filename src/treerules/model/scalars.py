@@ -109,3 +109,23 @@ def check_distinct_and_alike(values: Iterable[Label], what: str) -> None:
             if value in seen:
                 raise TreeRulesError(f"{what} list {value!r} twice. List each once.")
             seen.add(value)
+
+
+def previous(value: Any) -> Cut | None:
+    """The greatest value below this one, if there is any."""
+    if isinstance(value, float):
+        return None if value == -math.inf else math.nextafter(value, -math.inf)
+    step = dt.timedelta(microseconds=1) if isinstance(value, dt.datetime) else dt.timedelta(days=1)
+    return None if value == type(value).min else value - step
+
+
+def following(value: Any) -> Cut | None:
+    """The least value above this one, if there is any."""
+    if isinstance(value, float):
+        return None if value == math.inf else math.nextafter(value, math.inf) + 0.0
+    step = dt.timedelta(microseconds=1) if isinstance(value, dt.datetime) else dt.timedelta(days=1)
+    return None if value == type(value).max else value + step
+
+
+Span = tuple[Any, Any]
+"""`low < value <= high`, where None is no bound. So even -inf lies in a span whose `low` is None."""

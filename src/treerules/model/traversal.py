@@ -26,15 +26,15 @@ def fold_up(tree: Tree, combine: Callable[[int, list[T]], T]) -> list[T]:
 
 def cut_at(tree: Tree, grafts: Mapping[int, Node]) -> Node:
     """The root of the tree with other nodes at some positions. A graft below another is never reached."""
-    plan = outline(tree)
+    shape = outline(tree)
     flat: list[FlatNode] = []
     stack = [0]
     while stack:
         position = stack.pop()
-        node = plan.nodes[position]
+        node = shape.nodes[position]
         if position in grafts or isinstance(node, Leaf):
             flat += flatten(grafts.get(position, node))
         else:
             flat.append((node.test, node.stats))
-            stack += reversed(plan.children[position])
+            stack += reversed(shape.children[position])
     return assemble(flat)

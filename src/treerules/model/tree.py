@@ -17,7 +17,6 @@ from treerules.model.nodes import Leaf, Node, Split, Test, preorder
 from treerules.model.origin import UNKNOWN, Origin
 from treerules.model.scalars import Label
 from treerules.model.schema import Cutoff, Feature, Target, Task
-from treerules.model.unchecked import collector_paused
 
 T = TypeVar("T")
 
@@ -47,7 +46,9 @@ class TreeModel:
     def classes(self) -> tuple[Label, ...]:
         return self.target.classes
 
-    def _members(self) -> tuple["Tree", ...]:
+    @property
+    def members(self) -> tuple["Tree", ...]:
+        """An ensemble's trees, or a tree itself."""
         raise NotImplementedError
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -107,7 +108,8 @@ class Tree(TreeModel):
         """The number of tests on the longest path."""
         return max(outline(self).depths)
 
-    def _members(self) -> tuple["Tree", ...]:
+    @property
+    def members(self) -> tuple["Tree", ...]:
         return (self,)
 
     def __repr__(self) -> str:
@@ -153,8 +155,7 @@ def once_per_model(derive: Callable[[M], T], check: Callable[[M], None] = check_
     def cached(model: M) -> T:
         check(model)
         if derive not in model._derived:
-            with collector_paused():
-                model._derived[derive] = derive(model)
+            model._derived[derive] = derive(model)
         result: T = model._derived[derive]
         return result
 
@@ -204,22 +205,22 @@ def leaves(tree: Tree) -> tuple[Leaf, ...]:
 @once_per_tree
 def split_tests(tree: Tree) -> tuple[Test, ...]:
     """The tests, in preorder."""
-    plan = outline(tree)
-    return tuple(map(attrgetter("test"), compress(plan.nodes, plan.children)))
+    shape = outline(tree)
+    return tuple(map(attrgetter("test"), compress(shape.nodes, shape.children)))
 
 
 @once_per_tree
 def leaves_below(tree: Tree) -> tuple[int, ...]:
     """For each node, how many leaves its subtree has."""
-    plan = outline(tree)
-    counts = [0 if children else 1 for children in plan.children]
+    shape = outline(tree)
+    counts = [0 if children else 1 for children in shape.children]
     for position in range(len(counts) - 1, 0, -1):
-        counts[plan.parents[position]] += counts[position]
+        counts[shape.parents[position]] += counts[position]
     return tuple(counts)
 
 
 @once_per_model
 def tested_features(model: TreeModel) -> tuple[Feature, ...]:
     """The features that prediction needs."""
-    names = {test.feature for tree in model._members() for test in split_tests(tree)}
+    names = {test.feature for tree in model.members for test in split_tests(tree)}
     return tuple(feature for feature in model.features if feature.name in names)

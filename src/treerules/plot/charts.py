@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter, PercentFormatter
 
-from treerules.analysis.edits.recounting import Sample
+from treerules.analysis.edits.recounting import CountedRows
 from treerules.errors import TreeRulesError, check_whole
 from treerules.export.colours import class_colour
 from treerules.learn.pruning import cost_complexity
@@ -53,7 +53,7 @@ def gains(
 
     Each corner is a row of `cutoffs`. The grey lines are a perfect ranking and a random one.
     """
-    sample = Sample.of(model, data, target, weights, None, None)
+    sample = CountedRows.of(model, data, target, weights, None, None)
     table = cutoffs(model, sample.rows, label=label, target=target, weights=sample.weights)
     flagged = np.array([0, *table["flagged"]]) / table["flagged"][-1]
     ax = axes_for(ax)

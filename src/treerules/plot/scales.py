@@ -15,8 +15,8 @@ from treerules.data.features import values_for
 from treerules.model.ensemble import Model
 from treerules.model.schema import Feature
 from treerules.plot.canvas import set_ticks, text_properties
+from treerules.regions.bins import thresholds
 from treerules.regions.conditions import Condition, Ranges
-from treerules.regions.intervals import thresholds
 
 Stretch = tuple[float, float]
 dates: Any = matplotlib.dates  # which has no type annotations

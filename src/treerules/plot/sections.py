@@ -10,7 +10,7 @@ from attrs import frozen
 
 from treerules.arrays import Array
 from treerules.data.columns import Column
-from treerules.data.tables import Table, prediction_table
+from treerules.data.tables import Table
 from treerules.data.targets import complete
 from treerules.errors import TreeRulesError, listing, suggestion
 from treerules.export.graph.labels import listed
@@ -22,14 +22,14 @@ from treerules.model.schema import Feature
 from treerules.model.tree import Tree, leaves, outline, tested_features
 from treerules.plot.scales import Scale, Stretch
 from treerules.regions.boxes import node_boxes
-from treerules.regions.rows import read_row
-from treerules.regions.wording import show_value
 from treerules.scoring.predict import answers
+from treerules.scoring.rows import prediction_table, read_row
+from treerules.words.numbers import show_value
 
 _MOST_NOTED, _NOTE_WIDTH = 6, 50
 _MOST_STEPS = {1: 2000, 2: 200}  # along each scale of an ensemble's grid, by the number of scales
 
-Cell = tuple[tuple[Stretch, ...], Label]
+Patch = tuple[tuple[Stretch, ...], Label]
 """A stretch of each scale, and the model's answer there."""
 
 
@@ -37,7 +37,7 @@ Cell = tuple[tuple[Stretch, ...], Label]
 class Section:
     scales: tuple[Scale, ...]
     held: dict[str, Any]
-    cells: list[Cell]
+    cells: list[Patch]
     outcomes: Column | None
     is_coarse: bool = False  # whether some of an ensemble's thresholds are too close to have an edge each
 
@@ -75,8 +75,8 @@ class Section:
         return "\n".join(lines + ["too many thresholds: drawn on an even grid"] * self.is_coarse)
 
 
-def _leaf_cells(tree: Tree, scales: Sequence[Scale], held: Mapping[str, Any]) -> list[Cell]:
-    cells: list[Cell] = []
+def _leaf_cells(tree: Tree, scales: Sequence[Scale], held: Mapping[str, Any]) -> list[Patch]:
+    cells: list[Patch] = []
     for position, leaf in zip(outline(tree).leaves, leaves(tree)):
         box = node_boxes(tree)[position]
         if all(box[name].holds(value) for name, value in held.items() if name in box):
@@ -85,7 +85,7 @@ def _leaf_cells(tree: Tree, scales: Sequence[Scale], held: Mapping[str, Any]) ->
     return cells
 
 
-def _grid_cells(model: Model, scales: Sequence[Scale], held: Mapping[str, Any], most: int) -> list[Cell]:
+def _grid_cells(model: Model, scales: Sequence[Scale], held: Mapping[str, Any], most: int) -> list[Patch]:
     """The thresholds of all the trees make a grid, with one answer in each cell."""
     grid = list(itertools.product(*(scale.steps(most) for scale in scales)))
     table = {name: [value] * len(grid) for name, value in held.items()}

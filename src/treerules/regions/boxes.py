@@ -11,8 +11,8 @@ from treerules.model.scalars import Label
 from treerules.model.schema import Feature
 from treerules.model.tree import Tree, once_per_tree, outline
 from treerules.regions.conditions import FEW, Condition, Levels, branch_conditions, is_empty, is_everything
-from treerules.regions.rows import read_row
-from treerules.regions.wording import describe_all
+from treerules.scoring.rows import read_row
+from treerules.words.branches import describe_all
 
 Box = Mapping[str, Condition]
 """The rows that meet every condition. A feature that it does not name may have any value."""
@@ -87,10 +87,10 @@ def intersection(one: Box, other: Box) -> Box:
 
 @once_per_tree
 def branches(tree: Tree) -> Branches:
-    plan = outline(tree)
+    shape = outline(tree)
     return tuple(
         Fork(zip(branch_conditions(node.test), children) if isinstance(node, Split) else ())
-        for node, children in zip(plan.nodes, plan.children)
+        for node, children in zip(shape.nodes, shape.children)
     )
 
 
@@ -104,12 +104,12 @@ def node_boxes(tree: Tree) -> tuple[Box, ...]:
     return tuple(boxes)
 
 
-def reach(plan: Branches, box: Box, start: int = 0) -> Iterator[tuple[int, Box]]:
+def reach(shape: Branches, box: Box, start: int = 0) -> Iterator[tuple[int, Box]]:
     """Sends a box down from a node. Gives each leaf that part of it reaches, left to right, and the part."""
     stack = [(start, box)]
     while stack:
         position, box = stack.pop()
-        if not (fork := plan[position]):
+        if not (fork := shape[position]):
             yield position, box
             continue
         for condition, child in reversed(fork.near(box.get(fork[0][0].feature))):

@@ -1,8 +1,6 @@
 """Sets of one feature's values, closed under `&`, `|` and `~`. Tests, rules and exports all use these."""
 
-import datetime as dt
 import functools
-import math
 from collections.abc import Iterable
 from typing import Any, cast
 
@@ -10,29 +8,11 @@ from attrs import field, frozen
 
 from treerules.errors import TreeRulesError
 from treerules.model.nodes import Groups, Test, missing_branch
-from treerules.model.scalars import Cut, Label, typed
-
-Span = tuple[Any, Any]
-"""`low < value <= high`, where None is no bound. So even -inf lies in a span whose `low` is None."""
+from treerules.model.scalars import Label, Span, following, previous, typed
+from treerules.words.branches import comparisons, describe, membership, phrases
 
 FEW = 8
 """Fewer categories or branches than this are searched one by one, as that is quicker than an index."""
-
-
-def previous(value: Any) -> Cut | None:
-    """The greatest value below this one, if there is any."""
-    if isinstance(value, float):
-        return None if value == -math.inf else math.nextafter(value, -math.inf)
-    step = dt.timedelta(microseconds=1) if isinstance(value, dt.datetime) else dt.timedelta(days=1)
-    return None if value == type(value).min else value - step
-
-
-def following(value: Any) -> Cut | None:
-    """The least value above this one, if there is any."""
-    if isinstance(value, float):
-        return None if value == math.inf else math.nextafter(value, math.inf) + 0.0
-    step = dt.timedelta(microseconds=1) if isinstance(value, dt.datetime) else dt.timedelta(days=1)
-    return None if value == type(value).max else value + step
 
 
 class _Values:
@@ -42,8 +22,6 @@ class _Values:
         return cast(Condition, ~(~self & ~other))
 
     def __str__(self: Any) -> str:
-        from treerules.regions.wording import describe  # which imports this module
-
         return describe(self)
 
 
@@ -72,6 +50,11 @@ class Ranges(_Values):
         return any(
             (low is None or low < value) and (high is None or value <= high) for low, high in self.spans
         )
+
+    def alternatives(self, *, named: bool = True, most: int | None = None) -> list[str]:
+        """Phrases of which it holds exactly if one does. A missing value passes no comparison."""
+        words = functools.partial(comparisons, feature=self.feature, spans=self.spans, gaps=(~self).spans)
+        return phrases(self.feature, None if self.has_all else words, missing=self.missing, named=named)
 
     def __invert__(self) -> "Ranges":
         edges = [None, *(edge for span in self.spans for edge in span), None]
@@ -123,6 +106,11 @@ class Levels(_Values):
     def holds(self, value: Any) -> bool:
         """Whether it holds a value of the feature's type, or None."""
         return self.missing if value is None else self._lists(value) != self.others
+
+    def alternatives(self, *, named: bool = True, most: int | None = None) -> list[str]:
+        """Phrases of which it holds exactly if one does. A missing value passes no comparison."""
+        words = functools.partial(membership, values=self.values, others=self.others, most=most)
+        return phrases(self.feature, None if self.has_all else words, missing=self.missing, named=named)
 
     def __invert__(self) -> "Levels":
         return levels(self.feature, self.values, others=not self.others, missing=not self.missing)

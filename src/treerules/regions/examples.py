@@ -8,11 +8,11 @@ from typing import Any
 
 from toolz import unique
 
-from treerules.model.scalars import Label
+from treerules.model.scalars import Label, Span, following, previous
 from treerules.model.schema import ZERO, Feature
 from treerules.regions.boxes import Box
-from treerules.regions.conditions import Condition, Levels, Ranges, Span, following, previous
-from treerules.regions.rows import Row
+from treerules.regions.conditions import Condition, Levels, Ranges
+from treerules.scoring.rows import Row
 
 _ORDINARY = {"numeric": 0.0, "date": dt.date(2000, 1, 1), "timestamp": dt.datetime(2000, 1, 1)}
 

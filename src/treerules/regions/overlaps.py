@@ -17,7 +17,7 @@ def overlaps(boxes: Sequence[Box], tree: Tree, node_boxes: Sequence[Box]) -> Ite
 
     Gives the rule id, less one, of each leaf that some reach, with their positions in `boxes`.
     """
-    plan = branches(tree)
+    forks = branches(tree)
     leaf_at = {position: leaf for leaf, position in enumerate(outline(tree).leaves)}
 
     features = {feature.name: feature for feature in tree.features}
@@ -35,7 +35,7 @@ def overlaps(boxes: Sequence[Box], tree: Tree, node_boxes: Sequence[Box]) -> Ite
         position, live = stack.pop()
         if not live:
             continue
-        if not (fork := plan[position]):
+        if not (fork := forks[position]):
             yield leaf_at[position], np.sort(live)
             continue
         name = fork[0][0].feature

@@ -15,6 +15,7 @@ from treerules.model.ensemble import Ensemble, Model
 from treerules.model.impurity import check_classes, decided, probabilities
 from treerules.model.nodes import FlatNode, Leaf, Node
 from treerules.model.outputs import PROBABILITY
+from treerules.model.program import lower
 from treerules.model.scalars import Label
 from treerules.model.schema import Cutoff
 from treerules.model.traversal import map_nodes
@@ -90,10 +91,11 @@ def _on_raw_score(model: Ensemble, column: int, cutoff: float) -> Cutoff:
             "Under a softmax the probability depends on two raw scores, so no threshold on one can stand for "
             "the cutoff. Train the model with a binary objective."
         )
+    from_raw_scores = lower(evolve(model, divisor=1, scale=1, bias=None))
     scored = column if model.n_scores == 2 else 1
 
     def answers_scored(raw: float) -> bool:
-        share = PROBABILITY.of_scores(model, np.full((1, model.n_scores), raw))[0, column]
+        share = from_raw_scores.evaluate("probability", np.full((1, model.n_scores), raw))[0, column]
         return bool(share >= cutoff) == (column == scored)
 
     at = _least_float(answers_scored)

@@ -135,10 +135,10 @@ def masks_of(trees: Sequence[Tree], bins: dict[str, Bins]) -> Masks:
 
 def _ruled_out(tree: Tree) -> Iterator[tuple[Test, list[int]]]:
     """Each test, with the bits of the leaves that each of its branches rules out."""
-    plan, below, seen = outline(tree), [], 0
-    for size, children in zip(leaves_below(tree), plan.children):
+    shape, below, seen = outline(tree), [], 0
+    for size, children in zip(leaves_below(tree), shape.children):
         below.append((2**size - 1) << seen)
         seen += not children
-    for node, own, children in zip(plan.nodes, below, plan.children):
+    for node, own, children in zip(shape.nodes, below, shape.children):
         if isinstance(node, Split):
             yield node.test, [own ^ below[child] for child in children]

@@ -10,16 +10,18 @@ from attrs import evolve, frozen
 from treerules.arrays import Array
 from treerules.data.columns import Column
 from treerules.data.features import warn_about_look_alikes
-from treerules.data.tables import Table, prediction_table
+from treerules.data.tables import Table
 from treerules.model.ensemble import Ensemble, Model
 from treerules.model.impurity import decreases, impurities
 from treerules.model.nodes import Split
 from treerules.model.outputs import PREDICTION, PROBABILITY, RAW_SCORE, RULE_ID, Output
+from treerules.model.program import lower
 from treerules.model.schema import Feature
 from treerules.model.tree import Tree, check_model, outline, tested_features
 from treerules.scoring.router import descend, prepare
-from treerules.scoring.sums import raw_scores, walked_scores
-from treerules.scoring.walk import FEW_ROWS, plain_rows, read_directly, walk
+from treerules.scoring.rows import prediction_table
+from treerules.scoring.sums import leaf_sums, walked_sums
+from treerules.scoring.walk import FEW_ROWS, coded_rows, read_directly, walk
 
 
 @frozen(eq=False)
@@ -39,8 +41,8 @@ def grouped(model: Model, table: Table) -> Grouped:
     rows = prepare(tested_features(model), table)
     if isinstance(model, Tree):
         return by_leaf(model, descend(model, rows))
-    raw = raw_scores(model, rows)
-    return Grouped(np.arange(len(raw)), len(raw), lambda output: output.of_scores(model, raw))
+    sums = leaf_sums(model, rows)
+    return Grouped(np.arange(len(sums)), len(sums), lambda output: lower(model).evaluate(output.name, sums))
 
 
 def users_table(data: Any, features: Sequence[Feature]) -> Table:
@@ -71,10 +73,12 @@ def answers(
     few = read_directly(model, data)
     if few is None:
         rows = prepare(tested_features(model), read(data, model.features))
-        few = plain_rows(rows) if 0 < rows.count <= FEW_ROWS else None
+        few = coded_rows(rows) if 0 < rows.count <= FEW_ROWS else None
     if isinstance(model, Ensemble):
-        return output.of_scores(model, walked_scores(model, few) if few else raw_scores(model, rows))
-    return output.of_leaves(model).take([walk(model, row) for row in few] if few else descend(model, rows), 0)
+        reached = walked_sums(model, few) if few else leaf_sums(model, rows)
+    else:
+        reached = np.array([walk(model, row) for row in few]) if few else descend(model, rows)
+    return lower(model).evaluate(output.name, reached)
 
 
 def predict(tree: Model, data: Any) -> Array:
@@ -107,12 +111,12 @@ def importances(tree: Model) -> dict[str, float]:
     """
     check_model(model := tree)
     totals = {feature.name: 0.0 for feature in model.features}
-    for member in (model,) if isinstance(model, Tree) else model.trees:
+    for member in model.members:
         if member.n_leaves == 1 and member is not model:
             continue  # boosting pads with such trees, which may have no rows
         saved = decreases(member)
         if isinstance(model, Ensemble) and saved.any():
-            saved = saved / saved.sum() if model.divisor != 1 else saved * impurities(member)[0][0]
+            saved = saved / saved.sum() if model.is_forest else saved * impurities(member)[0][0]
         for node, decrease in zip(outline(member).nodes, saved.tolist()):
             if isinstance(node, Split):
                 totals[node.test.feature] += decrease

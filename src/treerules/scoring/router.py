@@ -2,15 +2,16 @@
 
 import datetime as dt
 import functools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, cast
 
 import numpy as np
 from attrs import frozen
 
 from treerules.arrays import Array, look_up, starts_of
-from treerules.data.features import values_for
+from treerules.data.features import numbers_in, values_for
 from treerules.data.tables import Table
+from treerules.model.formula import Atom, Call, ColumnValue, applied, fold, input_of
 from treerules.model.nodes import Groups, Test, missing_branch
 from treerules.model.schema import Feature, codes_of
 from treerules.model.tree import Tree, once_per_tree, outline, split_tests, tested_features
@@ -41,7 +42,7 @@ class _Routes:
 
 @once_per_tree
 def _routes(tree: Tree) -> _Routes:
-    plan, features, tests = outline(tree), tested_features(tree), split_tests(tree)
+    shape, features, tests = outline(tree), tested_features(tree), split_tests(tree)
     columns = {feature.name: column for column, feature in enumerate(features)}
     column = np.array([columns[test.feature] for test in tests], np.intp)
     at, moments = _cuts(tests, features)
@@ -61,7 +62,7 @@ def _routes(tree: Tree) -> _Routes:
     branch_of = look_up(np.array([*listed], np.intp), np.array([*listed.values()], np.intp), n_keys)
 
     # Ordered by depth, the nodes after the root are the children of each split in turn.
-    order, n_children = np.argsort(plan.depths, kind="stable"), np.array([*map(len, plan.children)])
+    order, n_children = np.argsort(shape.depths, kind="stable"), np.array([*map(len, shape.children)])
     is_leaf = n_children == 0
 
     def spread(of_splits: Array, of_leaves: Any) -> Array:
@@ -113,7 +114,16 @@ class Rows:
 
 
 def prepare(features: Iterable[Feature], table: Table) -> Rows:
+    """The value of each feature's input."""
+
+    def number(atom: Atom) -> Any:
+        return (
+            numbers_in(table.column(atom.name)).astype(np.float64) if isinstance(atom, ColumnValue) else atom
+        )
+
     def read(feature: Feature) -> Array:
+        if isinstance(formula := input_of(feature), Call):
+            return np.asarray(fold(formula, number, applied))
         values = values_for(feature, table.column(feature.name))
         return np.where(values < 0, np.nan, values) if feature.has_levels else values
 
@@ -140,61 +150,32 @@ def descend(tree: Tree, rows: Rows) -> Array:
     if not columns:
         return leaves
     width = max(1, min(rows.count, max(2048, _BLOCK_VALUES // max(16, len(columns)))))
-    starts = range(0, rows.count, width)
-    if shared := _shared_memory(columns):
-        memory, offsets, step = shared
-        blocks: Iterable[Array] = (memory[start * step :] for start in starts)
-    else:
-        offsets, step, blocks = np.arange(len(columns)) * width, 1, _copied(columns, starts)
-    offsets = offsets.take(routes.column)
-    for start, block in zip(starts, blocks):
-        _descend_block(routes, block, offsets, step, leaves[start : start + width])
+    block, offsets = np.zeros((len(columns), width)), routes.column * width
+    for start in range(0, rows.count, width):
+        for into, values in zip(block, columns):
+            into[: rows.count - start] = values[start : start + width]
+        _descend_block(routes, block.ravel(), offsets, leaves[start : start + width])
     return leaves
 
 
-def _shared_memory(columns: list[Array]) -> tuple[Array, Array, int] | None:
-    """If the columns are views of one array, which saves a copy: that array, their offsets and their step."""
-    base, (stride,) = columns[0].base, columns[0].strides
-    if not isinstance(base, np.ndarray) or not base.flags.forc or base.dtype != np.float64 or stride <= 0:
-        return None
-    if any(
-        each.base is not base or each.strides != (stride,) or each.dtype != base.dtype for each in columns
-    ):
-        return None
-    steps, rest = np.divmod(
-        [stride, *(each.ctypes.data - base.ctypes.data for each in columns)], base.itemsize
-    )
-    return None if rest.any() else (np.asarray(base).ravel("K"), steps[1:], int(steps[0]))
-
-
-def _copied(columns: list[Array], starts: range) -> Iterator[Array]:
-    block = np.zeros((len(columns), starts.step))
-    for start in starts:
-        for into, values in zip(block, columns):
-            into[: starts.stop - start] = values[start : start + starts.step]
-        yield block.ravel()
-
-
-def _descend_block(routes: _Routes, block: Array, offsets: Array, step: int, leaves: Array) -> None:
-    """Fills in `leaves`. The value that a node tests in a row is `block[offsets[node] + step * row]`."""
-    places = np.arange(0, len(leaves) * step, step)
-    rows: Array | slice = slice(None)
+def _descend_block(routes: _Routes, block: Array, offsets: Array, leaves: Array) -> None:
+    """Fills in `leaves`. The value that a node tests in a row is `block[offsets[node] + row]`."""
+    rows = np.arange(len(leaves))
     nodes = np.zeros(1, np.intp)  # the root, for all rows
     for depth in range(1, routes.depth + 1):
         # No index is out of range, but clipping is quicker than checking that.
-        values = block.take(offsets.take(nodes, mode="clip") + places, mode="clip")
+        values = block.take(offsets.take(nodes, mode="clip") + rows, mode="clip")
         branches = values > routes.at.take(nodes, mode="clip")
         if routes.has_groups or np.isnan(values.min()):
             each = np.broadcast_to(nodes, values.shape) if depth == 1 else nodes
             branches = _other_branches(routes, each, values, branches.astype(np.intp))
         nodes = routes.first_child.take(nodes, mode="clip") + branches
         if depth % _STEPS_BETWEEN_SWEEPS == 0 and 2 * _STEPS_BETWEEN_SWEEPS <= depth < routes.depth:
-            leaves[rows] = reached = routes.leaf.take(nodes)
-            places, nodes = places[reached < 0], nodes[reached < 0]
-            rows = places // step
+            leaves[rows] = reached = routes.leaf.take(nodes)  # rows that have arrived go no further
+            rows, nodes = rows[reached < 0], nodes[reached < 0]
             if not len(nodes):
                 break
-    leaves[rows] = routes.leaf.take(nodes, mode="clip")
+    leaves[rows if len(rows) < len(leaves) else slice(None)] = routes.leaf.take(nodes, mode="clip")
 
 
 def _other_branches(routes: _Routes, nodes: Array, values: Array, branches: Array) -> Array:

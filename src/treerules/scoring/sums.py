@@ -1,4 +1,4 @@
-"""An ensemble's raw scores: its trees' leaves, added in order and in its precision."""
+"""An ensemble's sums: its trees' leaves, added in order and in its precision."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -9,10 +9,11 @@ from toolz import groupby, partition_all
 
 from treerules.arrays import Array
 from treerules.model.ensemble import Ensemble, Term, terms
+from treerules.model.program import lower
 from treerules.model.tree import Tree, once_per_model
 from treerules.scoring.masks import Bins, Masks, bins_of, masks_of
 from treerules.scoring.router import Rows, descend
-from treerules.scoring.walk import PlainRow, walk
+from treerules.scoring.walk import CodedRow, walk
 
 _MOST_MASKED_LEAVES = 256  # a larger tree is quicker to descend
 _TREES_PER_STAGE = 128  # the tables grow with the square of this
@@ -65,8 +66,8 @@ def _stages(model: Ensemble) -> tuple[dict[str, Bins], list[_Stage]]:
     ]
 
 
-def raw_scores(model: Ensemble, rows: Rows) -> Array:
-    """Rows by scores."""
+def leaf_sums(model: Ensemble, rows: Rows) -> Array:
+    """Rows by sums."""
     bins, stages = _stages(model)
     sums = np.tile(np.array(model.start, model.precision), (rows.count, 1))
     for start in range(0, rows.count, _BLOCK_ROWS):
@@ -78,7 +79,12 @@ def raw_scores(model: Ensemble, rows: Rows) -> Array:
             for addend in stage.addends(block, binned):
                 total += addend
             into[:] = total
-    return _finished(model, sums)
+    return sums.astype(np.float64)
+
+
+def raw_scores(model: Ensemble, rows: Rows) -> Array:
+    """Rows by scores."""
+    return lower(model).evaluate("raw_score", leaf_sums(model, rows)).reshape(rows.count, -1)
 
 
 @once_per_model
@@ -92,15 +98,10 @@ def _all_leaves(model: Ensemble) -> list[tuple[list[int], list[Tree], Array, Arr
     return found
 
 
-def walked_scores(model: Ensemble, rows: Sequence[PlainRow]) -> Array:
-    """`raw_scores` for a few rows."""
+def walked_sums(model: Ensemble, rows: Sequence[CodedRow]) -> Array:
+    """`leaf_sums` for a few rows."""
     sums = np.array([model.start] * len(rows))
     for scores, trees, values, begins in _all_leaves(model):
         reached = np.array([[0, *(walk(tree, row) for tree in trees)] for row in rows])
         sums[:, scores] = values[begins + reached].cumsum(1)[:, -1]  # `sum` would add in pairs
-    return _finished(model, sums)
-
-
-def _finished(model: Ensemble, sums: Array) -> Array:
-    raw: Array = sums.astype(np.float64) / model.divisor * model.scale
-    return raw + [each or -0.0 for each in model.bias]  # adding 0.0 would lose the sign of -0.0
+    return sums

@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 
 from treerules.model.ensemble import Model
+from treerules.model.formula import ColumnValue, input_of
 from treerules.model.nodes import Groups, Split, missing_branch
 from treerules.model.scalars import LARGEST_WHOLE
-from treerules.model.schema import ZERO, Feature, codes_of
+from treerules.model.schema import Feature, codes_of
 from treerules.model.traversal import fold_up
 from treerules.model.tree import Tree, once_per_model, once_per_tree, outline, tested_features
 from treerules.scoring.router import Rows
 
 FEW_ROWS = 8
-PlainRow = Mapping[str, Any]
+CodedRow = Mapping[str, Any]
 """For each tested feature a number, a level's position, a datetime64, or None for a missing value."""
 
 
@@ -25,11 +26,11 @@ def _steps(tree: Tree) -> Any:
 
     For categories, `at` is None, `low` maps the listed ones to their children, and `high` takes the others.
     """
-    plan, features = outline(tree), {each.name: each for each in tree.features}
-    leaf_at = {position: leaf for leaf, position in enumerate(plan.leaves)}
+    shape, features = outline(tree), {each.name: each for each in tree.features}
+    leaf_at = {position: leaf for leaf, position in enumerate(shape.leaves)}
 
     def step(position: int, children: list[Any]) -> Any:
-        node = plan.nodes[position]
+        node = shape.nodes[position]
         if not isinstance(node, Split):
             return leaf_at[position]
         test, feature = node.test, features[node.test.feature]
@@ -46,7 +47,7 @@ def _steps(tree: Tree) -> Any:
     return fold_up(tree, step)[0]
 
 
-def walk(tree: Tree, row: PlainRow) -> int:
+def walk(tree: Tree, row: CodedRow) -> int:
     """The rule id of the row's leaf, less one."""
     step = _steps(tree)
     while type(step) is tuple:
@@ -61,7 +62,7 @@ def walk(tree: Tree, row: PlainRow) -> int:
     return int(step)
 
 
-def plain_rows(rows: Rows) -> list[PlainRow]:
+def coded_rows(rows: Rows) -> list[CodedRow]:
     columns = {
         name: list(values) if values.dtype.kind == "M" else values.astype(np.float64).tolist()
         for name, values in rows.columns.items()
@@ -72,7 +73,7 @@ def plain_rows(rows: Rows) -> list[PlainRow]:
     ]
 
 
-def read_directly(model: Model, data: Any) -> list[PlainRow] | None:
+def read_directly(model: Model, data: Any) -> list[CodedRow] | None:
     """A few dicts or rows of numbers, if their values need no converting. None leaves them to `prepare`."""
     if type(data) is np.ndarray and data.ndim == 2 and len(data) <= FEW_ROWS and data.dtype.kind in "fi":
         data = data.tolist()
@@ -94,9 +95,8 @@ def _inputs(model: Model) -> tuple[list[str], list[tuple[str, Callable[[Any], An
     """The names of all features, and a reader for each tested one. It raises KeyError where it gives up."""
 
     def reader(feature: Feature) -> Callable[[Any], Any]:
-        if feature.kind == "numeric":
-            return _nonzero_number if feature.zero_as_missing else _number
-        return functools.partial(_level, feature)
+        is_plain_number = feature.kind == "numeric" and isinstance(input_of(feature), ColumnValue)
+        return _number if is_plain_number else functools.partial(_level, feature)
 
     return [each.name for each in model.features], [
         (each.name, reader(each)) for each in tested_features(model)
@@ -111,13 +111,8 @@ def _number(value: Any) -> Any:
     raise KeyError
 
 
-def _nonzero_number(value: Any) -> Any:
-    value = _number(value)
-    return None if value is None or abs(value) <= ZERO else value
-
-
 def _level(feature: Feature, value: Any) -> int | None:
-    """An unseen value is left to `prepare`, as it may earn a warning."""
+    """Dates and computed inputs are left to `prepare`. So is an unseen value, as it may earn a warning."""
     if value is None:
         return None
     if not feature.levels or type(value) is not type(feature.levels[0]):

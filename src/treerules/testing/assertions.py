@@ -11,7 +11,6 @@ from toolz import unique
 from treerules.analysis.comparison import On, diff
 from treerules.analysis.monotonicity import CannotTell, Direction, violations
 from treerules.analysis.rules import rules
-from treerules.data.tables import prediction_table
 from treerules.errors import TreeRulesError, check_amount, check_choice
 from treerules.model.ensemble import Model
 from treerules.model.nodes import Split
@@ -22,12 +21,12 @@ from treerules.model.stats import ClassStats, Stats
 from treerules.model.storage import from_json, to_json
 from treerules.model.tree import Tree, check_model, outline, tested_features
 from treerules.regions.boxes import box_of, is_reachable
-from treerules.regions.rows import Row, read_rows
-from treerules.regions.wording import counted, describe_all
-from treerules.verify.check import verify
-from treerules.verify.comparison import mismatches
-from treerules.verify.report import Mismatch
-from treerules.verify.runner import Question, Raised, Run, called
+from treerules.scoring.rows import Row, plain_rows, prediction_table
+from treerules.verification.check import mismatches, verify
+from treerules.verification.report import Mismatch
+from treerules.verification.runner import Question, Raised, Run, called
+from treerules.words.branches import describe_all
+from treerules.words.numbers import counted
 
 __tracebackhide__ = True  # pytest then reports the caller's line
 
@@ -212,7 +211,9 @@ def _rows_of(model: Model, data: Any) -> list[Row]:
     if table.n_rows == 0:
         raise TreeRulesError("The table is empty. Give it at least one row, or leave data out.")
     tested = set(tested_features(model))
-    return read_rows(table, [each for each in model.features if each in tested or each.name in table.names])
+    return list(
+        plain_rows(table, [each for each in model.features if each in tested or each.name in table.names])
+    )
 
 
 def _by_class(answer: Any, classes: Sequence[Label]) -> Any:

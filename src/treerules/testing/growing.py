@@ -13,7 +13,7 @@ from treerules.regions.boxes import Box, is_reachable, narrowed
 from treerules.regions.conditions import branch_conditions
 from treerules.testing.ingredients import AMOUNTS, Pools
 
-Step = tuple[int, Test, Sequence[Leaf]]
+Growth = tuple[int, Test, Sequence[Leaf]]
 """Which leaf to split, by what test, into which leaves."""
 
 _MOST_BRANCHES = 4
@@ -42,7 +42,7 @@ def _measured_leaf(mean: float, weight: float, variance: float) -> Leaf:
 @st.composite
 def steps_for(
     draw: st.DrawFn, features: Sequence[Feature], pools: Pools, leaves: st.SearchStrategy[Leaf]
-) -> Step:
+) -> Growth:
     feature = draw(st.sampled_from(features))
     test: Test
     if feature.has_levels:
@@ -66,7 +66,7 @@ def _groups(draw: st.DrawFn, feature: Feature) -> Groups:
     return Groups(feature.name, groups[:count], default)
 
 
-def grown(first: Leaf, steps: Sequence[Step], max_leaves: int, *, unreachable: bool) -> Node:
+def grown(first: Leaf, steps: Sequence[Growth], max_leaves: int, *, unreachable: bool) -> Node:
     """Takes each step at the first leaf, from the one it names, where it is allowed."""
     flat: list[tuple[FlatNode, Box]] = [(first, {})]
     for choice, test, children in steps:

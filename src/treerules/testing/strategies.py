@@ -15,13 +15,13 @@ from treerules.errors import TreeRulesError, check_choice
 from treerules.model.ensemble import Model
 from treerules.model.nodes import Split, preorder
 from treerules.model.pooling import summed_up
-from treerules.model.scalars import Label
+from treerules.model.scalars import Label, Span, following
 from treerules.model.schema import Feature, Target, Task
 from treerules.model.tree import Tree, check_model
 from treerules.regions.boxes import Box, Region, box_of, branches, is_reachable, reach
-from treerules.regions.conditions import Condition, Levels, Span, following
+from treerules.regions.conditions import Condition, Levels
 from treerules.regions.examples import anything, values_in
-from treerules.regions.rows import Row
+from treerules.scoring.rows import Row
 from treerules.testing.growing import grown, leaves_for, steps_for
 from treerules.testing.ingredients import (
     AMOUNTS,

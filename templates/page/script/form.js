@@ -100,8 +100,7 @@ function tryRow() {
   try {
     const { row, unseen } = readForm();
     result.replaceChildren(...answerLines(row).map((line) => element("p", "", ...line)));
-    const leafIn = ({ nodes, leaves, number }) =>
-      isEnsemble ? nodes[model.leafPositions(row)[number]] : leaves[model.ruleId(row) - 1];
+    const leafIn = ({ leaves, number }) => leaves[(isEnsemble ? model.ruleIds(row)[number] : model.ruleId(row)) - 1];
     markPath({ row, unseen, leafIn });
   } catch (problem) {
     if (!(problem instanceof TypeError)) {

@@ -11,8 +11,9 @@ import treerules as tr
 from tests.model import samples
 from tests.support.languages import FILES, HOSTILE, every_kind, need, output_of
 from treerules.export.code.languages import LANGUAGES
-from treerules.export.code.source import _LINKS
-from treerules.model.links import LINKS
+from treerules.export.sql.formulas import _OPERATIONS
+from treerules.export.sql.predicates import _INPUTS
+from treerules.model.formula import OPERATIONS
 
 NOON = tr.Split(tr.Threshold("seen at", dt.datetime(2024, 1, 1, 12), 1), [tr.Leaf("am"), tr.Leaf("pm")])
 DAY = tr.Split(tr.Threshold("day", dt.date(2024, 1, 1), 0), [NOON, tr.Leaf("later")])
@@ -134,7 +135,7 @@ def test_a_file_says_where_it_came_from(language):
 
 @pytest.mark.parametrize(
     ("language", "name"),
-    [("python", "NetPay_eur"), ("java", "netPayEur"), ("c", "net_pay_eur"), ("go", "number(row.NetPayEur)")],
+    [("python", "NetPay_eur"), ("java", "netPayEur"), ("c", "net_pay_eur"), ("go", "netPayEur")],
 )
 def test_a_column_is_named_in_the_languages_own_case(language, name):
     tree = tr.Tree(tr.Split(tr.Threshold("NetPay (eur)", 1, 1), [tr.Leaf(0), tr.Leaf(1)]))
@@ -146,8 +147,9 @@ def test_javascript_can_stand_inside_a_page():
     assert not re.search("</|<!", code)
 
 
-def test_every_link_has_a_formula():
-    assert _LINKS.keys() == LINKS.keys()
+def test_every_target_spells_every_operation():
+    assert all(language.operations.keys() == OPERATIONS.keys() for language in LANGUAGES.values())
+    assert _OPERATIONS.keys() | _INPUTS.keys() == OPERATIONS.keys()
 
 
 @pytest.mark.parametrize(

@@ -25,8 +25,8 @@ from tests.support.languages import (
 )
 from tests.support.shared import TABLES, table
 from treerules.model.ensemble import Ensemble
-from treerules.verify import runner
-from treerules.verify.code.toolchains import TOOLCHAINS
+from treerules.verification import runner
+from treerules.verification.code.toolchains import TOOLCHAINS
 
 TREE = every_kind(tr.Target("\\", classes=HOSTILE))
 AMOUNTS = every_kind(tr.Target("y", "regression"))

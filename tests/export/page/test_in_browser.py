@@ -11,9 +11,9 @@ from hypothesis import HealthCheck, Phase, given, settings
 import treerules as tr
 from tests.support.shared import table
 from treerules.model.tree import outline
-from treerules.regions.boundaries import boundary_rows
-from treerules.regions.wording import show_text, show_value
+from treerules.probes import boundary_rows
 from treerules.testing import trees
+from treerules.words.numbers import show_text, show_value
 
 
 @pytest.fixture(scope="module")

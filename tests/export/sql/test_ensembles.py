@@ -17,7 +17,7 @@ from treerules.export.sql.dialects import DIALECTS
 from treerules.model.ensemble import Cutoff, Ensemble
 from treerules.model.outputs import outputs_of
 from treerules.model.schema import ZERO
-from treerules.regions.boundaries import boundary_rows
+from treerules.probes import boundary_rows
 from treerules.scoring.predict import answers
 
 AMOUNT = tr.Target("amount", "regression")

@@ -9,7 +9,7 @@ from attrs import evolve
 
 from treerules.arrays import Array
 from treerules.errors import TreeRulesError
-from treerules.model.outputs import leaf_probabilities
+from treerules.model.impurity import leaf_probabilities
 from treerules.model.scalars import Label
 from treerules.model.schema import SUITABLE_CONTENTS, Feature
 from treerules.model.tree import Tree, tested_features

@@ -4,37 +4,61 @@ import datetime as dt
 import functools
 import json
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, overload
 
+import numpy as np
 from attrs import field, frozen
 
-from treerules.analysis.comparison.alignment import aligned_boxes, shared_features
-from treerules.analysis.comparison.totals import Pair, totals_by_direction
-from treerules.analysis.display.markup import MOST_ROWS, html_table, markdown_code, markdown_table
+from treerules.analysis.comparison.alignment import aligned_boxes, aligned_probabilities, shared_features
 from treerules.analysis.rules import rules
 from treerules.data.tables import Columns
 from treerules.model.fingerprint import fingerprint
-from treerules.model.outputs import leaf_probabilities
+from treerules.model.impurity import leaf_probabilities, leaf_values
 from treerules.model.schema import Feature
 from treerules.model.tree import Tree, outline
 from treerules.regions.boxes import Box, Region, intersection
 from treerules.regions.examples import example_row
-from treerules.regions.rows import Row
-from treerules.regions.wording import (
-    counted,
-    describe_all,
-    premise,
-    shortened,
-    show_apart,
-    show_row,
-    show_share,
-    show_value,
-)
+from treerules.scoring.rows import Row
+from treerules.words.branches import describe_all, premise, shortened
+from treerules.words.markup import MOST_ROWS, html_table, markdown_code, markdown_table
+from treerules.words.numbers import counted, show_apart, show_row, show_share, show_value
 
 On = Literal["prediction", "probability"]
 
 _MOST_PRINTED = 20
+Pair = tuple[int, int]
+"""A rule id of each tree."""
+
+
+def totals_by_direction(
+    trees: tuple[Tree, Tree], on: str, pairs: Sequence[Pair], supports: Sequence[int], n_rows: int | None
+) -> Columns:
+    """`supports` are those of the leading pairs."""
+    directions = _directions(*trees, on, pairs)
+    regions, rows = Counter(directions), Counter[str]()
+    for direction, support in zip(directions, supports):
+        rows[direction] += support
+    changes = sorted(regions, key=lambda change: (-rows[change], -regions[change], change))
+    return {
+        "change": changes,
+        "regions": [regions[change] for change in changes],
+        "support": [None if n_rows is None else rows[change] for change in changes],
+        "share": [None if n_rows is None else rows[change] / n_rows for change in changes],
+    }
+
+
+def _directions(a: Tree, b: Tree, on: str, pairs: Sequence[Pair]) -> list[str]:
+    """`good -> bad` for classes, `up` or `down` for values, `towards bad` for the class that gains most."""
+    old, new = np.array(pairs, np.intp).reshape(-1, 2).T - 1
+    if on == "probability":
+        classes, ours, theirs = aligned_probabilities(a, b)
+        return [f"towards {show_value(classes[at])}" for at in (theirs[new] - ours[old]).argmax(1).tolist()]
+    before, after = leaf_values(a)[old].tolist(), leaf_values(b)[new].tolist()
+    if a.classes and b.classes:
+        return [f"{show_value(one)} -> {show_value(other)}" for one, other in zip(before, after)]
+    return ["up" if other > one else "down" for one, other in zip(before, after)]
 
 
 @frozen(repr=False)

@@ -7,12 +7,12 @@ from typing import Any, get_args
 import numpy as np
 
 from treerules.analysis.comparison.alignment import aligned_boxes, aligned_probabilities, shared_features
-from treerules.analysis.comparison.result import Diff, On
-from treerules.analysis.comparison.totals import Pair
+from treerules.analysis.comparison.result import Diff, On, Pair
 from treerules.arrays import Array
 from treerules.data.tables import as_table
 from treerules.errors import Option, TreeRulesError, check_amount, check_choice
-from treerules.model.outputs import leaf_values
+from treerules.files.reading import prediction_file
+from treerules.model.impurity import leaf_values
 from treerules.model.tree import Tree, check_tree, outline
 from treerules.regions.overlaps import overlaps
 from treerules.scoring.predict import rule_id
@@ -36,7 +36,7 @@ def diff(a: Tree, b: Tree, *, data: Any = None, on: On = "prediction", tolerance
         pairs += ((leaf + 1, other + 1) for other in others[differs(leaf, others)].tolist())
     if data is None:
         return Diff((a, b), on, tuple(pairs), (), None)
-    table = as_table(data, a.features + b.features)  # so a file is read once
+    table = as_table(prediction_file(data, a.features + b.features))  # so a file is read once
     counts = Counter(zip(rule_id(a, table).tolist(), rule_id(b, table).tolist()))
     if not counts:
         raise TreeRulesError("The table is empty. Give it at least one row, or leave data out.")

@@ -14,9 +14,8 @@ from treerules.data.sources import stored_rows
 from treerules.data.targets import read_weights
 from treerules.errors import Option, TreeRulesError, warn
 from treerules.model.ensemble import Model
-from treerules.model.impurity import decided
+from treerules.model.impurity import decided, leaf_values
 from treerules.model.nodes import Leaf
-from treerules.model.outputs import leaf_values
 from treerules.model.pooling import summed_up
 from treerules.model.scalars import Label
 from treerules.model.schema import UNNAMED
@@ -27,7 +26,7 @@ from treerules.scoring.tally import ClassTally, Tally, ValueTally, column_names,
 
 
 @frozen(eq=False)
-class Sample:
+class CountedRows:
     """Rows to count a model on, weighted as its training rows were."""
 
     rows: Any
@@ -44,7 +43,7 @@ class Sample:
         weights: Any,
         exposure: Any,
         columns: Mapping[str, str] | None,
-    ) -> "Sample":
+    ) -> "CountedRows":
         """`weights` of False are none."""
         check_model(model)
         rows = opened(data, model, target, columns)
@@ -107,7 +106,7 @@ def recount(
     that the tree was trained with. `columns` maps features to columns with other names.
     """
     check_tree(tree)
-    counted = Sample.of(tree, data, target, weights, exposure, columns).counted(tree)
+    counted = CountedRows.of(tree, data, target, weights, exposure, columns).counted(tree)
     origin = evolve(tree.origin, weights=counted.target.weights, exposure=counted.target.exposure)
     counted = evolve(counted, origin=origin)
     if relabel:

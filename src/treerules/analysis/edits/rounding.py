@@ -11,12 +11,12 @@ from attrs import evolve
 from treerules.analysis.edits.constraints import upheld
 from treerules.arrays import Array
 from treerules.data.features import numbers_in
-from treerules.data.tables import prediction_table
 from treerules.errors import TreeRulesError, check_whole
 from treerules.model.nodes import FlatNode, Leaf, Node, Split, Threshold
 from treerules.model.traversal import map_nodes
 from treerules.model.tree import Tree, check_tree, leaves_below, outline
 from treerules.scoring.router import route
+from treerules.scoring.rows import prediction_table
 
 _MOST_DIGITS = 17  # enough for any float64
 
@@ -55,7 +55,7 @@ def _gaps(tree: Tree, data: Any) -> dict[int, tuple[float, float]]:
     table = prediction_table(data, tree.features)
     if table.n_rows == 0:
         raise TreeRulesError("The table is empty. Give it at least one row.")
-    leaf_of_row, plan, sizes = route(tree, table), outline(tree), leaves_below(tree)
+    leaf_of_row, shape, sizes = route(tree, table), outline(tree), leaves_below(tree)
 
     @functools.cache
     def extremes(name: str) -> tuple[Array, Array]:
@@ -65,11 +65,11 @@ def _gaps(tree: Tree, data: Any) -> dict[int, tuple[float, float]]:
         np.fmax.at(greatest, leaf_of_row, values)
         return least, greatest
 
-    features = {at: node.test.feature for at, node in enumerate(plan.nodes) if _is_roundable(node)}
+    features = {at: node.test.feature for at, node in enumerate(shape.nodes) if _is_roundable(node)}
     gaps = {}
-    for (position, name), first in zip(features.items(), np.searchsorted(plan.leaves, list(features))):
+    for (position, name), first in zip(features.items(), np.searchsorted(shape.leaves, list(features))):
         least, greatest = extremes(name)
-        middle, end = first + sizes[plan.children[position][0]], first + sizes[position]
+        middle, end = first + sizes[shape.children[position][0]], first + sizes[position]
         gaps[position] = (
             float(np.fmax.reduce(greatest[first:middle])),
             float(np.fmin.reduce(least[middle:end])),

@@ -7,7 +7,7 @@ from treerules.analysis.explanation.contributions import Contributions, explain_
 from treerules.model.ensemble import Ensemble, Model
 from treerules.model.scalars import Label
 from treerules.model.tree import Tree, tested_features
-from treerules.regions.rows import read_row
+from treerules.scoring.rows import read_row
 
 __all__ = ["Change", "Contributions", "Explanation", "explain"]
 

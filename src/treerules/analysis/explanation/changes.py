@@ -5,15 +5,16 @@ from typing import Any
 
 from attrs import field, frozen
 
-from treerules.analysis.display.markup import html_table
 from treerules.analysis.rules import Rule, rule_words, rules
-from treerules.model.scalars import Label
+from treerules.model.scalars import Label, following
 from treerules.model.schema import Feature, codes_of
 from treerules.model.tree import Tree, tested_features
-from treerules.regions.conditions import Condition, Ranges, following, is_empty
+from treerules.regions.conditions import Condition, Ranges, is_empty
 from treerules.regions.examples import values_in
-from treerules.regions.rows import Row
-from treerules.regions.wording import describe, show_amount, show_text, show_value
+from treerules.scoring.rows import Row
+from treerules.words.branches import describe
+from treerules.words.markup import html_table
+from treerules.words.numbers import show_amount, show_text, show_value
 
 NearMiss = tuple[Rule, Condition]
 """A rule, and the one condition of it that a row fails."""

@@ -15,18 +15,18 @@ from typing import Any
 import numpy as np
 from attrs import field, frozen
 
-from treerules.analysis.display.markup import html_table
-from treerules.analysis.rates import class_position
 from treerules.arrays import Array
 from treerules.model.ensemble import Ensemble, terms
 from treerules.model.impurity import impurities
 from treerules.model.outputs import PREDICTION, RAW_SCORE
+from treerules.model.rates import class_position
 from treerules.model.scalars import Label
 from treerules.model.tree import Tree, outline, tested_features
 from treerules.regions.boxes import branches
-from treerules.regions.rows import Row
-from treerules.regions.wording import show_answer, show_rounded, show_text, show_value
 from treerules.scoring.predict import answers
+from treerules.scoring.rows import Row
+from treerules.words.markup import html_table
+from treerules.words.numbers import show_answer, show_rounded, show_text, show_value
 
 _MOST_PRINTED = 12
 
@@ -111,16 +111,16 @@ def shapley_values(tree: Tree, leaf_values: Array, row: Row) -> tuple[float, dic
 
 def _paths(tree: Tree, names: list[str], row: Row) -> Array:
     """z and o, each as leaves by features. Branches without any weight share alike."""
-    plan, weights = outline(tree), impurities(tree)[0].tolist()
+    shape, weights = outline(tree), impurities(tree)[0].tolist()
     columns = {name: column for column, name in enumerate(names)}
-    found = np.ones((len(plan.nodes), 2, len(names)))
+    found = np.ones((len(shape.nodes), 2, len(names)))
     for position, fork in enumerate(branches(tree)):
         total = sum(weights[child] for _, child in fork)
         for condition, child in fork:
             found[child], column = found[position], columns[condition.feature]
             found[child, 0, column] *= weights[child] / total if total else 1 / len(fork)
             found[child, 1, column] *= condition.holds(row[condition.feature])
-    return found[list(plan.leaves)].swapaxes(0, 1)
+    return found[list(shape.leaves)].swapaxes(0, 1)
 
 
 @functools.cache

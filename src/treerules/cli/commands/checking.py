@@ -13,9 +13,9 @@ from treerules.cli.output import check_output, form_of, write_text
 from treerules.data.tables import Table
 from treerules.errors import TreeRulesError
 from treerules.export.code.languages import LANGUAGES
-from treerules.files.like import like_features
 from treerules.files.opened import open_rows
 from treerules.files.options import ReadOptions
+from treerules.files.reading import like_features
 from treerules.model.files import as_path
 from treerules.model.tree import tested_features
 

@@ -10,9 +10,9 @@ from treerules.cli.learners import learner_options, student_flags
 from treerules.cli.listing import model_listing
 from treerules.cli.options import as_class, given, read_flags, wording_flags
 from treerules.cli.output import check_output, note_saving, write_text
-from treerules.files.like import like_model
 from treerules.files.opened import open_examples
 from treerules.files.options import ReadOptions
+from treerules.files.reading import like_model
 
 
 @click.command()

@@ -17,11 +17,12 @@ from treerules.cli.options import as_class, as_labels, as_pair, given, items_in,
 from treerules.cli.output import check_output, note, note_saving, write_text
 from treerules.cli.scores import FOLDS, score_lines
 from treerules.data.tables import Table
-from treerules.database.tables import SqlTable, table_column
+from treerules.database.sql_table import SqlTable
+from treerules.database.tables import table_column
 from treerules.errors import TreeRulesError
-from treerules.files.like import like_features
 from treerules.files.opened import OpenFile, open_examples
 from treerules.files.options import ReadOptions
+from treerules.files.reading import like_features
 from treerules.learn.levels import with_spellings
 from treerules.model.tree import tested_features
 from treerules.scoring.metrics import METRICS, metric_name

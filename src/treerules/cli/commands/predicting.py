@@ -11,9 +11,9 @@ from treerules.cli.options import raw_flag, read_flags
 from treerules.cli.output import check_output, note_escapes, text_output
 from treerules.errors import TreeRulesError
 from treerules.files.formats.loading import format_of
-from treerules.files.like import like_features
 from treerules.files.opened import OpenFile, open_rows
 from treerules.files.options import ReadOptions
+from treerules.files.reading import like_features
 from treerules.files.writing import Added, add_columns, write_delimited, write_json_lines, write_parquet
 from treerules.model.ensemble import Model
 from treerules.model.files import replacing

@@ -19,7 +19,7 @@ from treerules.cli.output import check_output, form_of, note_escapes, note_savin
 from treerules.errors import TreeRulesError
 from treerules.files.options import ReadOptions
 from treerules.files.writing import write_columns
-from treerules.regions.wording import MOST_CATEGORIES
+from treerules.words.branches import MOST_CATEGORIES
 
 _NOT_WRITTEN = (".xlsx", ".tsv", ".parquet", ".json", ".jsonl", ".html")
 

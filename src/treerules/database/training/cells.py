@@ -18,19 +18,19 @@ ROWS_PER_QUERY = 1_000_000
 """A level that may return more is counted a few nodes at a time, which bounds what the driver holds."""
 _SUMS_PER_HISTOGRAM = 2**21
 
-Shape = tuple[int, int, int, int]
+Dimensions = tuple[int, int, int, int]
 
 
 @frozen(eq=False)
 class Cells:
     """`keys` ascend. Each is a flat position in `shape`: nodes by features by codes by classes."""
 
-    shape: Shape
+    shape: Dimensions
     keys: Array
     sums: Array  # by cells: rows, weight, and events or else the weighted deviation from the node's centre
 
     @classmethod
-    def of(cls, shape: Shape, keys: Array, sums: Array) -> "Cells":
+    def of(cls, shape: Dimensions, keys: Array, sums: Array) -> "Cells":
         """Adds up the sums of equal keys, and drops the cells that have no rows."""
         distinct, positions = np.unique(keys, return_inverse=True)
         sums = np.array([np.bincount(positions, each, len(distinct)) for each in sums], np.float64)
@@ -112,7 +112,9 @@ def count_level(
     return totals or routing.totals(), Cells.of(shape, np.concatenate(keys), np.hstack(sums))
 
 
-def _select(routing: Routing, coders: Sequence[Coder], first: int, leaves: Array, shape: Shape) -> Select:
+def _select(
+    routing: Routing, coders: Sequence[Coder], first: int, leaves: Array, shape: Dimensions
+) -> Select:
     """The cells of features that are grouped alike, which are numbered on from `first`.
 
     An engine groups by one whole number fastest. So `cell` is a flat position in nodes by classes by those
@@ -138,7 +140,7 @@ def _select(routing: Routing, coders: Sequence[Coder], first: int, leaves: Array
     return Select(keys, routing.sums, f"({rows}) AS u")
 
 
-def _keys(answer: Answer, coders: Sequence[Coder], order: Array, shape: Shape) -> Array:
+def _keys(answer: Answer, coders: Sequence[Coder], order: Array, shape: Dimensions) -> Array:
     """Each cell's flat position, with the features in their own order and a code for each value."""
     cells = answer["cell"].astype(np.float64)
     if np.isnan(cells).any():  # a class that was not there before

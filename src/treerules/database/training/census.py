@@ -13,7 +13,7 @@ _SAMPLE_PER_BIN = 100
 
 
 @frozen
-class Question:
+class Inquiry:
     operand: Operand
     most: int  # values to list
 
@@ -29,8 +29,8 @@ class Census:
 
 
 def take_census(
-    examples: Examples, questions: Sequence[Question], n_bins: int, n_rows: int
-) -> dict[Question, Census]:
+    examples: Examples, questions: Sequence[Inquiry], n_bins: int, n_rows: int
+) -> dict[Inquiry, Census]:
     """A sample settles the columns with many values, so that the engine never has to sort those in full."""
     one_in = max(1, n_rows // max(_SAMPLE, _SAMPLE_PER_BIN * n_bins))
     found = _ask(examples, questions, n_bins, one_in)
@@ -39,9 +39,7 @@ def take_census(
     return found
 
 
-def _ask(
-    examples: Examples, questions: Sequence[Question], n_bins: int, one_in: int
-) -> dict[Question, Census]:
+def _ask(examples: Examples, questions: Sequence[Inquiry], n_bins: int, one_in: int) -> dict[Inquiry, Census]:
     found = {}
     for is_text in (False, True):
         alike = [each for each in questions if each.operand.is_text == is_text]
@@ -56,7 +54,7 @@ def _ask(
     return found
 
 
-def _query(examples: Examples, questions: Sequence[Question], n_bins: int, one_in: int) -> str:
+def _query(examples: Examples, questions: Sequence[Inquiry], n_bins: int, one_in: int) -> str:
     """A value joins the run that holds its middle row, so a frequent value has a run to itself."""
     columns = {f"v{at}": each.operand.sql for at, each in enumerate(questions)}
     values = examples.engine.unpivot([], list(columns), examples.source(columns, one_in=one_in))

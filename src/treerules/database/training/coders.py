@@ -14,8 +14,7 @@ from treerules.data.features import feature_of
 from treerules.database.training.census import Census
 from treerules.database.training.examples import table_changed
 from treerules.database.training.grid import Grid
-from treerules.database.training.operands import Operand
-from treerules.database.training.thresholds import values_at
+from treerules.database.training.operands import Operand, values_at
 from treerules.errors import Option, TreeRulesError
 from treerules.learn.splits.allowed import Allowed
 from treerules.learn.splits.coding import MISSING, Coding

@@ -6,7 +6,7 @@ from typing import Any
 from attrs import evolve, field, frozen
 
 from treerules.database.connections import Database
-from treerules.database.tables import SqlTable, database_for, from_item, table_column
+from treerules.database.tables import Relation, database_for, from_item, table_column
 from treerules.database.training.engines import HASH_RANGE, Engine, engine_for
 from treerules.database.training.operands import Operand
 from treerules.errors import TreeRulesError
@@ -28,7 +28,7 @@ class Share:
 class Examples:
     """The rows of positive weight."""
 
-    table: SqlTable
+    table: Relation
     target: Operand | None
     weights: Operand | None
     exposure: Operand | None = None
@@ -40,7 +40,7 @@ class Examples:
     stored_digest: str | None = None  # in a copy, the column that holds the original row's `digest`
 
     @classmethod
-    def of(cls, table: SqlTable, target: Any, weights: Any, exposure: Any, *, is_poisson: bool) -> "Examples":
+    def of(cls, table: Relation, target: Any, weights: Any, exposure: Any, *, is_poisson: bool) -> "Examples":
         answers, amounts = _operand(table, target, "target"), _operand(table, weights, "weights")
         spans = _operand(table, exposure, "exposure")
         if answers and answers.column.content == "dates":
@@ -156,7 +156,7 @@ def _copies_below(limit: int) -> str:
     return f"({scaled} - {scaled} % {SLOTS}) / {SLOTS}"
 
 
-def _operand(table: SqlTable, given: Any, role: str) -> Operand | None:
+def _operand(table: Relation, given: Any, role: str) -> Operand | None:
     if given is None:
         return None
     if not isinstance(given, str):

@@ -11,7 +11,7 @@ from treerules.data.tables import Table
 from treerules.data.targets import MOST_CLASSES, has_few_whole_numbers, read_target, warn_about_unclear_task
 from treerules.database.tables import table_columns
 from treerules.database.training.audit import Audit, audit_of
-from treerules.database.training.census import Census, Question, take_census
+from treerules.database.training.census import Census, Inquiry, take_census
 from treerules.database.training.coders import Coder, category_coder, quantity_coder
 from treerules.database.training.examples import Examples
 from treerules.database.training.operands import Operand
@@ -68,9 +68,9 @@ def read_schema(examples: Examples, needs: Needs, options: TableOptions) -> Sche
     features = {each.name: _feature(each, audit, each.name in categories) for each in operands}
     check_names(needs.thresholds, features.values())
     allowed = {name: allowed_for(features[name], each) for name, each in needs.thresholds.items()}
-    answers = Question(answered, MOST_CLASSES)
+    answers = Inquiry(answered, MOST_CLASSES)
     questions = [
-        Question(
+        Inquiry(
             evolve(each, allowed=allowed.get(each.name)),
             MOST_VALUES if each.name in categories or max_bins is None else n_bins,
         )

@@ -4,27 +4,33 @@ import contextlib
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
+from typing import Any
 
 import numpy as np
 from attrs import evolve
 
 from treerules.database.columns import SqlColumn
+from treerules.database.connections import Database
 from treerules.database.drivers import is_from, spark_frame
-from treerules.database.tables import SqlTable, database_for, from_item
+from treerules.database.tables import Relation, database_for, from_item
 from treerules.database.training.coders import Coder
 from treerules.database.training.operands import Operand
 from treerules.database.training.schema import Schema
-from treerules.database.training.sessions import setting
 from treerules.errors import Option, TreeRulesError
 from treerules.learn.splits.coding import MISSING, Coding
 from treerules.model.schema import Feature
 from treerules.model.tree import tested_features
 
-Store = Callable[[SqlTable, str], AbstractContextManager[SqlTable]]
+Store = Callable[[Relation, str], AbstractContextManager[Relation]]
 """From a table and a query on it, to a table that holds the answer while the context lasts."""
+_READ_SETTING = {"spark": "SET {0}", "duckdb": "SELECT current_setting('{0}')"}
+_SPARK_SETTINGS = (
+    ("spark.sql.codegen.hugeMethodLimit", "65535", "8000"),  # Java only interprets longer methods
+    ("spark.sql.codegen.aggregate.fastHashMap.capacityBit", "16", "18"),  # holds the cells of a wide level
+)
 
 
-def store_for(table: SqlTable) -> Store | None:
+def store_for(table: Relation) -> Store | None:
     if is_from(table.connection, "pyspark"):
         return None if table.scratch is False else _cached
     if table.scratch and not is_from(table.connection, "duckdb", "_duckdb"):
@@ -78,21 +84,21 @@ def _as_stored(coder: Coder) -> Coder:
 
 
 @contextlib.contextmanager
-def _temporary(table: SqlTable, query: str) -> Iterator[SqlTable]:
+def _temporary(table: Relation, query: str) -> Iterator[Relation]:
     database, name = database_for(table), f"treerules_{uuid.uuid4().hex}"
     try:
         # In an open transaction a statement is rehearsed, which runs it.
         database.rows(f"CREATE TEMPORARY TABLE IF NOT EXISTS {name} AS {query}")
         # DuckDB counts into an array, not a hash table, where the keys have at most so many bits.
         with setting(database, "perfect_ht_threshold", usual="12", wanted="21"):
-            yield SqlTable(table.connection, name, table.dialect, scratch=True)
+            yield Relation(table.connection, name, table.dialect, scratch=True)
     finally:
         with contextlib.suppress(TreeRulesError):  # a lost connection or transaction takes the table with it
             database.rows(f"DROP TABLE IF EXISTS {name}")
 
 
 @contextlib.contextmanager
-def _cached(table: SqlTable, query: str) -> Iterator[SqlTable]:
+def _cached(table: Relation, query: str) -> Iterator[Relation]:
     try:
         frame = spark_frame(table.connection, query)
     except Exception as error:
@@ -100,7 +106,52 @@ def _cached(table: SqlTable, query: str) -> Iterator[SqlTable]:
     with contextlib.suppress(Exception):  # a service that has no cache is only slower
         frame.persist()
     try:
-        yield SqlTable(frame)
+        yield Relation(frame)
     finally:
         with contextlib.suppress(Exception):
             frame.unpersist(blocking=True)
+
+
+@contextlib.contextmanager
+def prepared(database: Database) -> Iterator[None]:
+    with contextlib.ExitStack() as undoing:
+        if database.dialect.name == "spark":
+            for name, usual, wanted in _SPARK_SETTINGS:
+                undoing.enter_context(setting(database, name, usual=usual, wanted=wanted))
+            session = getattr(database.connection, "sparkSession", database.connection)
+            if context := getattr(session, "sparkContext", None):
+                undoing.enter_context(_cancelled_on_interrupt(context))
+        yield
+
+
+@contextlib.contextmanager
+def setting(database: Database, name: str, *, usual: str, wanted: str) -> Iterator[None]:
+    """Changes a setting for a while, unless the user has changed it."""
+    with contextlib.ExitStack() as undoing:
+        with contextlib.suppress(TreeRulesError):  # an account that may not set it is only slower
+            [(*_, found)] = database.rows(_READ_SETTING[database.dialect.name].format(name))
+            if str(found) == usual:
+                database.rows(f"SET {name} = {wanted}")
+                undoing.callback(_reset, database, name)
+        yield
+
+
+def _reset(database: Database, name: str) -> None:
+    with contextlib.suppress(TreeRulesError):  # the failure that came first says more
+        database.rows(f"RESET {name}")
+
+
+@contextlib.contextmanager
+def _cancelled_on_interrupt(context: Any) -> Iterator[None]:
+    """After Ctrl-C, PySpark stops waiting for a job but leaves it running."""
+    tag = f"treerules-{uuid.uuid4().hex}"
+    try:
+        with contextlib.suppress(Exception):  # if the session is lost, the next query says so
+            context.addJobTag(tag)
+        yield
+    except KeyboardInterrupt:
+        context.cancelJobsWithTag(tag)
+        raise
+    finally:
+        with contextlib.suppress(Exception):
+            context.removeJobTag(tag)

@@ -8,13 +8,13 @@ import numpy as np
 from attrs import evolve
 
 from treerules.data.targets import MOST_CLASSES, classes_in
-from treerules.database.tables import SqlTable, database_for, table_column
+from treerules.database.tables import Relation, database_for, table_column
 from treerules.database.training.audit import audit_of
 from treerules.database.training.examples import Examples, table_changed
 from treerules.database.training.operands import Operand
 from treerules.database.training.totals import Routing, Totals, recentred
 from treerules.errors import TreeRulesError
-from treerules.model.outputs import leaf_values
+from treerules.model.impurity import leaf_values
 from treerules.model.scalars import Label
 from treerules.model.schema import SUITABLE_CONTENTS
 from treerules.model.tree import Tree, tested_features
@@ -22,7 +22,7 @@ from treerules.scoring.tally import Tally, ValueTally, is_poisson, tally_classes
 
 
 def tally_table(
-    table: SqlTable, tree: Tree, target: Any, weights: Any, exposure: Any, columns: Mapping[str, str]
+    table: Relation, tree: Tree, target: Any, weights: Any, exposure: Any, columns: Mapping[str, str]
 ) -> Tally:
     features = tuple(_tested_operands(table, tree, columns))
     target = columns.get(target, target) if isinstance(target, str) else target
@@ -73,7 +73,7 @@ def _labels(examples: Examples) -> tuple[Label, ...]:
     return classes_in(examples.target.as_labels(values))[0]
 
 
-def _tested_operands(table: SqlTable, tree: Tree, columns: Mapping[str, str]) -> Iterator[Operand]:
+def _tested_operands(table: Relation, tree: Tree, columns: Mapping[str, str]) -> Iterator[Operand]:
     """Checks their types, as some engines would compare text with numbers without a word."""
     for feature in tested_features(tree):
         column, wanted = (

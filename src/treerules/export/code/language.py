@@ -1,12 +1,17 @@
-"""What tells one language from another, apart from its template."""
+"""What tells one language from another, apart from its templates: how it spells values, tests and steps.
+
+In any pattern, `{name}` is the name that `to_code` was given.
+"""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from attrs import frozen
 
-from treerules.export.code.program import Clause, Relation
 from treerules.model.schema import ValueType
+from treerules.regions.conditions import Condition, Levels
+
+Relation = Literal["at_most", "above", "one_of", "none_of", "true", "false"]
 
 
 @frozen(kw_only=True)
@@ -42,41 +47,73 @@ class Size:
 class Language:
     name: str
     endings: tuple[str, ...]
-    spellings: Mapping[ValueType, Spelling]
-    labels: Callable[[Sequence[Any]], tuple[str, Callable[[Any], str]]]  # the classes' type, and its literals
+
+    # Names
     case: Callable[[list[str]], str]  # joins words to a variable's name
+    field_case: Callable[[list[str]], str] | None = None  # and to a field's, where the row is a struct
     reserved: Collection[str]
+    taken: Collection[str] = ()  # by the templates, so that no variable may hide them
     has_unicode_names: bool = True
-    reference: Callable[[str, str], str] = lambda variable, reader: variable
-    comment: Callable[[str], str] = str  # makes a line of printable text safe in a line comment
-    either: str = " || "
-    both: str = " && "
-    exp: str
-    abs: str
-    takes_ladders: Callable[[Size], bool]
     default_name: str = "model"
     name_pattern: str | None = None  # None if a file's name is all the name that it has
-    finish: Callable[[str], str] = str
+    tree: str = "tree{0}"  # the function of one tree in an ensemble
 
-    def test(self, clause: Clause, variable: str) -> str:
-        spelling, relation = self.spellings[clause.type], clause.relation
+    # Values and tests
+    spellings: Mapping[ValueType, Spelling]
+    labels: Callable[[Sequence[Any]], tuple[str, Callable[[Any], str]]]  # the classes' type, and its literals
+    read: Callable[[str, str, str], str]  # a column, from its type or "value", its quoted name and its field
+    any_type: str = ""  # of a column that may hold any value, if the language has one
+    either: str = " || "
+    both: str = " && "
+    line_comment: str = "//"
+    comment: Callable[[str], str] = str  # makes a line of printable text safe in a line comment
+
+    # Steps
+    operations: Mapping[str, str]  # for each of `formula.OPERATIONS`. `{n}` is the number of classes
+    label: str = "CLASSES[{0}]"
+    widened: str = "{0}"  # a float32 as a float64
+    shares: str  # a leaf's probabilities, `{all}`
+
+    # Tables
+    takes_ladders: Callable[[Size], bool]
+    encodings: Mapping[str, str]  # for each kind of `tables.Slot`, from the value `{x}` to a number
+    in_table: Callable[[float], str] | None = None  # a number, where tables are text
+
+    # The file of helpers
+    definition: str  # finds the name that a helper defines
+
+    def test(self, condition: Condition, value_type: ValueType, variable: str, name: str) -> str:
+        spelling = self.spellings[value_type]
         missing, present = spelling.missing.format(x=variable), spelling.present.format(x=variable)
-        if relation in ("missing", "present"):
-            return missing if relation == "missing" else present
-        test = self._relation(clause, variable)
+        if condition.has_none or condition.has_all:
+            return present if condition.has_all else missing
+        relation, values = _relation(condition, value_type)
+        literals, pattern, joint = list(map(spelling.literal, values)), getattr(spelling, relation), ""
+        if relation in ("one_of", "none_of") and (pattern is None or len(literals) == 1):
+            pattern, joint = (
+                (spelling.equal, self.either) if relation == "one_of" else (spelling.unequal, self.both)
+            )
+        else:
+            literals = [", ".join(literals)]
+        test = joint.join(pattern.format(x=variable, v=literal, name=name) for literal in literals)
         if relation in spelling.guarded:
-            return missing + self.either + test if clause.or_missing else present + self.both + test
-        if clause.or_missing == (relation == "none_of"):
+            return missing + self.either + test if condition.missing else present + self.both + test
+        if condition.missing == (relation == "none_of"):  # as the bare test has it
             return test
-        if not clause.or_missing:
+        if not condition.missing:
             return present + self.both + test
         return missing + self.either + test if relation == "one_of" else test + self.either + missing
 
-    def _relation(self, clause: Clause, variable: str) -> str:
-        spelling = self.spellings[clause.type]
-        literals, pattern = list(map(spelling.literal, clause.values)), getattr(spelling, clause.relation)
-        if clause.relation in ("one_of", "none_of") and (pattern is None or len(literals) == 1):
-            is_listed = clause.relation == "one_of"
-            pattern, joint = (spelling.equal, self.either) if is_listed else (spelling.unequal, self.both)
-            return joint.join(pattern.format(x=variable, v=literal) for literal in literals)
-        return str(pattern.format(x=variable, v=", ".join(literals)))
+
+def _relation(condition: Condition, value_type: ValueType) -> tuple[Relation, Sequence[Any]]:
+    if not isinstance(condition, Levels):
+        [(low, high)] = condition.spans
+        return ("at_most", [high]) if low is None else ("above", [low])
+    if value_type == "boolean":
+        return "true" if condition.values[0] else "false", []
+    return "none_of" if condition.others else "one_of", condition.values
+
+
+ARITHMETIC = {"add": "{0} + {1}", "subtract": "{0} - {1}", "multiply": "{0} * {1}", "divide": "{0} / {1}"}
+"""As nearly every language spells it."""
+TERNARY = {"if_above": "{0} > {1} ? {2} : {3}", "if_at_least": "{0} >= {1} ? {2} : {3}"}

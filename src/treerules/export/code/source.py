@@ -1,78 +1,60 @@
-"""A model as one source file that needs only its language's standard library."""
+"""A model's program as one source file that needs only its language's standard library.
+
+A language's record spells each expression, and its templates lay the statements out: `tree.jinja` or
+`ensemble.jinja` the model, `tables.jinja` the trees if they are too large for ladders of ifs, and
+`file.jinja` the whole.
+"""
 
 import functools
-import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any, NamedTuple
 
+from attrs import frozen
+
 from treerules.errors import Option, TreeRulesError
+from treerules.export.code.helpers import helpers_of, needed_by
 from treerules.export.code.language import Language, Size
 from treerules.export.code.languages import language_named
 from treerules.export.code.languages.go import is_json_tag
-from treerules.export.code.program import Arm, Clause, Input, arms_of, inputs_of
-from treerules.export.code.provenance import header, leaf_notes
-from treerules.export.code.tables import tables_of
+from treerules.export.code.tables import slots_of, tables_of
 from treerules.export.code.text import identifiers
+from treerules.export.header import header, leaf_notes
 from treerules.export.rendering import render
-from treerules.model.ensemble import Ensemble, Model, terms
-from treerules.model.nodes import Groups, Split
-from treerules.model.outputs import leaf_probabilities, leaf_values
-from treerules.model.schema import ZERO
-from treerules.model.tree import Tree, check_model, outline
-from treerules.model.unchecked import collector_paused
+from treerules.model.ensemble import Model
+from treerules.model.formula import Atom, ClassLabel, ColumnValue, Formula, Sum, fold
+from treerules.model.nodes import Groups
+from treerules.model.outputs import PREDICTION, PROBABILITY, RULE_ID, Output, outputs_of
+from treerules.model.program import Program, lower
+from treerules.model.schema import Feature
+from treerules.model.tree import Tree, check_model, split_tests, tested_features
+from treerules.regions.ladder import ladder
 
-_LINKS = {
-    "identity": "z",
-    "sigmoid": "1 / (1 + {exp}(-z))",
-    "softmax": "{exp}(z)",  # the templates shift the scores first, and divide by the total afterwards
-    "exp": "{exp}(z)",
-    "signed_square": "z * {abs}(z)",
-}
 _LONGEST_LABEL_IN_NOTE = 40
+_MOST_PARAMETERS = 100  # Java and C allow 127 numbers
 
 
-@collector_paused()
 def to_code(model: Model, language: str, *, name: str | None = None) -> str:
-    """The source of a predictor in "python", "javascript", "java", "c" or "go".
+    """Takes a tree or an ensemble, and returns the source of a predictor that needs no library.
 
-    `name` is Java's class, Go's package, or the prefix of C's names. A module is named by its file.
+    `language` is "python", "javascript", "java", "c" or "go". `name` is Java's class, Go's package, or the
+    prefix of C's names. A Python or JavaScript module is named by its file.
     """
     check_model(model)
     spoken = language_named(language)
-    inputs, variables = inputs_of(model), variables_of(model, spoken)
-    values = _tree(model, inputs, spoken) if isinstance(model, Tree) else _ensemble(model, inputs, spoken)
-    label_type, label = spoken.labels(model.classes or [0.0])
-    source = render(
-        f"code/{spoken.name}.jinja",
-        header=map(spoken.comment, header(model)),
-        name=_checked(name, spoken),
-        model=model,
-        inputs=list(inputs.values()),
-        n_slots=sum(2 if each.feature.kind == "timestamp" else 1 for each in inputs.values()),
-        readers={each.reader for each in inputs.values()},
-        variables=variables,
-        classes=list(map(label, model.classes)),
-        label_type=label_type,
-        language=spoken,
-        text=spoken.spellings["text"].literal,
-        number=spoken.spellings["number"].literal,
-        each=map,
-        ZERO=ZERO,
-        is_json_tag=is_json_tag,
-        **values,
-    )
-    return spoken.finish(source)
+    return Module(model, spoken, _checked(name, spoken)).text()
 
 
 def to_python(tree: Model) -> str:
-    """The source of a module with `predict(row)`, `predict_proba(row)`, and `rule_id` or `raw_score`."""
+    """Takes a tree or an ensemble, and returns `to_code(tree, "python")`: the source of a module."""
     return to_code(tree, "python")
 
 
-def variables_of(model: Model, language: Language) -> dict[str, str]:
-    names = (feature.name for feature in model.features)
-    return identifiers(names, language.case, language.reserved, unicode=language.has_unicode_names)
+def fields_of(model: Model, language: Language) -> dict[str, str]:
+    """Each column's name in the row's struct."""
+    names, case = (feature.name for feature in model.features), language.field_case or language.case
+    return identifiers(names, case, language.reserved, unicode=language.has_unicode_names)
 
 
 def _checked(name: str | None, language: Language) -> str:
@@ -87,8 +69,14 @@ def _checked(name: str | None, language: Language) -> str:
     return name
 
 
-class _Step(NamedTuple):
-    """An arm in a language's words. Without a result, the arms one deeper follow."""
+class Variable(NamedTuple):
+    name: str | None  # None if nothing uses it, and it is read only to check the row
+    type: str
+    value: str
+
+
+class Statement(NamedTuple):
+    """An arm of a ladder. Without a result, the arms one deeper follow."""
 
     depth: int
     test: str | None
@@ -96,7 +84,23 @@ class _Step(NamedTuple):
     note: str
 
 
-class _Answer(NamedTuple):
+class TreeFunction(NamedTuple):
+    name: str
+    parameters: list[Variable]
+    statements: list[Statement]
+    score: int  # the first sum that it adds to
+
+
+class OutputFunction(NamedTuple):
+    name: str
+    about: str
+    type: str  # "label", "number", "list" or "id"
+    steps: Sequence[Variable] = ()  # whose type is "number" or "list"
+    result: str = ""
+    note: str | None = None
+
+
+class LeafAnswer(NamedTuple):
     rule_id: int
     prediction: str
     position: int  # among the classes
@@ -104,106 +108,249 @@ class _Answer(NamedTuple):
     note: str
 
 
-def _tree(tree: Tree, inputs: dict[str, Input], language: Language) -> dict[str, Any]:
-    number, (_, label) = language.spellings["number"].literal, language.labels(tree.classes or [0.0])
-    values, notes = leaf_values(tree).tolist(), leaf_notes(tree)
-    shares = leaf_probabilities(tree).tolist() if tree.classes else [[]] * len(values)
-    share = functools.cache(number)  # with many classes, nearly all are 0
-    positions = {each: position for position, each in enumerate(tree.classes)}
-    answers = [
-        _Answer(leaf + 1, label(value), positions.get(value, 0), list(map(share, shares[leaf])), notes[leaf])
-        for leaf, value in enumerate(values)
-    ]
-    common = {"answers": answers, "ensemble": None}
-    if not language.takes_ladders(_size([tree], inputs, is_tree=True)):
-        return common | _tables([tree], inputs, language)
-    variables = variables_of(tree, language)
-    references = {name: language.reference(variables[name], each.reader) for name, each in inputs.items()}
-    shown = [label(each[:_LONGEST_LABEL_IN_NOTE] if isinstance(each, str) else each) for each in values]
-    notes = [", ".join(filter(None, pair)) for pair in zip(shown, notes)]
-    ladder = (list(arms_of(tree, inputs, encoded=False)), [str(each.rule_id) for each in answers], notes)
-    return common | _ladders([ladder], references, language)
+@frozen(slots=False)
+class Module:
+    model: Model
+    language: Language
+    name: str
+    tells_leaves: bool = False  # whether an ensemble in JavaScript also has `ruleIds`, for the review page
 
+    def text(self) -> str:
+        language, program = self.language, self.program
+        label_type, label = language.labels(program.classes or [0.0])
+        has_tables = self._needs_tables()
+        values = {
+            "name": self.name,
+            "language": language,
+            "text": language.spellings["text"].literal,
+            "target": language.spellings["text"].literal(self.model.target.name),
+            "classes": list(map(label, program.classes)),
+            "label_type": label_type,
+            "columns": [(each, self._fields[each.name]) for each in program.columns],
+            "has_tables": has_tables,
+            "is_ensemble": bool(program.terms),
+            **(self._ensemble() if program.terms else self._tree()),
+            **(self._tables() if has_tables else self._ladders()),
+        }
+        folder = f"code/{language.name}"
+        body = render(f"{folder}/{'ensemble' if program.terms else 'tree'}.jinja", **values)
+        tables = render(f"{folder}/tables.jinja", **values) if has_tables else ""
+        helpers, used = needed_by(body + tables, self._helpers, language)
+        lines = map(language.comment, header(self.model))
+        parts = {"header": lines, "body": body, "tables": tables, "helpers": helpers, "used": used}
+        return render(f"{folder}/file.jinja", **values | parts, is_json_tag=is_json_tag)
 
-def _ensemble(model: Ensemble, inputs: dict[str, Input], language: Language) -> dict[str, Any]:
-    number, parts = language.spellings["number"].literal, terms(model)
-    width = len(parts[0].scores)
-    common: dict[str, Any] = {
-        "ensemble": model,
-        "scores": [term.scores[0] for term in parts],
-        "width": width,
-        "has_bias": any(model.bias),
-        "cutoff": None,
-        "link": _LINKS[model.link].format(exp=language.exp, abs=language.abs),
-    }
-    if cutoff := model.cutoff:
-        test = f"{'>=' if cutoff.inclusive else '>'} {number(cutoff.at)}"
-        common["cutoff"] = {"test": test, "chosen": model.classes.index(cutoff.label)}
-    has_timestamps = any(each.feature.kind == "timestamp" for each in inputs.values())
-    if width > 1 or has_timestamps or not language.takes_ladders(_size(model.trees, inputs, is_tree=False)):
-        leaves = [", ".join(map(number, leaf)) for term in parts for leaf in term.values.tolist()]
-        tables = _tables(model.trees, inputs, language)
-        trees = [f"{root}, {term.scores[0]}" for root, term in zip(tables["tables"].roots, parts)]
-        return common | tables | {"trees": trees, "leaves": leaves}
-    ladders = [
-        (
-            list(arms_of(term.tree, inputs, encoded=True)),
-            list(map(number, term.values[:, 0].tolist())),
-            leaf_notes(term.tree),
-        )
-        for term in parts
-    ]
-    return common | _ladders(ladders, {name: f"x[{each.slot}]" for name, each in inputs.items()}, language)
+    @property
+    def program(self) -> Program:
+        return lower(self.model)
 
+    def spelled(self, formula: Formula) -> str:
+        language, program = self.language, self.program
 
-def _ladders(
-    ladders: Sequence[tuple[list[Arm], list[str], list[str]]], references: dict[str, str], language: Language
-) -> dict[str, Any]:
-    """Spells the arms of each tree, given with the result and the note of each of its leaves."""
+        def atom(part: Atom) -> str:
+            match part:
+                case ColumnValue(name):
+                    return self._read(self._columns[name])
+                case Sum(position):
+                    total = f"sums[{position}]"
+                    return language.widened.format(total) if program.precision == "float32" else total
+                case ClassLabel(position):
+                    return language.label.format(position, name=self.name)
+                case float():
+                    return self._number(part)
+            return str(part)
 
-    def step(arm: Arm, results: list[str], notes: list[str]) -> _Step:
-        clause = arm.clause
-        test = None if clause is None else language.test(clause, references[clause.source.feature.name])
-        return _Step(
-            arm.depth, test, *((None, "") if arm.leaf is None else (results[arm.leaf], notes[arm.leaf]))
+        return fold(
+            formula, atom, lambda operation, parts: self._filled(language.operations[operation], parts)
         )
 
-    clauses = [arm.clause for arms, _, _ in ladders for arm in arms if arm.clause]
-    steps = [[step(arm, results, notes) for arm in arms] for arms, results, notes in ladders]
-    return {"tables": None, "ladders": steps, **_needs(clauses)}
+    def _filled(self, pattern: str, parts: Sequence[str]) -> str:
+        listed = ", ".join(parts) + "," * (len(parts) == 1)  # as Python's tuple of one needs
+        return pattern.format(*parts, all=listed, n=len(self.program.classes), name=self.name)
 
+    def _number(self, value: float) -> str:
+        return self.language.spellings["number"].literal(value)
 
-def _tables(trees: Sequence[Tree], inputs: dict[str, Input], language: Language) -> dict[str, Any]:
-    tables, number = tables_of(trees, inputs), language.spellings["number"].literal
-    nodes = [
-        f"{slot}, {members}, {number(threshold)}, {yes}, {no}, {missing}"
-        for slot, members, threshold, yes, no, missing in tables.nodes
-    ]
-    return {"tables": tables, "nodes": nodes, "ladders": [], **_needs([]), "used": inputs}
+    def _read(self, column: Feature) -> str:
+        quoted = self.language.spellings["text"].literal(column.name)
+        return self.language.read(_reader(column), quoted, self._fields[column.name])
 
+    @functools.cached_property
+    def _columns(self) -> dict[str, Feature]:
+        return {each.name: each for each in self.program.columns}
 
-def _needs(clauses: Sequence[Clause]) -> dict[str, Any]:
-    """What the tests call for. Linters object to a variable, a helper or an import that nothing uses."""
-    numbers = [each for each in clauses if each.type == "number"]
-    n_texts = max((len(each.values) for each in clauses if each.type == "text"), default=0)
-    return {
-        "used": {each.source.feature.name for each in clauses},
-        "compares_text": n_texts > 0,
-        "lists_text": n_texts > 1,
-        "asks_nan": any(
-            not each.values or each.or_missing != (each.relation == "none_of") for each in numbers
-        ),
-        "infinite": any(math.isinf(value) for each in numbers for value in each.values),
-    }
+    @functools.cached_property
+    def _fields(self) -> dict[str, str]:
+        return fields_of(self.model, self.language)
 
+    @functools.cached_property
+    def _helpers(self) -> dict[str, str]:
+        return helpers_of(self.language, self.name)
 
-def _size(trees: Sequence[Tree], inputs: dict[str, Input], *, is_tree: bool) -> Size:
-    def literals(nodes: Iterable[Any]) -> int:
-        tests = (node.test for node in nodes if isinstance(node, Split))
-        return sum(
-            len(each.categories) + each.n_branches if isinstance(each, Groups) else 1 for each in tests
+    @functools.cached_property
+    def _tree_names(self) -> list[str]:
+        return [self.language.tree.format(at + 1, name=self.name) for at in range(len(self.program.terms))]
+
+    def _signature(self, output: Output) -> OutputFunction:
+        name, about = self.language.case(output.function.split("_")), output.about
+        if output.classes(self.model):
+            return OutputFunction(name, f"{about} of each of CLASSES", "list")
+        kind = "number" if output.is_amount(self.model) else "id" if output is RULE_ID else "label"
+        return OutputFunction(name, about, kind)
+
+    # A single tree: its leaves hold the answers.
+
+    def _tree(self) -> dict[str, Any]:
+        [tree], (_, label) = self.program.trees, self.language.labels(self.program.classes or [0.0])
+        values, notes = PREDICTION.of_leaves(tree).tolist(), leaf_notes(tree)
+        shares = PROBABILITY.of_leaves(tree).tolist() if tree.classes else [[]] * len(values)
+        number = functools.cache(self._number)  # with many classes, nearly all shares are 0
+        positions = {each: position for position, each in enumerate(tree.classes)}
+        return {
+            "functions": list(map(self._signature, outputs_of(tree))),
+            "answers": [
+                LeafAnswer(leaf + 1, label(value), positions.get(value, 0), list(map(number, own)), note)
+                for leaf, (value, own, note) in enumerate(zip(values, shares, notes))
+            ],
+        }
+
+    # An ensemble: each output has a function that works its steps out from the sums.
+
+    def _ensemble(self) -> dict[str, Any]:
+        program = self.program
+
+        def step(name: str) -> Variable:
+            return Variable(
+                name, "list" if program.items(name) else "number", self.spelled(program.steps[name])
+            )
+
+        def function(output: Output) -> OutputFunction:
+            return self._signature(output)._replace(
+                steps=list(map(step, program.steps_for[output.name])),
+                result=self.spelled(program.outputs[output.name]),
+                note=program.notes.get(output.name),
+            )
+
+        return {
+            "functions": list(map(function, outputs_of(self.model))),
+            "start": list(map(self._number, program.start)),
+            "precision": program.precision,
+            "width": len(program.terms[0].scores),
+            "tells_leaves": self.tells_leaves,
+        }
+
+    # The trees, as ladders or as tables.
+
+    def _needs_tables(self) -> bool:
+        program = self.program
+        width = len(program.terms[0].scores) if program.terms else 1
+        parameters = [len(tested_features(term.tree)) for term in program.terms]
+        if self.tells_leaves or max(parameters, default=0) > _MOST_PARAMETERS:
+            return True
+        if width > 1 and program.precision == "float32":
+            return True
+        counts = [_n_literals(tree) + (width - 1) * tree.n_leaves for tree in program.trees]
+        n_calls = len(program.terms) + sum(parameters) // 10
+        in_answers = 0 if program.terms else program.trees[0].n_leaves * (3 + len(program.classes))
+        in_function = max(*counts, n_calls) + len(program.inputs)
+        return not self.language.takes_ladders(
+            Size(in_function, sum(counts) + len(counts), in_answers, is_tree=not program.terms)
         )
 
-    counts = [literals(outline(tree).nodes) for tree in trees]
-    in_answers = trees[0].n_leaves * (3 + len(trees[0].classes)) if is_tree else 0
-    return Size(max(max(counts) + len(inputs), len(trees)), sum(counts) + len(trees), in_answers, is_tree)
+    def _ladders(self) -> dict[str, Any]:
+        language, program = self.language, self.program
+        taken = {*language.reserved, *language.taken, *self._helpers, *self._tree_names}
+        features = {each.name: each for each in program.inputs}
+        names = identifiers(features, language.case, taken, unicode=language.has_unicode_names)
+        variables = {
+            each.name: Variable(names[each.name], self._type(each), self.spelled(formula))
+            for each, formula in program.inputs.items()
+        }
+
+        def function(name: str, tree: Tree, score: int, results: list[str], notes: list[str]) -> TreeFunction:
+            tested = {arm.condition.feature for arm in ladder(tree) if arm.condition}
+            statements = [
+                Statement(
+                    depth,
+                    None
+                    if when is None
+                    else language.test(
+                        when, features[when.feature].value_type, names[when.feature], self.name
+                    ),
+                    *((None, "") if leaf is None else (results[leaf], notes[leaf])),
+                )
+                for depth, when, leaf in ladder(tree)
+            ]
+            parameters = [variables[each.name] for each in tested_features(tree) if each.name in tested]
+            return TreeFunction(name, parameters, statements, score)
+
+        trees = [
+            function(
+                name, term.tree, term.scores[0], self._leaves(term.values.tolist()), leaf_notes(term.tree)
+            )
+            for name, term in zip(self._tree_names, program.terms)
+        ] or [function("", program.trees[0], 0, *self._rule_ids())]
+        used = {each for tree in trees for each in tree.parameters}
+        reads = [each if each in used else each._replace(name=None) for each in variables.values()]
+        return {"trees": trees, "reads": reads}
+
+    def _type(self, feature: Feature) -> str:
+        is_any = _reader(feature) == "value" and self.language.any_type
+        return self.language.any_type if is_any else self.language.spellings[feature.value_type].type
+
+    def _leaves(self, values: list[list[float]]) -> list[str]:
+        spelled = (list(map(self._number, leaf)) for leaf in values)
+        return [leaf[0] if len(leaf) == 1 else self._filled(self.language.shares, leaf) for leaf in spelled]
+
+    def _rule_ids(self) -> tuple[list[str], list[str]]:
+        """What a single tree returns from each leaf, and a note on its answer and its rows."""
+        [tree], (_, label) = self.program.trees, self.language.labels(self.program.classes or [0.0])
+        values = PREDICTION.of_leaves(tree).tolist()
+        shown = (label(each[:_LONGEST_LABEL_IN_NOTE] if isinstance(each, str) else each) for each in values)
+        notes = [", ".join(filter(None, pair)) for pair in zip(shown, leaf_notes(tree))]
+        return [str(leaf + 1) for leaf in range(len(values))], notes
+
+    def _tables(self) -> dict[str, Any]:
+        language, program = self.language, self.program
+        slots, number = slots_of(program.inputs), language.in_table or self._number
+        tables = tables_of(program.trees, slots)
+        encoded = [
+            language.encodings[each.kind].format(
+                x=self.spelled(program.inputs[each.feature]),
+                slot=each.position,
+                n=len(each.levels),
+                name=self.name,
+            )
+            for each in slots
+        ]
+        literal = {"text": language.spellings["text"].literal, "level": number}
+        return {
+            "encoded": encoded,
+            "coded": [
+                (each, list(map(literal[each.kind], each.levels))) for each in slots if each.kind in literal
+            ],
+            "trees": [],
+            "root": tables.roots[0],
+            "members": [f"{root}, {term.scores[0]}" for root, term in zip(tables.roots, program.terms)],
+            "nodes": [
+                f"{slot}, {members}, {number(threshold)}, {yes}, {no}, {missing}"
+                for slot, members, threshold, yes, no, missing in tables.nodes
+            ],
+            "sets": [", ".join(map(str, words)) for words in tables.sets],
+            "leaves": [
+                ", ".join(map(number, leaf)) for term in program.terms for leaf in term.values.tolist()
+            ],
+            "first_leaves": accumulate((tree.n_leaves for tree in program.trees[:-1]), initial=0),
+        }
+
+
+def _reader(column: Feature) -> str:
+    """A category without levels is only asked if it is there, so it may hold any "value"."""
+    return "value" if column.has_levels and not column.levels else column.value_type
+
+
+def _n_literals(tree: Tree) -> int:
+    return sum(
+        len(each.categories) + each.n_branches if isinstance(each, Groups) else 1
+        for each in split_tests(tree)
+    )

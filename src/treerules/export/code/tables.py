@@ -1,21 +1,63 @@
-"""Trees as tables, which one small loop walks. They compile quickly, and at any size."""
+"""Trees as tables, which one small loop walks. They compile quickly, and at any size.
+
+The loop sees a row as an array `x` of numbers, with NaN for missing. Each input has a slot in it:
+
+    number, boolean    itself
+    category           its position in `Slot.levels`, or their count if it is unseen
+    date               days since 1970
+    timestamp          that and, in the next slot, microseconds since midnight; one float64 cannot hold both
+"""
 
 import datetime as dt
+import functools
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 from attrs import frozen
 
-from treerules.export.code.program import Input, day_number, microseconds
+from treerules.export.code.text import c_bytes, day_number, microseconds
 from treerules.model.nodes import Groups, Split, Test, missing_branch
+from treerules.model.schema import Feature
 from treerules.model.tree import Tree, outline
 
 _WORD = 16  # bits; so no language meets a sign
 _DAY = 86_400_000_000
 
 
-class Node(NamedTuple):
+@frozen
+class Slot:
+    feature: Feature
+    position: int
+    kind: str  # "number", "text", "level" for a number that is a category, "boolean", "date", "day" or "time"
+
+    @functools.cached_property
+    def levels(self) -> list[Any]:
+        """In the order in which C searches them."""
+        if self.kind == "text":
+            return sorted(self.feature.levels, key=lambda level: c_bytes(str(level)))
+        return (
+            sorted(float(each) + 0.0 for each in self.feature.levels)
+            if self.kind == "level"
+            else [False, True]
+        )
+
+    @functools.cached_property
+    def codes(self) -> dict[Any, int]:
+        return {level: code for code, level in enumerate(self.levels)}
+
+
+def slots_of(features: Iterable[Feature]) -> list[Slot]:
+    def kinds(feature: Feature) -> list[str]:
+        if feature.has_levels and feature.value_type == "number":
+            return ["level"]
+        return ["day", "time"] if feature.kind == "timestamp" else [feature.value_type]
+
+    pairs = ((feature, kind) for feature in features for kind in kinds(feature))
+    return [Slot(feature, position, kind) for position, (feature, kind) in enumerate(pairs)]
+
+
+class TableNode(NamedTuple):
     """Asks if `x[slot] <= threshold` or, if `members` is not -1, if bit `x[slot]` of the set there is on.
 
     The three ways lead to another node or, if negative, to leaf `~way`. Leaves are counted through all trees.
@@ -32,18 +74,19 @@ class Node(NamedTuple):
 @frozen
 class Tables:
     roots: list[int]
-    nodes: list[Node]
+    nodes: list[TableNode]
     sets: list[tuple[int, ...]]  # to be laid end to end
 
 
-def tables_of(trees: Sequence[Tree], inputs: Mapping[str, Input]) -> Tables:
+def tables_of(trees: Sequence[Tree], slots: Sequence[Slot]) -> Tables:
+    inputs = {slot.feature.name: slot for slot in slots if slot.kind != "time"}
     roots: list[int] = []
-    nodes: list[Node] = []
+    nodes: list[TableNode] = []
     starts: dict[tuple[int, ...], int] = {}
     n_leaves = n_words = 0
 
     def add(*fields: float) -> int:
-        nodes.append(Node._make(fields))
+        nodes.append(TableNode._make(fields))
         return len(nodes) - 1
 
     def start_of(words: tuple[int, ...]) -> int:
@@ -59,29 +102,30 @@ def tables_of(trees: Sequence[Tree], inputs: Mapping[str, Input]) -> Tables:
             for branch, (child, group) in enumerate(zip(children, test.groups)):
                 if branch != test.default:
                     words = _bits((source.codes[each] for each in group if each is not None), source)
-                    rest = add(source.slot, start_of(words), 0.0, child, rest, missing)
+                    rest = add(source.position, start_of(words), 0.0, child, rest, missing)
             return rest
         yes, no = children
         if not isinstance(test.at, dt.date):
-            return add(source.slot, -1, test.at, yes, no, missing)
+            return add(source.position, -1, test.at, yes, no, missing)
         day = float(day_number(test.at))
         if source.feature.kind == "timestamp":
-            same_day = add(source.slot + 1, -1, float(microseconds(test.at) % _DAY), yes, no, missing)
-            yes = add(source.slot, -1, day - 1, yes, same_day, missing)
-        return add(source.slot, -1, day, yes, no, missing)
+            same_day = add(source.position + 1, -1, float(microseconds(test.at) % _DAY), yes, no, missing)
+            yes = add(source.position, -1, day - 1, yes, same_day, missing)
+        return add(source.position, -1, day, yes, no, missing)
 
     for tree in trees:
-        plan = outline(tree)
-        way = {position: ~leaf for leaf, position in enumerate(plan.leaves, n_leaves)}
-        for position in reversed(range(len(plan.nodes))):
-            if isinstance(node := plan.nodes[position], Split):
-                way[position] = lowered(node.test, [way[child] for child in plan.children[position]])
+        shape = outline(tree)
+        way = {position: ~leaf for leaf, position in enumerate(shape.leaves, n_leaves)}
+        for position in reversed(range(len(shape.nodes))):
+            if isinstance(node := shape.nodes[position], Split):
+                way[position] = lowered(node.test, [way[child] for child in shape.children[position]])
         roots.append(way[0])
-        n_leaves += len(plan.leaves)
-    return Tables(roots, nodes or [Node(0, -1, math.inf, 0, 0, 0)], list(starts))  # C has no empty array
+        n_leaves += len(shape.leaves)
+    # C has no empty array.
+    return Tables(roots, nodes or [TableNode(0, -1, math.inf, 0, 0, 0)], list(starts) or [(0,)])
 
 
-def _bits(codes: Iterable[int], source: Input) -> tuple[int, ...]:
+def _bits(codes: Iterable[int], source: Slot) -> tuple[int, ...]:
     """With room for the code of unseen values."""
     words = [0] * (len(source.levels) // _WORD + 1)
     for code in codes:

@@ -1,5 +1,6 @@
-"""Users' text as literals and names. The result is the same on every host."""
+"""Values as literals, and users' text as names. The result is the same on every host."""
 
+import datetime as dt
 import math
 import re
 import unicodedata
@@ -7,20 +8,11 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
 from treerules.errors import TreeRulesError
+from treerules.export.header import UNICODE, is_printable
 
-_UNICODE = unicodedata.ucd_3_2_0  # the one version that every Python has, and every compiler knows
 _SHORT_ESCAPES = {"\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 _LONGEST_NAME = 32
-
-
-def is_printable(character: str) -> bool:
-    return character == " " or _UNICODE.category(character)[0] not in "CZ"
-
-
-def code_point(character: str) -> str:
-    """The escape of Python and Go."""
-    point = ord(character)
-    return f"\\x{point:02x}" if point < 0x80 else f"\\u{point:04x}" if point <= 0xFFFF else f"\\U{point:08x}"
+EPOCH = dt.datetime(1970, 1, 1)
 
 
 def utf16(character: str) -> str:
@@ -83,10 +75,8 @@ def identifiers(
     taken, found = set(reserved), {}
     counts: dict[str, int] = {}
     for name in names:
-        letters = _UNICODE.normalize("NFKC" if unicode else "NFKD", name)
-        kept = (
-            each if _is_letter(each, unicode) else " " for each in letters if not _UNICODE.combining(each)
-        )
+        letters = UNICODE.normalize("NFKC" if unicode else "NFKD", name)
+        kept = (each if _is_letter(each, unicode) else " " for each in letters if not UNICODE.combining(each))
         words = "".join(kept)[:_LONGEST_NAME].split()
         stem = case(words if words and not words[0][0].isdigit() else ["x", *words])
         if not (stem.isidentifier() and unicodedata.is_normalized("NFKC", stem)):
@@ -103,4 +93,25 @@ def identifiers(
 def _is_letter(character: str, unicode: bool) -> bool:
     if character.isascii():
         return character.isalnum()
-    return unicode and _UNICODE.category(character) in ("Lu", "Ll", "Lo") and character.isalpha()
+    return unicode and UNICODE.category(character) in ("Lu", "Ll", "Lo") and character.isalpha()
+
+
+def day_number(moment: dt.date) -> int:
+    return moment.toordinal() - EPOCH.toordinal()
+
+
+def microseconds(moment: dt.date) -> int:
+    """Since 1970."""
+    if not isinstance(moment, dt.datetime):
+        moment = dt.datetime.combine(moment, dt.time())
+    return (moment - EPOCH) // dt.timedelta(microseconds=1)
+
+
+def c_bytes(text: str) -> bytes:
+    """A C string cannot hold NUL, so it is written as in modified UTF-8."""
+    return text.encode(errors="surrogatepass").replace(b"\0", b"\xc0\x80")
+
+
+def as_json_number(value: float) -> str:
+    """For tables that are text. Python and Java both read this spelling of infinity."""
+    return number_literal("Infinity", "-Infinity")(value)

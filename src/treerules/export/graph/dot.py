@@ -3,8 +3,7 @@
 import textwrap
 import unicodedata
 
-from treerules.analysis.display.evidence import Evidence
-from treerules.analysis.display.footnotes import footnotes
+from treerules.analysis.footnotes import footnotes
 from treerules.export.colours import node_colours
 from treerules.export.graph.labels import Labels
 from treerules.export.graph.layout import node_centres
@@ -13,7 +12,8 @@ from treerules.export.visible import visible_nodes
 from treerules.model.nodes import Leaf
 from treerules.model.scalars import Label
 from treerules.model.tree import Tree, outline
-from treerules.regions.wording import MOST_CATEGORIES, check_most
+from treerules.words.branches import MOST_CATEGORIES, check_most
+from treerules.words.figures import NodeFigures
 
 _MOST_LAID_OUT = 1000
 """A graph with more nodes than this brings its own layout."""
@@ -36,10 +36,10 @@ def to_dot(
     The options are those of `to_text`. `percentages` shows shares of rows in place of impurity and counts, as
     `plain` and `label` do unless it is False.
     """
-    plan = outline(tree)
+    shape = outline(tree)
     check_most(max_categories)
     percentages = (plain or label is not None) if percentages is None else percentages
-    labels = Labels(Evidence(tree, label, plain), percentages, max_categories)
+    labels = Labels(NodeFigures(tree, label, plain), percentages, max_categories)
     edges: dict[int, str] = {}  # by the child that they lead to
     nodes, styles = {}, []
     for position, node, note in visible_nodes(tree, max_depth):
@@ -51,9 +51,9 @@ def to_dot(
             styles.append("filled,dashed")
         else:
             styles.append("filled")
-            edges.update(zip(plan.children[position], map(_legible, labels.edges(position, node))))
+            edges.update(zip(shape.children[position], map(_legible, labels.edges(position, node))))
     colours = node_colours(tree, label)
-    centres = node_centres(plan, nodes, edges) if len(nodes) > _MOST_LAID_OUT else {}
+    centres = node_centres(shape, nodes, edges) if len(nodes) > _MOST_LAID_OUT else {}
     notes = [textwrap.fill(note, _NOTE_WIDTH) for note in footnotes(tree, label=label, plain=plain)]
     # A footnote needs a frame around the rest, and only Graphviz's own layout can place one.
     title, footnote = ([labels.title(), *notes], []) if centres else ([labels.title()], notes)
@@ -63,7 +63,7 @@ def to_dot(
         for (node, text), style in zip(nodes.items(), styles)
     )
     edge_statements = (
-        f"n{plan.parents[end]} -> n{end} [label={_quoted(text)}]" for end, text in edges.items()
+        f"n{shape.parents[end]} -> n{end} [label={_quoted(text)}]" for end, text in edges.items()
     )
     return render(
         "dot.jinja",

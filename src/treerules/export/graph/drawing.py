@@ -12,7 +12,7 @@ from treerules.export.graph.dot import to_dot
 from treerules.model.files import FilePath, replacing
 from treerules.model.scalars import Label
 from treerules.model.tree import Tree
-from treerules.regions.wording import MOST_CATEGORIES
+from treerules.words.branches import MOST_CATEGORIES
 
 _DEPTH = Option("max_depth")
 

@@ -14,7 +14,7 @@ _WIDE = ascii_uppercase + "?"
 _WIDTH_OF_CODE = np.array([_WIDE_LETTER if chr(code) in _WIDE else _LETTER for code in range(128)], np.uint8)
 
 
-def node_centres(plan: Outline, nodes: Mapping[int, str], edges: Mapping[int, str]) -> dict[int, str]:
+def node_centres(shape: Outline, nodes: Mapping[int, str], edges: Mapping[int, str]) -> dict[int, str]:
     """For the nodes that have a label, in preorder, "x,y". `edges` has the label of the edge to each.
 
     Each subtree has a column to itself, and each depth a band for edge labels above a band for nodes.
@@ -23,12 +23,12 @@ def node_centres(plan: Outline, nodes: Mapping[int, str], edges: Mapping[int, st
     edge_widths, edge_heights = _sizes(edges.get(node, "") for node in nodes)
     # Labels sit halfway along their edges, where siblings are half as far apart.
     least = (np.maximum(node_widths, 2 * edge_widths) + _GAP).tolist()
-    depths = np.array(plan.depths)[list(nodes)]
+    depths = np.array(shape.depths)[list(nodes)]
     bands = np.zeros((depths.max() + 1, 2), np.int64)
     np.maximum.at(bands[:, 0], depths, edge_heights + _GAP)
     np.maximum.at(bands[:, 1], depths, node_heights + _GAP)
     heights = bands[:, 1] // 2 - bands.sum(1).cumsum()
-    columns = _column_centres(plan.parents, list(nodes), least)
+    columns = _column_centres(shape.parents, list(nodes), least)
     return {node: f"{x},{y}" for node, x, y in zip(nodes, columns, heights[depths].tolist())}
 
 

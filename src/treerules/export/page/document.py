@@ -3,25 +3,29 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from treerules.analysis.rates import class_position, whole_stats
-from treerules.analysis.rules import rule_numbered
+from treerules.analysis.rules import rule_numbered, rules
 from treerules.errors import Option, TreeRulesError
-from treerules.export.code.source import to_code
-from treerules.export.page.form import fields, leaf_finder
-from treerules.export.page.gains import gains
-from treerules.export.page.importance import importance_bars
-from treerules.export.page.queries import chosen_dialects, queries
+from treerules.export.code.languages.javascript import JAVASCRIPT
+from treerules.export.code.source import Module
+from treerules.export.page.form import fields
 from treerules.export.page.rule_list import rule_list
 from treerules.export.page.samples import Holdout, labelled_tallies, with_figures
-from treerules.export.page.scores import scores
-from treerules.export.page.trees import shown_trees, tree_views
+from treerules.export.page.scores import gains, importance_bars, scores
+from treerules.export.page.trees import MOST_LEAVES, shown_trees, tree_views
 from treerules.export.rendering import render
+from treerules.export.sql.case import to_where
+from treerules.export.sql.dialects import DIALECTS, dialect_named
+from treerules.export.sql.select import to_select
 from treerules.model.ensemble import Ensemble, Model, summary
 from treerules.model.fingerprint import fingerprint
-from treerules.model.scalars import Label
+from treerules.model.rates import class_position, whole_stats
+from treerules.model.scalars import Label, as_tuple
 from treerules.model.stats import ClassStats
 from treerules.model.tree import Tree, check_model, check_tree
-from treerules.regions.wording import show_percent, show_text, show_value
+from treerules.words.numbers import show_percent, show_text, show_value
+
+_USUAL = "postgres"
+_MOST_LEAVES_IN_ALL_DIALECTS = 100
 
 
 def to_html(
@@ -70,8 +74,7 @@ def to_html(
         names=segment_names,
         fields=inputs,
         queries=queries(model, dialects, label),
-        predictor=to_code(model, "javascript"),
-        leaf_finder=to_code(leaf_finder(trees), "javascript") if isinstance(model, Ensemble) else None,
+        predictor=Module(model, JAVASCRIPT, "model", tells_leaves=isinstance(model, Ensemble)).text(),
         percent=show_percent,
     )
 
@@ -83,7 +86,7 @@ def _class_of_interest(model: Model, label: Label | None) -> Label | None:
         return None
     if set(model.classes) == {0, 1}:
         return max(model.classes)
-    whole = whole_stats(model if isinstance(model, Tree) else model.trees[0])
+    whole = whole_stats(model.members[0])
     is_first_rarer = isinstance(whole, ClassStats) and whole.weights[0] < whole.weights[1]
     return model.classes[0 if is_first_rarer else 1]
 
@@ -99,3 +102,32 @@ def _checked_names(model: Model, names: Mapping[int, str]) -> dict[int, str]:
     if names:
         check_tree(model)
     return {}
+
+
+def chosen_dialects(model: Model, dialect: str | Sequence[str] | None) -> dict[str, bool]:
+    """Each with whether it was asked for. Unasked, there are only as many as keep the page light."""
+    if dialect is not None:
+        asked = [dialect] if isinstance(dialect, str) else as_tuple(dialect, "dialect")
+        if not asked:
+            raise TreeRulesError(Option("dialect", bare=True), " is empty. Name one, or leave it out.")
+        return {dialect_named(name).name: True for name in asked}
+    if model.n_leaves <= _MOST_LEAVES_IN_ALL_DIALECTS:
+        return dict.fromkeys([_USUAL, *sorted(DIALECTS)], False)
+    return {_USUAL: False} if model.n_leaves <= MOST_LEAVES else {}
+
+
+def queries(model: Model, dialects: dict[str, bool], label: Label | None) -> list[dict[str, Any]]:
+    """For each dialect a SELECT and each rule's predicate, or else why it cannot hold this model."""
+    listed = rules(model) if isinstance(model, Tree) else ()
+    outputs = ["prediction", *["probability"] * (label is not None), *["rule_id"] * bool(listed)]
+    found: list[dict[str, Any]] = []
+    for dialect, is_asked_for in dialects.items():
+        try:
+            select = to_select(model, dialect, "your_table", outputs=outputs, label=label)
+            predicates = [to_where(rule, dialect) for rule in listed]
+            found.append({"dialect": dialect, "select": select, "predicates": predicates})
+        except TreeRulesError as refusal:
+            if is_asked_for:
+                raise
+            found.append({"dialect": dialect, "refusal": str(refusal)})
+    return found

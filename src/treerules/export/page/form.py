@@ -4,13 +4,11 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from treerules.model.ensemble import Ensemble, Model
-from treerules.model.nodes import FlatNode, Leaf, Node
+from treerules.model.ensemble import Model
 from treerules.model.scalars import Label
-from treerules.model.schema import Feature, Target
-from treerules.model.traversal import map_nodes
-from treerules.model.tree import Tree, tested_features
-from treerules.regions.wording import show_text, show_value
+from treerules.model.schema import Feature
+from treerules.model.tree import tested_features
+from treerules.words.numbers import show_text, show_value
 
 
 def fields(model: Model, by_importance: Sequence[str]) -> list[dict[str, Any]]:
@@ -33,21 +31,3 @@ def _choices(feature: Feature) -> list[tuple[Label, str]]:
     others: Iterator[Any] = map(str, itertools.count()) if feature.value_type == "text" else itertools.count()
     unseen = next(value for value in others if value not in feature.levels)
     return [*((level, show_value(level)) for level in feature.levels), (unseen, "(any other value)")]
-
-
-def leaf_finder(trees: Sequence[Tree]) -> Ensemble:
-    """A model with a raw score for each tree: the position, in its outline, of the leaf that a row reaches.
-
-    An ensemble's own export tells only the sum.
-    """
-
-    def numbered(position: int, node: Node) -> FlatNode:
-        return Leaf(float(position)) if isinstance(node, Leaf) else (node.test, None)
-
-    features, positions = trees[0].features, Target("position", "regression")
-    return Ensemble(
-        (Tree(map_nodes(tree, numbered), features, positions) for tree in trees),
-        features,
-        Target("tree", "classification", range(len(trees) + 1)),  # one spare, as a softmax needs two
-        link="softmax",
-    )

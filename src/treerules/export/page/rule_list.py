@@ -6,17 +6,18 @@ from typing import Any, NamedTuple
 
 from attrs import frozen
 
-from treerules.analysis.display.evidence import Evidence
-from treerules.analysis.rates import wilson_interval
 from treerules.analysis.rule_table import rule_table
 from treerules.analysis.rules import plain_conditions, rules
 from treerules.data.tables import Columns
 from treerules.export.colours import node_colours
 from treerules.export.page.samples import HOLDOUT, TRAINING, Holdout, show_size
 from treerules.export.page.trees import MOST_CATEGORIES, unit_of
+from treerules.model.rates import wilson_interval
 from treerules.model.scalars import Label
 from treerules.model.tree import Tree, leaves, outline
-from treerules.regions.wording import describe, show_percent, show_rounded, show_value
+from treerules.words.branches import describe
+from treerules.words.figures import NodeFigures
+from treerules.words.numbers import show_percent, show_rounded, show_value
 
 
 class Cell(NamedTuple):
@@ -26,13 +27,13 @@ class Cell(NamedTuple):
     trend: int = 0  # 1 or -1 where a holdout's interval lies wholly above or below that of training
 
 
-class Column(NamedTuple):
+class Heading(NamedTuple):
     title: str
     sample: str
     cells: list[Cell]
 
 
-class Line(NamedTuple):
+class RuleLine(NamedTuple):
     rule_id: int
     plain: list[str]
     exact: list[str]
@@ -43,8 +44,8 @@ class Line(NamedTuple):
 
 @frozen
 class RuleList:
-    lines: list[Line]
-    columns: list[Column]
+    lines: list[RuleLine]
+    columns: list[Heading]
     psi: float | None  # the population stability index
     chance_psi: float | None
 
@@ -81,10 +82,10 @@ def _holdout_table(tree: Tree, holdout: Holdout, label: Label | None) -> Columns
     )
 
 
-def _lines(tree: Tree, label: Label | None) -> Iterator[Line]:
-    evidence, colours = Evidence(tree, plain=True), node_colours(tree, label)
+def _lines(tree: Tree, label: Label | None) -> Iterator[RuleLine]:
+    evidence, colours = NodeFigures(tree, plain=True), node_colours(tree, label)
     for rule, leaf, position in zip(rules(tree), leaves(tree), outline(tree).leaves):
-        yield Line(
+        yield RuleLine(
             rule.id,
             [describe(each, most=MOST_CATEGORIES) for each in plain_conditions(rule)],
             list(map(describe, rule.conditions)),
@@ -111,18 +112,18 @@ def _figures(
     unit: str,
     label: Label | None,
     before: Sequence[tuple[Any, Any]] | None = None,
-) -> Iterator[Column]:
+) -> Iterator[Heading]:
     sizes = [show_size(weight or 0, unit) for weight in table["support"]]
-    yield Column("Share", sample, _cells(table["share"], show_percent, sizes))
+    yield Heading("Share", sample, _cells(table["share"], show_percent, sizes))
     if "confidence" in table:
         title = "Right" if label is None else f"Rate of {show_value(label)}"
-        yield Column(title, sample, _rates(table, unit, before))
+        yield Heading(title, sample, _rates(table, unit, before))
     if "mean" in table:
         spreads = [None if rows == 1 else spread for rows, spread in zip(table["support"], table["spread"])]
-        yield Column("Mean", sample, _cells(table["mean"], show_rounded, _details(spreads, "sd {}")))
+        yield Heading("Mean", sample, _cells(table["mean"], show_rounded, _details(spreads, "sd {}")))
     if "event_rate" in table:
         events = _details(table["events"], "events: {}")
-        yield Column("Event rate", sample, _cells(table["event_rate"], show_rounded, events))
+        yield Heading("Event rate", sample, _cells(table["event_rate"], show_rounded, events))
 
 
 def _intervals(table: Columns, unit: str) -> list[tuple[Any, Any]]:
@@ -146,19 +147,19 @@ def _rates(table: Columns, unit: str, before: Sequence[tuple[Any, Any]] | None) 
     return list(map(cell, table.get("rate", table["confidence"]), intervals, before or intervals))
 
 
-def _ranking(sample: str, table: Columns, label: Label | None) -> Iterator[Column]:
+def _ranking(sample: str, table: Columns, label: Label | None) -> Iterator[Heading]:
     if "probability" in table:
-        yield Column("Probability", "model", _cells(table["probability"], show_percent))
+        yield Heading("Probability", "model", _cells(table["probability"], show_percent))
     if label is not None:
-        yield Column("Lift", sample, _cells(table["lift"], "{:.2f}".format))
-        yield Column("Capture", sample, _cells(table["capture"], show_percent))
+        yield Heading("Lift", sample, _cells(table["lift"], "{:.2f}".format))
+        yield Heading("Capture", sample, _cells(table["capture"], show_percent))
 
 
-def _drift(table: Columns) -> Iterator[Column]:
+def _drift(table: Columns) -> Iterator[Heading]:
     if shifts := table.get("rate_shift") or table.get("confidence_shift"):
-        yield Column("Change", "points", _cells(shifts, lambda shift: f"{100 * shift:+z.1f}"))
+        yield Heading("Change", "points", _cells(shifts, lambda shift: f"{100 * shift:+z.1f}"))
     elif shifts := table.get("mean_shift") or table.get("event_rate_shift"):
         largest = max((abs(shift) for shift in shifts if shift), default=1)
         decimals = max(0, 2 - Decimal(largest).adjusted())  # alike in the whole column
-        yield Column("Change", "", _cells(shifts, f"{{:+z,.{decimals}f}}".format))
-    yield Column("Drift", "PSI", _cells(table["psi"], "{:.3f}".format))
+        yield Heading("Change", "", _cells(shifts, f"{{:+z,.{decimals}f}}".format))
+    yield Heading("Drift", "PSI", _cells(table["psi"], "{:.3f}".format))

@@ -5,22 +5,22 @@ from typing import Any
 import numpy as np
 from attrs import evolve, frozen
 
-from treerules.analysis.display.evidence import has_spread
-from treerules.analysis.edits.recounting import Sample
-from treerules.analysis.rates import whole_stats
+from treerules.analysis.edits.recounting import CountedRows
 from treerules.errors import Option, TreeRulesError
 from treerules.model.ensemble import Model
+from treerules.model.rates import whole_stats
 from treerules.model.stats import ClassStats, RateStats
 from treerules.model.tree import Tree, leaves
-from treerules.regions.wording import show_rounded
 from treerules.scoring.tally import ClassTally, Tally, ValueTally, column_names, is_poisson
+from treerules.words.figures import has_spread
+from treerules.words.numbers import show_rounded
 
 TRAINING, HOLDOUT = "training", "holdout"
 
 
 @frozen(eq=False)
 class Holdout:
-    sample: Sample
+    sample: CountedRows
     tally: Tally
     unit: str  # what its weight counts
     is_like_training: bool  # every leaf has as many rows as in training, so they are hardly new ones
@@ -33,7 +33,7 @@ class Holdout:
                     Option(name, bare=True), " is about the rows of data. Give data, or leave it out."
                 )
             return None
-        sample = Sample.of(model, data, **options)
+        sample = CountedRows.of(model, data, **options)
         is_optional = isinstance(model, Tree) and options["target"] is None  # shares alone show drift
         if is_optional and model.target.name not in column_names(sample.rows, model):
             sample = evolve(sample, target=None)
@@ -76,7 +76,7 @@ def training_tally(model: Model) -> Tally | None:
 
 def with_figures(model: Model, holdout: Holdout | None) -> tuple[Model, str | None]:
     """The model with statistics in its nodes, and whose they are. A tree without any takes the holdout's."""
-    if whole_stats(model if isinstance(model, Tree) else model.trees[0]):
+    if whole_stats(model.members[0]):
         return model, TRAINING
     if isinstance(model, Tree) and holdout and holdout.has_target:
         return holdout.sample.counted(model), HOLDOUT

@@ -2,18 +2,21 @@
 
 import math
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from attrs import frozen
 
+from treerules.arrays import Array
+from treerules.errors import TreeRulesError
 from treerules.model.criteria import poisson_deviance
 from treerules.model.ensemble import Model
-from treerules.model.outputs import PREDICTION
+from treerules.model.outputs import PREDICTION, PROBABILITY
 from treerules.model.scalars import Label
-from treerules.regions.wording import show_percent, show_rounded, show_value
 from treerules.scoring.metrics import METRICS
+from treerules.scoring.predict import importances
 from treerules.scoring.tally import ClassTally, Tally, ValueTally, is_poisson
+from treerules.words.numbers import show_percent, show_rounded, show_text, show_value
 
 
 @frozen
@@ -150,3 +153,44 @@ def scores(model: Model, tallies: Mapping[str, Tally], label: Label | None) -> l
 
     measures = _OF_CLASSES if model.classes else _OF_EVENTS if is_poisson(model) else _OF_VALUES
     return [each for each in map(score, (*measures, *_OF_LABEL * (label is not None))) if each.results]
+
+
+class Bar(NamedTuple):
+    feature: str
+    words: str
+    share: float
+
+
+def importance_bars(model: Model) -> list[Bar]:
+    """Largest first. A model without statistics has none."""
+    try:
+        shares = importances(model)
+    except TreeRulesError:
+        return []
+    return [Bar(name, show_text(name), share) for name, share in shares.items() if share]
+
+
+def gains(model: Model, tallies: Mapping[str, Tally], label: Label | None) -> dict[str, list[float]]:
+    """For each sample, the share of the class, or of the target's total, in the top 0%, 1%, ... 100% of rows.
+
+    Rows that tie come in no order, so the curve crosses them in a straight line. A point for each row would
+    put the rows' own targets into the page.
+    """
+    curves = {}
+    for name, found in tallies.items():
+        ranks, amounts = _ranks_and_amounts(model, found, label)
+        if amounts.any() and amounts.min() >= 0:  # a total of both signs has no shares
+            order = np.unique(-ranks, return_inverse=True)[1]
+            rows, caught = (np.bincount(order + 1, each).cumsum() for each in (found.weight, amounts))
+            curves[name] = np.interp(np.linspace(0, 1, 101), rows / rows[-1], caught / caught[-1]).tolist()
+    return curves
+
+
+def _ranks_and_amounts(model: Model, found: Tally, label: Label | None) -> tuple[Array, Array]:
+    if isinstance(found, ValueTally):
+        return found.answers(model, PREDICTION), found.weight * found.mean
+    if label is None:
+        return np.zeros(0), np.zeros(0)
+    assert isinstance(found, ClassTally)
+    column = model.classes.index(label)
+    return found.answers(model, PROBABILITY)[:, column], found.weights[:, column]

@@ -4,19 +4,20 @@ from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from treerules.analysis.display.evidence import Evidence
-from treerules.analysis.display.footnotes import footnotes
-from treerules.analysis.rates import class_rates, whole_stats
+from treerules.analysis.footnotes import footnotes
 from treerules.export.colours import node_colours
 from treerules.model.ensemble import Ensemble, Model
-from treerules.model.impurity import answers
+from treerules.model.impurity import node_answers
 from treerules.model.nodes import Leaf, Split
+from treerules.model.rates import class_rates, whole_stats
 from treerules.model.scalars import Label
 from treerules.model.stats import ClassStats, RateStats, ValueStats
 from treerules.model.tree import Tree, outline
 from treerules.regions.conditions import branch_conditions
 from treerules.regions.plain import plain_branches
-from treerules.regions.wording import describe, show_percent, show_rounded, show_value
+from treerules.words.branches import describe
+from treerules.words.figures import NodeFigures
+from treerules.words.numbers import show_percent, show_rounded, show_value
 
 MOST_LEAVES = 50_000
 """Of an ensemble, the page shows as many trees as have this many leaves."""
@@ -41,17 +42,15 @@ class _Node(NamedTuple):
 
 
 def shown_trees(model: Model) -> Sequence[Tree]:
-    if isinstance(model, Tree):
-        return [model]
-    totals = accumulate(tree.n_leaves for tree in model.trees)
-    return model.trees[: max(1, sum(total <= MOST_LEAVES for total in totals))]
+    totals = accumulate(tree.n_leaves for tree in model.members)
+    return model.members[: max(1, sum(total <= MOST_LEAVES for total in totals))]
 
 
 def tree_views(model: Model, trees: Sequence[Tree], label: Label | None) -> list[dict[str, Any]]:
     def view(number: int, tree: Tree) -> dict[str, Any]:
         own = label if tree.classes else None
         adds = (
-            isinstance(model, Ensemble) and not tree.classes and (model.divisor == 1 or bool(model.classes))
+            isinstance(model, Ensemble) and not tree.classes and (not model.is_forest or bool(model.classes))
         )
         title, levels, show = _scores(tree) if adds else _levels(tree, own)
         return {
@@ -96,7 +95,7 @@ def _levels(tree: Tree, label: Label | None) -> _Levels:
     if label is not None:
         rates = [each.rate for each in class_rates(tree, label)]
         return f"Rate of {show_value(label)}", rates, lambda _, rate: show_percent(rate)
-    chosen: Sequence[Any] = answers(tree)
+    chosen: Sequence[Any] = node_answers(tree)
     shares = [
         each.weights[tree.classes.index(answer)] / each.weight if isinstance(each, ClassStats) else None
         for each, answer in zip(stats, chosen)
@@ -107,37 +106,37 @@ def _levels(tree: Tree, label: Label | None) -> _Levels:
 def _nodes(
     tree: Tree, label: Label | None, levels: list[float | None], show: Callable[[int, float], str], adds: bool
 ) -> list[_Node]:
-    plan, evidence, whole = outline(tree), Evidence(tree, plain=True), whole_stats(tree)
+    shape, figures, whole = outline(tree), NodeFigures(tree, plain=True), whole_stats(tree)
     branches, colours = _branches(tree), node_colours(tree, label)
     largest = max((abs(level) for level in levels if level), default=1)
 
     def described(position: int) -> _Node:
-        node, level, (plain, exact) = plan.nodes[position], levels[position], branches[position]
+        node, level, (plain, exact) = shape.nodes[position], levels[position], branches[position]
         share = node.stats.weight / whole.weight if node.stats and whole and whole.weight else None
         is_leaf = isinstance(node, Leaf)
         return _Node(
-            plan.parents[position],
+            shape.parents[position],
             plain,
             None if exact == plain else exact,
             node.test.feature if isinstance(node, Split) else None,
-            evidence.answer(node) if isinstance(node, Leaf) else None,
+            figures.answer(node) if isinstance(node, Leaf) else None,
             colours[position] if is_leaf else None,
-            evidence.size(node.stats) if node.stats and not adds else "",
+            figures.size(node.stats) if node.stats and not adds else "",
             share and round(share, 3),
             "" if share is None else show_percent(share),
             level and round(level / largest, 3),
             "" if level is None else show(position, level),
         )
 
-    return list(map(described, range(len(plan.nodes))))
+    return list(map(described, range(len(shape.nodes))))
 
 
 def _branches(tree: Tree) -> dict[int, tuple[str, str]]:
     """For each node, the plain and the exact words of the branch that leads to it."""
-    plan, words = outline(tree), {0: ("All rows", "All rows")}
-    for position, node in enumerate(plan.nodes):
+    shape, words = outline(tree), {0: ("All rows", "All rows")}
+    for position, node in enumerate(shape.nodes):
         if isinstance(node, Split):
             conditions = zip(plain_branches(tree, position), branch_conditions(node.test))
-            for child, (plain, exact) in zip(plan.children[position], conditions):
+            for child, (plain, exact) in zip(shape.children[position], conditions):
                 words[child] = describe(plain, most=MOST_CATEGORIES), describe(exact)
     return words

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from attrs import frozen
 
-from treerules.export.ladder import ladder
 from treerules.export.sql.predicates import Writer, all_of
 from treerules.export.sql.sums import SUBROUTINE_SIZE
 from treerules.model.tree import Tree
 from treerules.regions.conditions import Condition
+from treerules.regions.ladder import ladder
 
-Arm = tuple[int, str | None, int | None]
+When = tuple[int, str | None, int | None]
 """Its depth, its predicate unless it is an ELSE, and its leaf unless a CASE follows."""
 
 _CALL_SIZE = 500
@@ -54,7 +54,7 @@ def case_of(tree: Tree, writer: Writer, margin: str = "") -> Case:
     return Case([*texts, text], leaves)
 
 
-def _parts(arms: Sequence[Arm]) -> tuple[set[int], set[int]]:
+def _parts(arms: Sequence[When]) -> tuple[set[int], set[int]]:
     """The first arms of chains that are too long to compile in place, and the arms where they are cut."""
     parted, cuts = set(), set()
     chains: list[list[tuple[int, int]]] = []  # that are open: the position and size of each WHEN
@@ -79,18 +79,18 @@ def _parts(arms: Sequence[Arm]) -> tuple[set[int], set[int]]:
     return parted, cuts
 
 
-def _arms(tree: Tree, writer: Writer) -> Iterator[Arm]:
+def _arms(tree: Tree, writer: Writer) -> Iterator[When]:
     """Where no CASE may open, arms repeat what leads to them."""
     deepest = writer.dialect.nesting - 1
     repeated: list[Condition] = []
-    for rung in ladder(tree):
-        if rung.depth < deepest:
+    for arm in ladder(tree):
+        if arm.depth < deepest:
             repeated.clear()
-            yield rung.depth, None if rung.condition is None else writer.sql(rung.condition), rung.leaf
+            yield arm.depth, None if arm.condition is None else writer.predicate(arm.condition).sql, arm.leaf
             continue
-        del repeated[rung.depth - deepest :]
-        conditions = repeated if rung.condition is None else [*repeated, rung.condition]
-        if rung.leaf is None:
+        del repeated[arm.depth - deepest :]
+        conditions = repeated if arm.condition is None else [*repeated, arm.condition]
+        if arm.leaf is None:
             repeated = conditions
         else:
-            yield deepest, all_of(map(writer.predicate, conditions)).sql if conditions else None, rung.leaf
+            yield deepest, all_of(map(writer.predicate, conditions)).sql if conditions else None, arm.leaf

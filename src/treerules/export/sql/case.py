@@ -7,18 +7,18 @@ from treerules.errors import Option, TreeRulesError, warn
 from treerules.export.sql.arms import case_of
 from treerules.export.sql.dialect import Dialect
 from treerules.export.sql.dialects import dialect_named
-from treerules.export.sql.embedding import escaped
+from treerules.export.sql.formulas import Adder, Speller
+from treerules.export.sql.literals import escaped
 from treerules.export.sql.predicates import Writer, all_of, feature_columns
-from treerules.export.sql.scores import Arithmetic, addends
 from treerules.model.ensemble import Ensemble, Model
+from treerules.model.formula import Formula, Sum
 from treerules.model.outputs import Output, choose_output, leaf_outputs
+from treerules.model.program import lower
 from treerules.model.scalars import Label
 from treerules.model.tree import Tree, tested_features
-from treerules.model.unchecked import collector_paused
 from treerules.regions.boxes import Region
 
 
-@collector_paused()
 def to_sql(
     tree: Model,
     dialect: str,
@@ -40,7 +40,7 @@ def to_sql(
     spelling = spelling_of(dialect, readable)
     writer = Writer.of(spelling, tested_features(tree), feature_columns(tree.features, columns), alias)
     if isinstance(tree, Ensemble):
-        sql = _summed(Arithmetic(tree, dialect_named(dialect)), chosen, column, writer)
+        sql = _summed(Adder(lower(tree), dialect_named(dialect)), chosen, column, writer)
     else:
         sql = expression(tree, leaf_outputs(tree, output, label), writer)
     check_size(sql, spelling, tree)
@@ -60,7 +60,7 @@ def expression(
     return writer.dialect.double_result.format(sql) if isinstance(answers[0], float) else sql
 
 
-def _summed(steps: Arithmetic, output: Output, column: int | None, writer: Writer) -> str:
+def _summed(adder: Adder, output: Output, column: int | None, writer: Writer) -> str:
     for path in (path for path in writer.paths.values() if path[0].lower().startswith("treerules_")):
         raise TreeRulesError(
             f"The SQL's own names begin with treerules_, and would hide {path[0]!r}. Give the table another ",
@@ -68,14 +68,14 @@ def _summed(steps: Arithmetic, output: Output, column: int | None, writer: Write
             ", or use to_select().",
         )
     inner, enclosed = writer.bound()
-    cases = addends(steps.model, inner, steps.dialect, steps.scores_behind(output, column))
-    if (count := max(map(len, cases.values()))) > steps.most_terms:
+    cases = adder.addends(inner, adder.sums_behind([(output.name, column)]))
+    if (count := max(map(len, cases.values()))) > adder.most_terms:
         raise TreeRulesError(
-            f"One expression in {steps.dialect.name} can add up {steps.most_terms:,} trees, and this one has "
+            f"One expression in {adder.dialect.name} can add up {adder.most_terms:,} trees, and this one has "
             f"{count:,}. Use to_select(), which adds them in stages."
         )
-    raw = {at: steps.raw_score(steps.total(steps.start(at), each), at) for at, each in cases.items()}
-    return enclosed(steps.output(output, column, raw))
+    sums: dict[Formula, str] = {Sum(at): adder.total(adder.start(at), each) for at, each in cases.items()}
+    return enclosed(Speller(adder.program, adder.dialect, sums, column).output(output.name))
 
 
 def to_where(

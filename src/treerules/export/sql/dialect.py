@@ -14,24 +14,24 @@ from treerules.export.sql import literals
 from treerules.export.sql.sums import Sums
 from treerules.model.schema import ValueType
 
-Cells = Sequence[Sequence[str]]
+Literals = Sequence[Sequence[str]]
 """Rows of literals."""
 _LEAST_NORMAL = sys.float_info.min
 
 
-def column_names(rows: Cells) -> list[str]:
+def column_names(rows: Literals) -> list[str]:
     return [f"column{at}" for at in range(1, len(rows[0]) + 1)]
 
 
-def tuples(rows: Cells) -> str:
+def tuples(rows: Literals) -> str:
     return ",".join(f"({','.join(row)})" for row in rows)
 
 
-def values_rows(rows: Cells) -> str:
+def values_rows(rows: Literals) -> str:
     return f"(VALUES {tuples(rows)}) AS v ({', '.join(column_names(rows))})"
 
 
-def union_rows(rows: Cells) -> str:
+def union_rows(rows: Literals) -> str:
     first = [f"{cell} AS {name}" for cell, name in zip(rows[0], column_names(rows))]
     return f"({' UNION ALL '.join('SELECT ' + ','.join(row) for row in [first, *rows[1:]])}) AS v"
 
@@ -120,7 +120,7 @@ class Dialect:
 
     # Rows written into a query
     types: Types = Types()
-    rows: Callable[[Cells], str] = values_rows  # a FROM item `v`, with `column_names`
+    rows: Callable[[Literals], str] = values_rows  # a FROM item `v`, with `column_names`
     timestamp_cell: str | None = None  # if `timestamp` is not the moment itself
     no_rows: str = "{0} WHERE 1 = 0"  # of a FROM item called t
     subquery: str = "({query})"  # whose columns must keep their `{names}`

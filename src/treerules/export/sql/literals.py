@@ -5,12 +5,20 @@ import re
 from collections.abc import Callable
 from decimal import Context, Decimal
 
+from treerules.errors import check_choice
+
 Quote = Callable[..., str]
 """From the parts of a name, such as a table's and a column's, to an identifier."""
 
 # Editors and template engines rewrite line ends, so control characters are never written as they are.
 _CONTROL = r"\x00-\x1f\x7f"
 _EXACT = Context()  # whatever precision the program has set
+_ESCAPES: dict[str, Callable[[str], str]] = {
+    "pyformat": lambda sql: sql.replace("%", "%%"),
+    "sqlalchemy": lambda sql: sql.replace(":", r"\:"),
+    # Jinja also turns a bare carriage return into a line feed.
+    "jinja": lambda sql: re.sub(r"\{|\r", lambda match: f"{{{{ {match[0]!r} }}}}", sql),
+}
 
 
 def quoted(opening: str, closing: str = "") -> Quote:
@@ -110,3 +118,10 @@ def sqlite_double(number: float) -> str:
 def ascii_folded(name: str) -> bytes:
     """What is left of a name in engines that ignore the case of ASCII letters."""
     return name.encode().lower()
+
+
+def escaped(sql: str, layer: str | None) -> str:
+    if layer is None:
+        return sql
+    check_choice("escape", layer, _ESCAPES)
+    return _ESCAPES[layer](sql)

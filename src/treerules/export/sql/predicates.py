@@ -9,8 +9,10 @@ from attrs import evolve, field, frozen
 
 from treerules.errors import Option, Part, TreeRulesError, suggestion
 from treerules.export.sql.dialect import Dialect
+from treerules.model.formula import Atom, Call, ColumnValue, Formula, fold, input_of
+from treerules.model.scalars import Span
 from treerules.model.schema import ZERO, Feature
-from treerules.regions.conditions import Condition, Levels, Ranges, Span
+from treerules.regions.conditions import Condition, Levels, Ranges
 
 
 def feature_columns(features: Iterable[Feature], columns: Mapping[str, str] | None) -> dict[str, str]:
@@ -68,7 +70,6 @@ class Writer:
     features: Mapping[str, Feature]
     paths: Mapping[str, tuple[str, ...]]
     _named: set[str] = field(factory=set)
-    _shapes: dict[tuple[str, bool, bool], tuple[str, float, str]] = field(factory=dict)
 
     @classmethod
     def of(
@@ -86,7 +87,7 @@ class Writer:
             dialect.identifier(*path)
         cure = ("Give the table distinct names, and map the features to them with ", Option("columns"), ".")
         check_apart((path[-1] for path in paths.values()), dialect, *cure)
-        if any(feature.zero_as_missing for feature in by_name.values()):  # reading those takes a CASE
+        if any(map(_is_computed, by_name.values())):  # reading those takes a CASE
             dialect = evolve(dialect, nesting=dialect.nesting - 1)
         return cls(dialect, by_name, paths)
 
@@ -126,33 +127,6 @@ class Writer:
         is_present = self.dialect.nan.is_not_nan.format(self._operand(name))
         return self.guarded(f"CASE WHEN {is_present} THEN {self._operand(name)} END", [name])
 
-    def sql(self, condition: Condition) -> str:
-        """That of its `predicate`. Conditions with one bound differ only in that, so the rest is kept."""
-        if type(condition) is not Ranges or len(condition.spans) != 1:
-            return self.predicate(condition).sql
-        [(low, high)] = condition.spans
-        bound = high if low is None else low if high is None else None
-        if type(bound) is not float or bound == -math.inf:
-            return self.predicate(condition).sql
-        shape = (condition.feature, low is None, condition.missing)
-        if shape not in self._shapes:
-            if self.dialect.names_operands and condition.feature not in self._named:
-                return self.predicate(condition).sql
-            self._shapes[shape] = self._around_bound(condition)
-        before, sign, after = self._shapes[shape]
-        return before + self.dialect.literal(0.0 + sign * bound) + after
-
-    def _around_bound(self, condition: Ranges) -> tuple[str, float, str]:
-        """The text before and after the bound, and the bound's sign there. No name or literal has a NUL."""
-        double = self.dialect.double
-        marked = evolve(
-            self.dialect, double=lambda number: f"\0{number}\0" if abs(number) == 1 else double(number)
-        )
-        spans = ((None, 1.0) if condition.spans[0][0] is None else (1.0, None),)
-        writer = evolve(self, dialect=marked)
-        before, sign, after = writer.predicate(evolve(condition, spans=spans)).sql.split("\0")
-        return before, float(sign), after
-
     def predicate(self, condition: Condition, *, never_null: bool = False) -> Predicate:
         name = condition.feature
         column = self._column(name)
@@ -183,19 +157,21 @@ class Writer:
 
     def _column(self, name: str) -> str:
         """Whatever is NULL just where the feature is missing, NaN apart."""
-        column = self.dialect.quote(*self.paths[name])
-        if not self.features[name].zero_as_missing:
-            return (
-                self._operand(name)
-                if self.features[name].value_type in self.dialect.reads_null_from
-                else column
-            )
-        number = self.dialect.as_number.format(column)
-        return f"CASE WHEN ABS({number}) > {self.dialect.literal(ZERO)} THEN {number} END"
+        feature = self.features[name]
+        is_bare = feature.value_type not in self.dialect.reads_null_from and not _is_computed(feature)
+        return self.dialect.quote(*self.paths[name]) if is_bare else self._operand(name)
+
+    def _computed(self, formula: Formula) -> str:
+        def atom(part: Atom) -> str:
+            if isinstance(part, ColumnValue):
+                return self.dialect.as_number.format(self.dialect.quote(*self.paths[part.name]))
+            return self.dialect.literal(part)
+
+        return fold(formula, atom, lambda operation, parts: _INPUTS[operation](self.dialect, *parts))
 
     def _operand(self, name: str) -> str:
-        if self.features[name].zero_as_missing:
-            return self._column(name)
+        if _is_computed(self.features[name]):
+            return self._computed(input_of(self.features[name]))
         kind, dialect = self.features[name].value_type, self.dialect
         pattern = {
             "number": dialect.as_number,
@@ -239,3 +215,12 @@ def _only_bound(condition: Condition) -> float | None:
         case Ranges(spans=((float(low), None),), missing=False):
             return low
     return None
+
+
+def _is_computed(feature: Feature) -> bool:
+    return isinstance(input_of(feature), Call)
+
+
+_INPUTS: dict[str, Callable[..., str]] = {
+    "nonzero": lambda dialect, x: f"CASE WHEN ABS({x}) > {dialect.literal(ZERO)} THEN {x} END",
+}

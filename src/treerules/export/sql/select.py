@@ -1,5 +1,6 @@
 """A whole SELECT or CREATE VIEW around a model's outputs."""
 
+import math
 import re
 import zlib
 from collections import Counter
@@ -8,18 +9,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from attrs import frozen
 
 from treerules.errors import Option, TreeRulesError, check_choice
-from treerules.export.code.provenance import header, leaf_notes
-from treerules.export.code.text import code_point
+from treerules.export.code.text import identifiers, snake_case
+from treerules.export.header import code_point, header, leaf_notes
 from treerules.export.rendering import render
 from treerules.export.sql.case import check_size, expression, spelling_of
 from treerules.export.sql.dialect import Dialect
 from treerules.export.sql.dialects import dialect_named
-from treerules.export.sql.embedding import escaped
+from treerules.export.sql.formulas import Adder, Speller
+from treerules.export.sql.literals import escaped
 from treerules.export.sql.predicates import Writer, check_apart, feature_columns
-from treerules.export.sql.scores import Arithmetic
-from treerules.export.sql.stages import ALIAS, STAGE, staged
 from treerules.model.ensemble import Ensemble, Model
+from treerules.model.formula import Formula, Sum
 from treerules.model.outputs import OUTPUTS, Output, choose_output, leaf_outputs
+from treerules.model.program import Program, lower
 from treerules.model.scalars import Label, as_tuple
 from treerules.model.tree import check_model, tested_features
 
@@ -28,7 +30,9 @@ Name = str | Sequence[str]
 Outputs = str | Sequence[str] | Mapping[str, str]
 
 _MOST_NOTED = 1000
-"""Nobody reads a tree with more leaves, and notes would bring it closer to an engine's limit on text."""
+"""Nobody reads a model with more leaves, and notes and names bring it closer to an engine's limit on text."""
+ALIAS = "t"
+STAGE = "treerules_stage"
 
 
 @frozen
@@ -81,11 +85,15 @@ def to_select(
     # Unqualified, a column that is named like an output would mean that output in ClickHouse.
     writer = Writer.of(spelling, tested_features(tree), feature_columns(tree.features, columns), ALIAS)
     if isinstance(tree, Ensemble):
-        steps = Arithmetic(tree, dialect_named(dialect))
-        scores = sorted({at for each in results for at in steps.scores_behind(each.output, each.column)})
-        plan = staged(steps, writer, passed, scores)
-        stages, passed = plan.stages, plan.kept
-        values = [steps.output(each.output, each.column, plan.raw) for each in results]
+        adder = Adder(lower(tree), dialect_named(dialect))
+        chain = staged(
+            adder, writer, passed, adder.sums_behind((each.output.name, each.column) for each in results)
+        )
+        stages, passed = chain.stages, chain.kept
+        values = [
+            Speller(adder.program, adder.dialect, chain.sums, each.column).output(each.output.name)
+            for each in results
+        ]
     else:
         stages, notes = [], leaf_notes(tree) if 1 < tree.n_leaves <= _MOST_NOTED else []
         values = [
@@ -118,7 +126,7 @@ def _comments(model: Model, columns: Mapping[str, str] | None, dialect: Dialect)
     hints = [dialect.sums.hint] if isinstance(model, Ensemble) and dialect.sums.hint else []
     # Drivers look for quotes and braces even in comments, and Spark replaces ${...} there.
     marks = re.compile(r"""('[^'"`{\\]*')|['"`{]""")
-    lines = (*header(model, columns), *hints)
+    lines = (*header(model, columns), *lower(model).notes.values(), *hints)
     return [marks.sub(lambda found: found[1] or code_point(found[0]), line) for line in lines]
 
 
@@ -161,3 +169,72 @@ def _check_distinct(names: Sequence[str], dialect: Dialect) -> None:
         if count > 1:
             raise TreeRulesError(f"The result would have two columns named {name!r}. {cure}")
     check_apart(names, dialect, cure)
+
+
+# An ensemble's sums as a chain of common table expressions.
+#
+# The first reads each input once, and names the kept ones `k1`, `k2`, .... Each of the
+# others adds some trees to the running sums `s1`, `s2`, .... So no expression is deep, and all outputs share
+# one sum.
+
+
+@frozen
+class Staged:
+    stages: list[list[str]]  # the select list of each
+    kept: list[str]  # as a SELECT from the last one reads them
+    sums: dict[Formula, str]
+
+
+def staged(adder: Adder, reader: Writer, kept: Sequence[str], scores: Sequence[int]) -> Staged:
+    """`reader` reads the table's columns, and `kept` are expressions on it."""
+    quote = adder.dialect.quote
+    keys = [quote(f"k{number}") for number in range(1, len(kept) + 1)]
+    names = _input_names(adder.program, len(kept))
+    operands = list(map(quote, names.values()))
+    # Unqualified, a sum would mean its own new value in ClickHouse.
+    sums = {score: (quote(ALIAS, f"s{score + 1}"), quote(f"s{score + 1}")) for score in scores}
+    writer = reader.prepared(names)
+    cases = adder.addends(writer, scores)
+
+    first = zip(
+        [*kept, *map(reader.value, names), *map(adder.start, scores)],
+        [*keys, *operands, *(name for _, name in sums.values())],
+    )
+    stages = [[f"{value} AS {name}" for value, name in first]]
+    n_stages = _n_stages(adder, [len(each) for each in cases.values()])
+    for stage in range(n_stages):
+        is_last = stage == n_stages - 1
+        carried = keys if is_last else keys + operands
+        items = [", ".join(carried)] if carried else []
+        for score, (so_far, name) in sums.items():
+            first_case, stop = (len(cases[score]) * each // n_stages for each in (stage, stage + 1))
+            total = adder.total(so_far, cases[score][first_case:stop])
+            items.append(f"{total} AS {name}")
+        stages.append(items)
+    return Staged(
+        stages,
+        [f"{quote(ALIAS)}.{key}" for key in keys],
+        {Sum(score): so_far for score, (so_far, _) in sums.items()},
+    )
+
+
+def _input_names(program: Program, n_kept: int) -> dict[str, str]:
+    """Close to the features' own, and apart from every name that the statement itself uses."""
+    features = [each.name for each in program.inputs]
+    if sum(tree.n_leaves for tree in program.trees) > _MOST_NOTED:
+        return {name: f"x{number}" for number, name in enumerate(features, 1)}
+    numbers = range(1, 1 + max(n_kept, len(program.start)))
+    taken = {ALIAS, "s", "v", *(f"{letter}{number}" for letter in "ks" for number in numbers)}
+    return identifiers(
+        features, lambda words: re.sub("^(?=treerules)", "x_", snake_case(words)), taken, unicode=False
+    )
+
+
+def _n_stages(adder: Adder, counts: Sequence[int]) -> int:
+    way, most = adder.dialect.sums, adder.most_terms * adder.dialect.sums.most_stages
+    if max(counts) > most:
+        raise TreeRulesError(
+            f"{adder.dialect.name} can add up {most:,} trees for each score, and this model has "
+            f"{max(counts):,}. Train fewer, shrink the model with distill(), or use to_code()."
+        )
+    return min(max(math.ceil(sum(counts) / way.stage_terms), 1), max(*counts, 1), way.most_stages)

@@ -11,7 +11,7 @@ from typing import TypeGuard
 from treerules.errors import TreeRulesError
 from treerules.files.formats.layout import Layout, find_layout
 from treerules.files.formats.lines import LONGEST_ROW, plain_lines
-from treerules.files.formats.separators import Record, records
+from treerules.files.formats.separators import SplitLine, records
 from treerules.files.formats.text import Text, copy_of, open_text
 from treerules.files.options import ReadOptions
 from treerules.files.raw import RawTable, tidy
@@ -95,7 +95,7 @@ def _filled_width(copy: Path, layout: Layout) -> int:
     return width if 1 < width < len(layout.header) else len(layout.header)
 
 
-def _rows_in(copy: Path, layout: Layout, *, strict: bool = False) -> Iterator[Record]:
+def _rows_in(copy: Path, layout: Layout, *, strict: bool = False) -> Iterator[SplitLine]:
     """The rows that DuckDB sees, with the line numbers that it does not give."""
     with copy.open(encoding="utf-8", newline="") as file:
         next(file)

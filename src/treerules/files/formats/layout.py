@@ -8,7 +8,7 @@ from attrs import frozen
 
 from treerules.errors import Option, Part, TreeRulesError, warn
 from treerules.files.formats.lines import Separator
-from treerules.files.formats.separators import NUMBER, Record, filled_records, find_separator, usual_width
+from treerules.files.formats.separators import NUMBER, SplitLine, filled_records, find_separator, usual_width
 from treerules.files.names import numbered
 from treerules.files.options import ReadOptions
 from treerules.model.scalars import MISSING_MARKERS
@@ -54,7 +54,7 @@ def find_layout(head: Sequence[str], name: str, options: ReadOptions, expected: 
     return Layout(separator, tuple(spelled[:width]), lines_above, lines_above - skipped, is_like_r)
 
 
-def _from_the_header(found: list[Record], name: str) -> list[Record]:
+def _from_the_header(found: list[SplitLine], name: str) -> list[SplitLine]:
     """The records below any titles and comments."""
     titles = list(itertools.takewhile(lambda record: _is_title(record, found), found))
     if len(titles) == len(found) or usual_width(found)[1] == 1:
@@ -67,14 +67,14 @@ def _from_the_header(found: list[Record], name: str) -> list[Record]:
     return [header, *rows]
 
 
-def _is_title(record: Record, found: Sequence[Record]) -> bool:
+def _is_title(record: SplitLine, found: Sequence[SplitLine]) -> bool:
     if record.cells[0].startswith("#") and len(record.cells) != usual_width(found)[1]:
         return True
     is_index_and_one_name = len(record.cells) == 2 and record.filled == [1]
     return len(record.filled) == 1 and not is_index_and_one_name
 
 
-def _check_is_complete(header: Record, rows: Sequence[Record], name: str) -> None:
+def _check_is_complete(header: SplitLine, rows: Sequence[SplitLine], name: str) -> None:
     """Only the first column may lack a name, as the index of a data frame does."""
     used = set[int]().union(*(row.filled for row in rows)) - {0}
     if len(header.cells) >= usual_width(rows)[1]:
@@ -100,7 +100,7 @@ def _check_is_complete(header: Record, rows: Sequence[Record], name: str) -> Non
     )
 
 
-def _check_is_not_data(header: Record, rows: Sequence[Record], name: str) -> None:
+def _check_is_not_data(header: SplitLine, rows: Sequence[SplitLine], name: str) -> None:
     names = {position: header.cells[position].strip() for position in header.filled}
     numbers = [cell for cell in names.values() if NUMBER.fullmatch(cell)]
     start = int(numbers[0]) if len(numbers) > 1 and numbers[0].isdecimal() else None
@@ -125,7 +125,7 @@ def _check_is_not_data(header: Record, rows: Sequence[Record], name: str) -> Non
     warn(*message)
 
 
-def _check_has_no_second_header(found: Sequence[Record], name: str) -> None:
+def _check_has_no_second_header(found: Sequence[SplitLine], name: str) -> None:
     """Surveys put "Response" under each question, and instruments a unit under each name."""
     if len(found) < _FEWEST_FOR_A_PATTERN:
         return
@@ -149,13 +149,13 @@ def _check_has_no_second_header(found: Sequence[Record], name: str) -> None:
         )
 
 
-def _has_names_above_numbers(header: Record, rows: Sequence[Record]) -> bool:
+def _has_names_above_numbers(header: SplitLine, rows: Sequence[SplitLine]) -> bool:
     """Which no row of data would have."""
     names = (at for at in header.filled if not NUMBER.fullmatch(header.cells[at].strip()))
     return any(NUMBER.fullmatch(row.cells[at].strip()) for at in names for row in rows if at < len(row.cells))
 
 
-def _warn_about_titles(titles: Sequence[Record], header: Record, name: str) -> None:
+def _warn_about_titles(titles: Sequence[SplitLine], header: SplitLine, name: str) -> None:
     """The last could be the header of a single column."""
     for title in [title for title in titles if not title.cells[0].startswith(("#", "sep="))][-1:]:
         warn(

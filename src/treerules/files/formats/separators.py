@@ -20,7 +20,7 @@ _SPACES = (Separator(" "), Separator("\t", gap=r"[ \t]+"), Separator("\t", gap=r
 
 
 @frozen
-class Record:
+class SplitLine:
     cells: list[str]
     first_line: int
     last_line: int
@@ -32,15 +32,15 @@ class Record:
 
 def records(
     lines: Iterable[str], separator: str, lines_above: int, *, strict: bool = False
-) -> Iterator[Record]:
+) -> Iterator[SplitLine]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ", strict=strict)
     done = 0
     for cells in reader:
-        yield Record(cells, lines_above + done + 1, lines_above + reader.line_num)
+        yield SplitLine(cells, lines_above + done + 1, lines_above + reader.line_num)
         done = reader.line_num
 
 
-def filled_records(head: Sequence[str], separator: Separator, lines_above: int = 0) -> list[Record]:
+def filled_records(head: Sequence[str], separator: Separator, lines_above: int = 0) -> list[SplitLine]:
     lines = "".join(plain_lines(head, separator)).splitlines(keepends=True) if separator.gap else head
     found = []
     with contextlib.suppress(csv.Error):  # a huge cell ends the sample early
@@ -50,7 +50,7 @@ def filled_records(head: Sequence[str], separator: Separator, lines_above: int =
     return found
 
 
-def usual_width(found: Sequence[Record]) -> tuple[int, int]:
+def usual_width(found: Sequence[SplitLine]) -> tuple[int, int]:
     """How many records have the commonest number of cells, and that number."""
     widths = Counter(len(record.cells) for record in found)
     return max(((count, width) for width, count in widths.items()), default=(0, 0))

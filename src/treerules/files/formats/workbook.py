@@ -16,14 +16,14 @@ from treerules.files.formats.layout import find_layout
 from treerules.files.formats.text import HEAD_LINES, Text
 from treerules.files.options import ReadOptions
 from treerules.files.raw import RawTable
-from treerules.files.types.shapes import Shape
+from treerules.files.types.forms import Form
 from treerules.files.workspace import Workspace
 
-_LONE_POINT = re.compile(rf"\s*{Shape.POINT_OR_THOUSANDS.value}\s*")  # unclear in text, and not in a number
+_LONE_POINT = re.compile(rf"\s*{Form.POINT_OR_THOUSANDS.value}\s*")  # unclear in text, and not in a number
 
 _WIDEST_GAP = 100  # of empty columns
 
-Rows = list[tuple[Any, ...]]
+Sheet = list[tuple[Any, ...]]
 
 
 def load_workbook(
@@ -53,7 +53,7 @@ def load_workbook(
     )
 
 
-def _filled_columns(rows: Rows, skipped: int, name: str) -> range:
+def _filled_columns(rows: Sheet, skipped: int, name: str) -> range:
     """A stray cell far to the right is refused, as it would give each row thousands of empty ones."""
     row_of = {
         at: number
@@ -81,7 +81,7 @@ def _as_written(row: tuple[Any, ...], position: int, decimal: str | None) -> Any
     return cell.date() if isinstance(cell, dt.datetime) and cell.time() == dt.time() else cell
 
 
-def _sheet_in(path: Path, sheet: str | int | None, name: str) -> Rows:
+def _sheet_in(path: Path, sheet: str | int | None, name: str) -> Sheet:
     try:
         import openpyxl
     except ImportError as error:
@@ -109,7 +109,7 @@ def _is_formula(cell: object) -> bool:
     return cell.startswith("=") if isinstance(cell, str) else type(cell).__name__.endswith("Formula")
 
 
-def _with_results(formulas: Rows, results: Rows, name: str) -> Rows:
+def _with_results(formulas: Sheet, results: Sheet, name: str) -> Sheet:
     """A program that writes formulas without working them out leaves every one without a result."""
     pairs = zip(itertools.chain(*formulas), itertools.chain(*results))
     if all(result is None for cell, result in pairs if _is_formula(cell)):

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from treerules.errors import Option, warn
 from treerules.files.raw import PADDING, tidy
+from treerules.files.types.forms import Form
 from treerules.files.types.profile import Example, Profile
-from treerules.files.types.shapes import Shape
 from treerules.model.scalars import MISSING_MARKERS, folded
 
 
@@ -64,7 +64,7 @@ def as_levels(profile: Profile, spelling: str, levels: Sequence[str], position: 
         )
     _warn_about_look_alikes(profile, levels)
     markers = sorted(set(MISSING_MARKERS) - {tidy(level).lower() for level in levels})
-    if Shape.MARKER not in profile.found:
+    if Form.MARKER not in profile.found:
         return text
     listed = raw.workspace.constant(f"markers{position}", markers, "VARCHAR[]")
     return f"CASE WHEN NOT list_contains({listed}, lower({profile.text})) THEN {text} END"

@@ -12,12 +12,11 @@ from treerules.files.options import Expected, ReadOptions
 from treerules.files.raw import RawTable, tidied, tidy
 from treerules.files.types.categories import as_levels, as_text, check_json_text
 from treerules.files.types.dates import as_dates, in_stated_format
-from treerules.files.types.mixtures import check_words_are_no_strays, has_numbers
+from treerules.files.types.forms import DATES, NUMBERS, Form
+from treerules.files.types.mixtures import Unit, check_words_are_no_strays, has_numbers, unit_of, without_unit
 from treerules.files.types.numbers import are_long_ids, as_numbers
 from treerules.files.types.profile import Profile, profile_columns
-from treerules.files.types.shapes import DATES, NUMBERS, Shape
 from treerules.files.types.stored import as_stored, unsupported
-from treerules.files.types.units import Unit, unit_of, without_unit
 
 _BLOCK_CELLS = 200_000
 _BLOCK_COLUMNS = 500
@@ -118,7 +117,7 @@ class Converter:
         profile = self.profile(name)
         if expected:
             return self._as_expected(profile, expected, decimal)
-        if name in self.categorical and profile.shapes != {Shape.BOOLEAN} and profile.shapes - set(NUMBERS):
+        if name in self.categorical and profile.shapes != {Form.BOOLEAN} and profile.shapes - set(NUMBERS):
             return self._verbatim(name) if is_json_text else as_text(profile, self._spelling(name))
         if self._has_dates(profile):
             return as_dates(profile, self.options.date_format)
@@ -129,7 +128,7 @@ class Converter:
         return self._as_found(profile, decimal)
 
     def _as_found(self, profile: Profile, decimal: str | None) -> str:
-        if profile.shapes == {Shape.BOOLEAN}:
+        if profile.shapes == {Form.BOOLEAN}:
             return f"{profile.value}::BOOLEAN"
         if not has_numbers(profile):
             if (unit := unit_of(profile)) and unit.is_quantity:
@@ -150,8 +149,8 @@ class Converter:
         if expected.value_type == "number" and (unit := unit_of(profile)):
             return self._as_amounts(profile, unit, decimal)
         # Booleans may be written as 0 and 1, and a tree may take them for those numbers.
-        has_booleans = profile.count([Shape.BOOLEAN]) > profile.count(NUMBERS)
-        if stray := profile.first(profile.shapes - ({Shape.BOOLEAN} if has_booleans else set(NUMBERS))):
+        has_booleans = profile.count([Form.BOOLEAN]) > profile.count(NUMBERS)
+        if stray := profile.first(profile.shapes - ({Form.BOOLEAN} if has_booleans else set(NUMBERS))):
             raise profile.error(
                 stray,
                 "where the model needs "
@@ -222,7 +221,7 @@ class Converter:
 
 
 def _warn_about_quoted_numbers(profile: Profile) -> None:
-    if profile.shapes <= set(NUMBERS) and has_numbers(profile) and Shape.LONG not in profile.found:
+    if profile.shapes <= set(NUMBERS) and has_numbers(profile) and Form.LONG not in profile.found:
         warn(
             f"{profile.describe(profile.example(NUMBERS))}, a number in quotes, so the column is text. "
             "Remove the quotes or, if these are categories, read it with ",

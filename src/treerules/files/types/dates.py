@@ -1,8 +1,8 @@
 """Dates and timestamps, in the one spelling that reads a whole column."""
 
 from treerules.errors import Option, TreeRulesError
+from treerules.files.types.forms import DATES, Form, matches
 from treerules.files.types.profile import Profile
-from treerules.files.types.shapes import DATES, Shape, matches
 
 _ISO = r"\d{4}-\d\d-\d\d([ T][\d:.]+Z?)?"  # the usual spelling, which is ten times quicker to read
 _TIMES = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p", ", %H:%M", ", %H:%M:%S")
@@ -43,7 +43,7 @@ def as_dates(profile: Profile, date_format: str | None) -> str:
         moment = f"try_cast({profile.value} AS TIMESTAMP)"
     elif date_format is not None:
         moment = f"coalesce({in_stated_format(profile, date_format)}, {_in_known_format(profile)})"
-    elif short := profile.first([Shape.SHORT_DATE]):
+    elif short := profile.first([Form.SHORT_DATE]):
         raise profile.error(
             short,
             "a date that does not say which part is the year. Read it with its format, such as ",
@@ -80,7 +80,7 @@ def _in_known_format(profile: Profile, also: tuple[str, ...] = ()) -> str:
     year_first = f"regexp_matches({profile.text}, '^[0-9]{{4}}')"
     iso = f"CASE WHEN {year_first} THEN try_cast({profile.text} AS TIMESTAMPTZ) END"
     return (
-        f"CASE WHEN {matches(profile.text, [Shape.DATE])} "
+        f"CASE WHEN {matches(profile.text, [Form.DATE])} "
         f"THEN coalesce({iso}::TIMESTAMP, try_strptime({profile.text}, {formats})) END"
     )
 

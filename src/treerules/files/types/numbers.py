@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 
 from treerules.errors import Option
+from treerules.files.types.forms import GROUPING, NUMBERS, Form, matches
 from treerules.files.types.profile import Example, Profile
-from treerules.files.types.shapes import GROUPING, NUMBERS, Shape, matches
 
-_NEEDS = {".": Shape.POINT, ",": Shape.COMMA}
-_UNCLEAR = (Shape.POINT_OR_THOUSANDS, Shape.COMMA_OR_THOUSANDS)
-_WHOLE = {Shape.WHOLE, Shape.CODE, Shape.LONG}
+_NEEDS = {".": Form.POINT, ",": Form.COMMA}
+_UNCLEAR = (Form.POINT_OR_THOUSANDS, Form.COMMA_OR_THOUSANDS)
+_WHOLE = {Form.WHOLE, Form.CODE, Form.LONG}
 _OTHER = {".": ",", ",": "."}
 
 
@@ -19,7 +19,7 @@ def as_numbers(profile: Profile, decimal: str | None, whole_file: Iterable[Profi
         raise profile.error(
             wrong, f"which is not a number if the decimal mark is {mark!r}. Write all its numbers one way."
         )
-    grouped_only = Shape.COMMA_OR_THOUSANDS if mark == "." else Shape.POINT_OR_THOUSANDS
+    grouped_only = Form.COMMA_OR_THOUSANDS if mark == "." else Form.POINT_OR_THOUSANDS
     is_whole = profile.shapes <= {*_WHOLE, grouped_only} and not first_too_long(profile)
     sql_type = "BIGINT" if is_whole else "DOUBLE"
     if profile.is_plain and mark == ".":
@@ -33,9 +33,9 @@ def as_numbers(profile: Profile, decimal: str | None, whole_file: Iterable[Profi
 
 def first_too_long(profile: Profile, unless: str = "false") -> Example | None:
     """A whole number that is beyond 64 bits."""
-    if Shape.LONG not in profile.found:
+    if Form.LONG not in profile.found:
         return None
-    is_long = matches(profile.text, [Shape.LONG])
+    is_long = matches(profile.text, [Form.LONG])
     return profile.first_where(f"{is_long} AND try_cast({profile.text} AS BIGINT) IS NULL AND NOT {unless}")
 
 
@@ -55,7 +55,7 @@ def _decimal_mark(profile: Profile, whole_file: Iterable[Profile]) -> str:
     """The column's own, or else that of the other columns."""
     if marks_in([profile]):
         return max(_NEEDS, key=lambda mark: profile.count([_NEEDS[mark]]))
-    has_comma, lone_point = Shape.COMMA_OR_THOUSANDS in profile.found, profile.raw.lone_point
+    has_comma, lone_point = Form.COMMA_OR_THOUSANDS in profile.found, profile.raw.lone_point
     if not profile.count(_UNCLEAR) or (lone_point == "decimal" and not has_comma):
         return "."
     marks = set() if lone_point else marks_in(whole_file)

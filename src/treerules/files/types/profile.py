@@ -12,7 +12,7 @@ from attrs import frozen
 
 from treerules.errors import Part, TreeRulesError
 from treerules.files.raw import RawTable, tidied
-from treerules.files.types.shapes import Shape, matches, shape_of
+from treerules.files.types.forms import Form, matches, shape_of
 
 _MOST_WORDS = 1000
 _PLAIN = r"-?(0|[1-9]\d{0,17}|(0|[1-9]\d{3,})\.\d+|[1-9]\d{0,2}\.(\d\d?|\d{4,}))"
@@ -26,7 +26,7 @@ class Example:
 
 
 @frozen
-class Found:
+class FormCount:
     """The cells of one shape."""
 
     first: int
@@ -38,35 +38,35 @@ class Profile:
     raw: RawTable
     name: str
     text: str  # SQL for a tidied cell, or NULL where it is empty or listed in `na`
-    found: dict[Shape, Found]
+    found: dict[Form, FormCount]
     words: tuple[Example, ...]  # the commonest cells that are neither numbers nor dates, from the top
     is_tidy: bool  # whether `text` is every cell's own spelling
     is_plain: bool  # whether it has only numbers that need no respelling and leave no doubt about their mark
 
     @property
-    def shapes(self) -> set[Shape]:
+    def shapes(self) -> set[Form]:
         """Those of the values, which a marker of a missing value is not."""
-        return set(self.found) - {Shape.MARKER}
+        return set(self.found) - {Form.MARKER}
 
     @property
     def value(self) -> str:
         """SQL for a cell of a column that is not text, where the markers are missing too."""
-        if Shape.MARKER not in self.found:
+        if Form.MARKER not in self.found:
             return self.text
         starts_like_a_number = f"{self.text} BETWEEN '+' AND ':'"  # which is quicker than the pattern
-        is_value = f"NOT {matches(self.text, [Shape.MARKER])}"
+        is_value = f"NOT {matches(self.text, [Form.MARKER])}"
         return f"CASE WHEN {starts_like_a_number} THEN {self.text} WHEN {is_value} THEN {self.text} END"
 
-    def count(self, shapes: Iterable[Shape]) -> int:
+    def count(self, shapes: Iterable[Form]) -> int:
         return sum(self.found[shape].count for shape in shapes if shape in self.found)
 
-    def example(self, shapes: Iterable[Shape]) -> Example:
+    def example(self, shapes: Iterable[Form]) -> Example:
         """The first cell with any of the shapes."""
         number = min(self.found[shape].first for shape in shapes if shape in self.found)
         [(value,)] = self.raw.workspace.run(f"SELECT {self.text} FROM cells WHERE rowid = {number}")
         return Example(number, value)
 
-    def first(self, shapes: Iterable[Shape]) -> Example | None:
+    def first(self, shapes: Iterable[Form]) -> Example | None:
         present = self.found.keys() & shapes
         return self.example(present) if present else None
 
@@ -110,7 +110,7 @@ def profile_columns(raw: RawTable, blocks: Sequence[Mapping[str, str]], na: str 
     columns = {name: cell for block in blocks for name, cell in block.items()}
     firsts = itertools.accumulate(map(len, blocks), initial=0)
     scans = (_spellings([*block.values()], first, na) for block, first in zip(blocks, firsts))
-    is_word = f"shape IN ('{Shape.WORD.name}', '{Shape.MARKER.name}', '{Shape.BOOLEAN.name}')"
+    is_word = f"shape IN ('{Form.WORD.name}', '{Form.MARKER.name}', '{Form.BOOLEAN.name}')"
     rows = raw.workspace.run(
         f"""WITH spellings AS ({" UNION ALL ".join(scans)}),
         texts AS (SELECT *, {cleaned("spelling", na)} AS text FROM spellings),
@@ -127,16 +127,16 @@ def profile_columns(raw: RawTable, blocks: Sequence[Mapping[str, str]], na: str 
 
 
 def _profile(raw: RawTable, name: str, cell: str, na: str | None, rows: list[tuple[Any, ...]]) -> Profile:
-    found = {Shape[shape]: Found(first, count) for shape, first, count, *_ in rows if shape}
+    found = {Form[shape]: FormCount(first, count) for shape, first, count, *_ in rows if shape}
     is_tidy = all(is_tidy for _, _, _, is_tidy, _, _ in rows)
     has_no_grouping = all(is_bare for shape, _, _, _, is_bare, _ in rows if shape)
     words = sorted((word for *_, ranked in rows for word in ranked or ()), reverse=True)[:_MOST_WORDS]
-    shapes = found.keys() - {Shape.MARKER}
+    shapes = found.keys() - {Form.MARKER}
     sure = {
-        Shape.WHOLE,
-        Shape.OTHER_NUMBER,
-        Shape.POINT,
-        *([Shape.POINT_OR_THOUSANDS] if Shape.POINT in found else []),
+        Form.WHOLE,
+        Form.OTHER_NUMBER,
+        Form.POINT,
+        *([Form.POINT_OR_THOUSANDS] if Form.POINT in found else []),
     }
     return Profile(
         raw,

@@ -19,7 +19,7 @@ from treerules.importers.boosting import BinaryRule, Boosting, sigmoid
 from treerules.importers.builder import NodeArrays
 from treerules.importers.catboost.cityhash import city_hash
 from treerules.importers.data import ASK_FOR_DATA, Data
-from treerules.importers.inputs import Coding, Inputs, encoded
+from treerules.importers.inputs import CategoryCodes, Inputs, encoded
 from treerules.importers.saved import live_or_saved
 from treerules.importers.source import Source, import_source, library_of, refusal
 from treerules.importers.thresholds import float32_at_most
@@ -213,10 +213,10 @@ def _preparation(features: Json, what: str) -> Callable[[Inputs, Any], Inputs]:
         for each in features.get("categorical_features", ())
     }
 
-    def coding(inputs: Inputs, at: int, data: Data | None) -> Coding:
+    def coding(inputs: Inputs, at: int, data: Data | None) -> CategoryCodes:
         column = inputs.columns[at]
         if column.form != "raw":
-            return Coding((), category_hash)
+            return CategoryCodes((), category_hash)
         if data is None:
             levels: list[Any] = sorted(names[each] for each in tested[at] if each in names)
             if all(map(_WHOLE.fullmatch, levels)):
@@ -230,6 +230,6 @@ def _preparation(features: Json, what: str) -> Callable[[Inputs, Any], Inputs]:
                 f"it keeps only hashes of the categories of {column.name!r}, and not all could be named. ",
                 *ASK_FOR_DATA,
             )
-        return Coding(levels, category_hash)
+        return CategoryCodes(levels, category_hash)
 
     return lambda inputs, data: encoded(inputs, {at: coding(inputs, at, data) for at in tested}, what)

@@ -13,7 +13,7 @@ from treerules.errors import TreeRulesError
 from treerules.importers.builder import NodeArrays
 from treerules.importers.comparisons import as_missing, unstored_as_missing
 from treerules.importers.data import ASK_FOR_DATA, Data, is_sparse
-from treerules.importers.inputs import Coding, Inputs, Lineage, encoded, numbered
+from treerules.importers.inputs import CategoryCodes, Inputs, Lineage, encoded, numbered
 from treerules.importers.source import (
     refusal,
     unnamed_coding,
@@ -37,7 +37,7 @@ def preparation(
         for node, codes in tree.codes.items():
             listed.setdefault(int(tree.column[node]), set()).update(codes)
 
-    def coding(at: int, column: Lineage, data: Data | None) -> Coding:
+    def coding(at: int, column: Lineage, data: Data | None) -> CategoryCodes:
         if at in stored and len(stored[at]["values"]):
             # On an unseen name XGBoost raises or, in some releases, takes it for the next that it knows.
             levels = _levels(stored[at], version, column.name, data, what)

@@ -8,7 +8,7 @@ import numpy as np
 from treerules.arrays import Array
 from treerules.errors import Option, TreeRulesError, listing, suggestion, warn
 from treerules.learn.growth.grow import Roots
-from treerules.model.impurity import answers
+from treerules.model.impurity import node_answers
 from treerules.model.nodes import Groups, Leaf, Node, Split
 from treerules.model.pooling import summed_up
 from treerules.model.schema import Feature
@@ -40,26 +40,26 @@ def skeleton(start: Tree, features: Sequence[Feature]) -> Tree:
 
 def roots_at(given: Tree, trees: Array, leaves: Array) -> Roots:
     """Roots at some leaves of some copies of the given tree."""
-    plan = outline(given)
-    return Roots(trees, np.array(plan.depths)[list(plan.leaves)][leaves], given.n_leaves)
+    shape = outline(given)
+    return Roots(trees, np.array(shape.depths)[list(shape.leaves)][leaves], given.n_leaves)
 
 
 def grafted(given: Tree, grown: Mapping[int, Tree]) -> Tree:
     """The given tests, with a grown tree at each leaf that has rows. Other leaves answer as their parent."""
     if given.n_leaves == 1:
         return grown[0]
-    like, plan = next(iter(grown.values())), outline(given)
+    like, shape = next(iter(grown.values())), outline(given)
     empty = Leaf(like.classes[0], ClassStats([0] * len(like.classes))) if like.classes else _no_rows(like, 0)
     grafts: dict[int, Node] = {
-        at: grown[leaf].root if leaf in grown else empty for leaf, at in enumerate(plan.leaves)
+        at: grown[leaf].root if leaf in grown else empty for leaf, at in enumerate(shape.leaves)
     }
     tree = attrs.evolve(like, root=summed_up(cut_at(given, grafts)), features=given.features)
     places, filled = given_positions(given, tree), {}
-    for at in (at for leaf, at in enumerate(plan.leaves) if leaf not in grown):
+    for at in (at for leaf, at in enumerate(shape.leaves) if leaf not in grown):
         ancestor = places[at]
         while not (stats := outline(tree).nodes[ancestor].stats) or not stats.weight:
             ancestor = outline(tree).parents[ancestor]
-        answer = answers(tree)[ancestor]
+        answer = node_answers(tree)[ancestor]
         filled[places[at]] = attrs.evolve(empty, value=answer) if like.classes else _no_rows(like, answer)
     return attrs.evolve(tree, root=cut_at(tree, filled))
 

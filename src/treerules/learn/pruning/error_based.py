@@ -15,7 +15,7 @@ from treerules.data.dataset import Dataset
 from treerules.data.features import values_for
 from treerules.learn.growth.partition import partition
 from treerules.learn.splits.proposals import EVERY_BRANCH
-from treerules.model.impurity import answers, class_weights, heaviest
+from treerules.model.impurity import class_weights, heaviest, node_answers
 from treerules.model.nodes import Leaf, Node, Split, Test, Threshold
 from treerules.model.scalars import Label
 from treerules.model.stats import ClassStats
@@ -30,14 +30,14 @@ _PRUNING_SLACK = 0.1 + SLACK
 
 def collapse(tree: Tree) -> Tree:
     """Makes a leaf of each subtree that has no fewer training errors than that leaf."""
-    plan, weights = outline(tree), class_weights(tree)
+    shape, weights = outline(tree), class_weights(tree)
     as_leaf = (weights.sum(1) - weights.max(1)).tolist()
     errors: list[float] = fold_up(tree, lambda node, below: sum(below) if below else as_leaf[node])
     useless = (
-        at for at, below in enumerate(plan.children) if below and errors[at] >= as_leaf[at] - _COLLAPSE_SLACK
+        at for at, below in enumerate(shape.children) if below and errors[at] >= as_leaf[at] - _COLLAPSE_SLACK
     )
     return attrs.evolve(
-        tree, root=cut_at(tree, {at: Leaf(answers(tree)[at], plan.nodes[at].stats) for at in useless})
+        tree, root=cut_at(tree, {at: Leaf(node_answers(tree)[at], shape.nodes[at].stats) for at in useless})
     )
 
 

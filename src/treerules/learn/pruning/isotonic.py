@@ -10,9 +10,8 @@ import attrs
 import numpy as np
 
 from treerules.arrays import Array
-from treerules.model.impurity import decided, impurities
+from treerules.model.impurity import decided, impurities, leaf_probabilities, leaf_values
 from treerules.model.nodes import Leaf
-from treerules.model.outputs import leaf_probabilities, leaf_values
 from treerules.model.traversal import cut_at
 from treerules.model.tree import Tree, leaves, outline, tested_features
 from treerules.regions.order import leaf_ends, leaves_above

@@ -8,7 +8,7 @@ from attrs import frozen
 from treerules.arrays import Array
 from treerules.learn.pruning.cost_complexity import effective_alphas, path_alphas, remaining
 from treerules.model.criteria import CRITERIA
-from treerules.model.impurity import TOLERANCE, answers, heaviest, probabilities
+from treerules.model.impurity import TOLERANCE, heaviest, node_answers, probabilities
 from treerules.model.traversal import fold_up
 from treerules.model.tree import Tree, outline
 from treerules.scoring.tally import ClassTally, Tally, ValueTally
@@ -39,7 +39,7 @@ def _losses(tree: Tree, held_out: Tally, alphas: Array, given: Tree | None, mist
 
     For classes it is the Brier score, the probabilities' squared error, which is steadier than accuracy.
     """
-    plan = outline(tree)
+    shape = outline(tree)
     if isinstance(held_out, ClassTally):
         weights = _add_upward(tree, held_out.weights * (tree.class_weight or 1))
         shares = probabilities(tree)
@@ -48,8 +48,8 @@ def _losses(tree: Tree, held_out: Tally, alphas: Array, given: Tree | None, mist
     else:
         assert isinstance(held_out, ValueTally)
         loss = _deviances(tree, held_out)
-    saved = loss - np.bincount(np.array(plan.parents[1:], dtype=np.intp), loss[1:], len(loss))
-    saved[list(plan.leaves)] = 0
+    saved = loss - np.bincount(np.array(shape.parents[1:], dtype=np.intp), loss[1:], len(loss))
+    saved[list(shape.leaves)] = 0
     return np.asarray(np.maximum(loss[0] - remaining(effective_alphas(tree, given), saved, alphas), 0))
 
 
@@ -58,7 +58,7 @@ def _deviances(tree: Tree, held_out: ValueTally) -> Array:
 
     For rows of weight W and mean m, and any c, it is sum_i d(y_i, c) - W d(m, c) + W d(m, a).
     """
-    criterion, values = CRITERIA[tree.criterion], np.array(answers(tree))
+    criterion, values = CRITERIA[tree.criterion], np.array(node_answers(tree))
     assert criterion.deviance
     if criterion.counts_events:  # a given test can leave a rate of 0
         values = np.maximum(values, values[0] * TOLERANCE or 1.0)

@@ -7,25 +7,25 @@ import numpy as np
 from attrs import evolve, frozen
 
 from treerules.arrays import Array
-from treerules.data.dataset import TableOptions
+from treerules.data.dataset import Dataset, TableOptions
 from treerules.data.tables import Columns
-from treerules.errors import TreeRulesError
-from treerules.learn.fit import dataset_for
+from treerules.errors import TreeRulesError, check_whole
 from treerules.learn.growth.assembly import trees_of
 from treerules.learn.growth.grow import Draft, Level, grow, open_nodes
+from treerules.learn.in_memory import InMemory, Sample
 from treerules.learn.learners import as_learner
-from treerules.learn.memory.training import InMemory, Sample
 from treerules.learn.plan import Learner, Plan
-from treerules.learn.pruning.error_based import SLACK
-from treerules.learn.review.node_rows import node_at
+from treerules.learn.preparing import dataset_for
+from treerules.learn.pruning.error_based import SLACK, columns_to_test, divided
 from treerules.learn.splits.coding import MISSING
 from treerules.learn.splits.proposals import Splits
 from treerules.learn.splits.selector import Nodes, Selector, highest_gain
 from treerules.model.criteria import entropy
-from treerules.model.nodes import Split, Test
+from treerules.model.nodes import Leaf, Node, Split, Test
 from treerules.model.scalars import as_tuple
-from treerules.model.tree import Tree
+from treerules.model.tree import Tree, check_tree
 from treerules.progress import stay
+from treerules.scoring.router import route
 
 
 @frozen
@@ -55,12 +55,12 @@ class _Node:
     @classmethod
     def root(cls, data: Any, target: Any, learner: Learner | None, options: TableOptions) -> "_Node":
         learner = as_learner(learner)
-        if type(learner)._learn is not Learner._learn:
+        if type(learner).learn is not Learner.learn:
             raise TreeRulesError(
                 f"{type(learner).__name__} does not select its splits on this table alone. Use Cart."
             )
-        training = InMemory.of(dataset_for(learner, data, target, options), learner._needs, map, stay)
-        return cls(training, learner._plan(training.summary), training.sample())
+        training = InMemory.of(dataset_for(learner, data, target, options), learner.needs, map, stay)
+        return cls(training, learner.plan(training.summary), training.sample())
 
     def level(self, selector: Selector | None = None) -> Level:
         return self.training.roots(selector or self.plan.selector, [self.sample])
@@ -207,3 +207,30 @@ def _ranking(measure: str, is_winner: bool, is_tied: bool) -> str:
     if is_winner:
         return f"highest {measure}"
     return "ties with an earlier column" if is_tied else f"lower {measure}"
+
+
+def node_at(tree: Tree, path: Sequence[int], dataset: Dataset, shares_missing: bool) -> tuple[Node, Sample]:
+    """With `shares_missing`, a row without a value goes down every branch with part of its weight."""
+    check_tree(tree)
+    if shares_missing and tree.features != dataset.features:
+        raise TreeRulesError(
+            "The tree has other features than this table. Give the table that it was fitted on."
+        )
+    node, rows = tree.root, np.arange(len(dataset.outcomes))
+    weights = np.ones(len(rows)) if dataset.weights is None else dataset.weights
+    for depth, branch in enumerate(path):
+        check_whole("Each step of a path", branch, 0)
+        if isinstance(node, Leaf) or branch >= len(node.children):
+            raise TreeRulesError(
+                f"The path {tuple(path)} leaves the tree after {depth} steps. Take one from a rule."
+            )
+        if shares_missing:
+            rows, weights = divided(node.test, columns_to_test(dataset), (rows, weights))[branch]
+        else:
+            stump = Tree(Split(node.test, [Leaf(0)] * len(node.children)), tree.features)
+            taken = route(stump, dataset.take(rows).table) == branch
+            rows, weights = rows[taken], weights[taken]
+        node = node.children[branch]
+        if not len(rows):
+            raise TreeRulesError(f"No row reaches the node at {tuple(path[: depth + 1])}. Choose another.")
+    return node, Sample(rows, weights if shares_missing or dataset.weights is not None else None)

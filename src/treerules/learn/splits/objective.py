@@ -14,6 +14,9 @@ from attrs import frozen
 from treerules.arrays import Array
 from treerules.model.criteria import Criterion
 
+WEIGHT = 0
+"""The place of the weight among the sums."""
+
 
 @frozen(eq=False)
 class Scatter:

@@ -7,11 +7,11 @@ import numpy as np
 from attrs import field, frozen
 
 from treerules.arrays import Array, changes, first_best, sizes_of
+from treerules.learn.splits.admissible import Search
 from treerules.learn.splits.coding import Coding
 from treerules.learn.splits.histogram import Histogram
-from treerules.learn.splits.objective import Objective, Scatter
+from treerules.learn.splits.objective import Objective
 from treerules.learn.splits.proposals import Splits
-from treerules.learn.splits.sorted_rows import SortedRows
 from treerules.learn.splits.thresholds import midway
 from treerules.model.scalars import Cut
 from treerules.model.schema import Feature
@@ -46,13 +46,10 @@ class Selector:
     groups: Callable[[Histogram, Nodes], Splits]  # and of each segment of categories
     choose: Callable[[Splits, Nodes], Splits] = highest_gain
     thresholds: Callable[[Coding, Array, Array], list[Cut]] = midway
-    rare_codes: Mapping[int, Array] = field(
-        factory=dict
-    )  # by feature, the levels that `groups` keeps together
-
-    # Short cuts, for a learner whose highest gain always wins.
-    cuts_of_rows: Callable[[SortedRows, Nodes], Splits] | None = None
-    ceilings: Callable[[Histogram, Scatter | None], Array] | None = None
+    rare_codes: Mapping[int, Array] = field(factory=dict)  # by feature, those that `groups` keeps together
+    search: Search | None = (
+        None  # CART's, whose highest gain always wins. That allows the shortcuts in `fast`
+    )
 
     @functools.cached_property
     def features(self) -> tuple[Feature, ...]:

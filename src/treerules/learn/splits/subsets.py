@@ -7,8 +7,8 @@ import numpy as np
 from attrs import evolve
 
 from treerules.arrays import Array, batches, first_best
+from treerules.learn.splits.admissible import ANY_SIZE, LeafSize, admissible_gains
 from treerules.learn.splits.histogram import Histogram
-from treerules.learn.splits.leaf_size import ANY_SIZE, LeafSize, admissible_gains
 from treerules.learn.splits.objective import Objective
 
 MOST_FOR_EXHAUSTIVE = 10

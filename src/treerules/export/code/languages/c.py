@@ -7,9 +7,18 @@ from typing import Any
 
 from attrs import evolve
 
-from treerules.export.code.language import Language, Spelling
-from treerules.export.code.program import c_bytes, day_number, microseconds
-from treerules.export.code.text import check_64_bits, code_point, lower, number_literal, quoted, snake_case
+from treerules.export.code.language import ARITHMETIC, TERNARY, Language, Spelling
+from treerules.export.code.text import (
+    c_bytes,
+    check_64_bits,
+    day_number,
+    lower,
+    microseconds,
+    number_literal,
+    quoted,
+    snake_case,
+)
+from treerules.export.header import code_point
 
 _KEYWORDS = """alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t
 char32_t class co_await co_return co_yield compl concept const const_cast consteval constexpr constinit
@@ -42,10 +51,6 @@ def _labels(classes: Sequence[Any]) -> tuple[str, Callable[[Any], str]]:
     return types.get(type(classes[0]), ("double ", _NUMBER.literal))
 
 
-def _reference(variable: str, reader: str) -> str:
-    return f"nonzero(row->{variable})" if reader == "nonzero" else f"row->{variable}"
-
-
 _NUMBER = Spelling(
     type="double ",
     literal=number_literal("INFINITY", "-INFINITY"),
@@ -70,8 +75,8 @@ C = Language(
             literal=_text,
             missing="{x} == NULL",
             present="{x} != NULL",
-            equal="equals({x}, {v})",
-            unequal="!equals({x}, {v})",
+            equal="{name}_equals({x}, {v})",
+            unequal="!{name}_equals({x}, {v})",
         ),
         "boolean": Spelling(
             type="int ",
@@ -88,10 +93,35 @@ C = Language(
     case=snake_case,
     reserved={*_KEYWORDS.split(), *_MACROS.split()},
     has_unicode_names=False,
-    reference=_reference,
+    taken=("row", "sums", "isnan"),
+    tree="{name}_tree_{0}",
+    read=lambda reader, column, field: f"row->{field}",
     comment=lambda line: re.sub(r"(?<=\?)\?|[^ -~]", lambda found: code_point(found[0]), line),
-    exp="exp",
-    abs="fabs",
+    operations=ARITHMETIC
+    | TERNARY
+    | {
+        "nonzero": "{name}_nonzero({0})",
+        "multiply": "{name}_product({0}, {1})",
+        "exp": "exp({0})",
+        "sigmoid": "1 / (1 + exp(-{0}))",
+        "signed_square": "{0} * fabs({0})",
+        "list": "{{{all}}}",
+        "softmax": "{name}_softmax({0}, {n})",
+        "first_largest": "{name}_classes[{name}_first_largest({0}, {n})]",
+    },
+    label="{name}_classes[{0}]",
+    widened="(double){0}",
+    shares="TREERULES_LIST({name}_shares, {all})",
+    encodings={
+        "number": "{x}",
+        "text": "{name}_text_code({x}, {name}_levels_{slot}, {n})",
+        "level": "{name}_number_code({x}, {name}_levels_{slot}, {n})",
+        "boolean": "{name}_flag({x})",
+        "date": "{name}_date_number({x})",
+        "day": "{name}_day_number({x})",
+        "time": "{name}_time_of_day({x})",
+    },
+    definition=r"^(?:static .*?|struct )(\w+) ?[({]",
     takes_ladders=lambda size: size.in_file <= 12_000,  # `gcc -O2` takes about a second for each thousand
     name_pattern=r"(?a)[A-Za-z]\w*",
 )

@@ -8,11 +8,13 @@ from typing import Any
 
 from attrs import evolve
 
-from treerules.export.code.language import Language, Spelling
-from treerules.export.code.text import check_64_bits, code_point, lower, number_literal, quoted
+from treerules.export.code.language import ARITHMETIC, Language, Spelling
+from treerules.export.code.text import camel_case, check_64_bits, lower, number_literal, quoted
+from treerules.export.header import code_point
 
 _KEYWORDS = """break case chan const continue default defer else fallthrough for func go goto if import
 interface map package range return select struct switch type var"""
+_TAKEN = "row sums math time nil true false bool string float32 float64 perClass"
 _digits = number_literal("math.Inf(1)", "math.Inf(-1)")
 
 
@@ -50,9 +52,8 @@ def is_json_tag(name: str) -> bool:
     return name != "-" and re.fullmatch(r"(?a)[\w !#$%&()*+\-./:;<=>?@\[\]^{|}~]+", name) is not None
 
 
-def _reference(variable: str, reader: str) -> str:
-    field = f"row.{variable}"
-    return {"number": f"number({field})", "nonzero": f"nonzero(number({field}))"}.get(reader, field)
+def _read(reader: str, column: str, field: str) -> str:
+    return f"number(row.{field})" if reader == "number" else f"row.{field}"
 
 
 _POINTER = Spelling(
@@ -76,7 +77,7 @@ GO = Language(
     endings=(".go",),
     spellings={
         "number": Spelling(
-            type="*float64", literal=_number, missing="math.IsNaN({x})", present="!math.IsNaN({x})"
+            type="float64", literal=_number, missing="math.IsNaN({x})", present="!math.IsNaN({x})"
         ),
         "text": _POINTER,
         "boolean": evolve(_POINTER, type="*bool", literal=lower),
@@ -90,12 +91,38 @@ GO = Language(
         "timestamp": evolve(_POINTER, type="*time.Time", literal=_timestamp),
     },
     labels=_labels,
-    case=_exported,
+    case=camel_case,
+    field_case=_exported,
     reserved=set(_KEYWORDS.split()),
-    reference=_reference,
+    taken=_TAKEN.split(),
+    read=_read,
     comment=lambda line: re.sub(r"[+:](?=build)", lambda found: code_point(found[0]), line),  # for go vet
-    exp="math.Exp",
-    abs="math.Abs",
+    operations=ARITHMETIC
+    | {
+        "nonzero": "nonzero({0})",
+        "multiply": "float64({0} * {1})",  # the conversion rounds, so that no addition can fuse with it
+        "exp": "math.Exp({0})",
+        "sigmoid": "1 / (1 + math.Exp(-{0}))",
+        "signed_square": "{0} * math.Abs({0})",
+        "list": "perClass{{{all}}}",
+        "softmax": "softmax({0})",
+        "if_above": "choose({0} > {1}, {2}, {3})",
+        "if_at_least": "choose({0} >= {1}, {2}, {3})",
+        "first_largest": "Classes[firstLargest({0})]",
+    },
+    label="Classes[{0}]",
+    widened="float64({0})",
+    shares="perClass{{{all}}}",
+    encodings={
+        "number": "{x}",
+        "text": "textCode({x}, codes{slot})",
+        "level": "numberCode({x}, codes{slot})",
+        "boolean": "flagCode({x})",
+        "date": "dayNumber({x})",
+        "day": "dayNumber({x})",
+        "time": "timeOfDay({x})",
+    },
+    definition=r"^(?:func|type) (\w+)",
     takes_ladders=lambda size: size.in_function <= 5_000 and size.in_file <= 12_000,
     name_pattern=r"(?a)[A-Za-z]\w*",
 )

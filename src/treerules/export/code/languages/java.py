@@ -7,8 +7,16 @@ from typing import Any
 from attrs import evolve
 from toolz import partition_all
 
-from treerules.export.code.language import Language, Size, Spelling
-from treerules.export.code.text import camel_case, check_64_bits, lower, number_literal, quoted, utf16
+from treerules.export.code.language import ARITHMETIC, TERNARY, Language, Size, Spelling
+from treerules.export.code.text import (
+    as_json_number,
+    camel_case,
+    check_64_bits,
+    lower,
+    number_literal,
+    quoted,
+    utf16,
+)
 
 _KEYWORDS = """abstract assert boolean break byte case catch char class const continue default do double else
 enum extends false final finally float for goto if implements import instanceof int interface long native new
@@ -87,10 +95,36 @@ JAVA = Language(
     labels=_labels,
     case=camel_case,
     reserved={*_KEYWORDS.split(), *_TAKEN.split()},
+    taken=("sums",),
     has_unicode_names=False,
+    read=lambda reader, column, field: f"read{reader.capitalize()}(row, {column})",
+    any_type="Object",
     comment=_comment,
-    exp="Math.exp",
-    abs="Math.abs",
+    operations=ARITHMETIC
+    | TERNARY
+    | {
+        "nonzero": "nonzero({0})",
+        "exp": "Math.exp({0})",
+        "sigmoid": "1 / (1 + Math.exp(-{0}))",
+        "signed_square": "{0} * Math.abs({0})",
+        "list": "{{{all}}}",
+        "softmax": "softmax({0})",
+        "first_largest": "CLASSES.get(firstLargest({0}))",
+    },
+    label="CLASSES.get({0})",
+    widened="(double) {0}",
+    shares="new double[] {{{all}}}",
+    encodings={
+        "number": "{x}",
+        "text": "textCode({x}, LEVELS_{slot})",
+        "level": "numberCode({x}, LEVELS_{slot})",
+        "boolean": "flag({x})",
+        "date": "dateNumber({x})",
+        "day": "dayNumber({x})",
+        "time": "timeOfDay({x})",
+    },
+    in_table=as_json_number,
+    definition=r"^    private static .*?(\w+)\(",
     takes_ladders=_takes_ladders,
     default_name="Model",
     name_pattern=r"(?a)[A-Za-z]\w*",

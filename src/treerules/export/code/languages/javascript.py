@@ -5,14 +5,13 @@ from typing import Any
 
 from attrs import evolve
 
-from treerules.export.code.language import Language, Spelling
+from treerules.export.code.language import ARITHMETIC, TERNARY, Language, Spelling
 from treerules.export.code.text import camel_case, lower, number_literal, quoted, utf16
 
 _KEYWORDS = """arguments await break case catch class const continue debugger default delete do else enum eval
 export extends false finally for function if implements import in instanceof interface let new null package
 private protected public return static super switch this throw true try typeof undefined var void while with
 yield"""
-_TAKEN = "row readValue readNumber readNonzero readText readBoolean readDate readTimestamp"
 
 
 def _text(text: str) -> str:
@@ -62,9 +61,31 @@ JAVASCRIPT = Language(
     },
     labels=_labels,
     case=camel_case,
-    reserved={*_KEYWORDS.split(), *_TAKEN.split()},
+    reserved=_KEYWORDS.split(),
+    taken=("row", "sums", "sumTrees"),
+    read=lambda reader, column, field: f"read{reader.capitalize()}(row, {column})",
     comment=lambda line: line.replace("<", utf16("<")),
-    exp="Math.exp",
-    abs="Math.abs",
+    operations=ARITHMETIC
+    | TERNARY
+    | {
+        "nonzero": "nonzero({0})",
+        "exp": "Math.exp({0})",
+        "sigmoid": "1 / (1 + Math.exp(-{0}))",
+        "signed_square": "{0} * Math.abs({0})",
+        "list": "[{all}]",
+        "softmax": "softmax({0})",
+        "first_largest": "CLASSES[{0}.indexOf(Math.max(...{0}))]",
+    },
+    shares="[{all}]",
     takes_ladders=lambda size: size.in_file <= (5_000 if size.is_tree else 1_000),  # then tables are faster
+    encodings={
+        "number": "{x}",
+        "text": "code({x}, CODES_{slot})",
+        "level": "code({x}, CODES_{slot})",
+        "boolean": "Number({x} ?? NaN)",
+        "date": "dayNumber({x})",
+        "day": "dayNumber({x})",
+        "time": "timeOfDay({x})",
+    },
+    definition=r"^(?:function|const) (\w+)",
 )

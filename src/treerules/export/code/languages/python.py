@@ -1,21 +1,19 @@
-"""Python, laid out as `ruff format` would. A missing number is NaN, and any other missing value is None."""
+"""Python. A missing number is NaN, and any other missing value is None."""
 
-import itertools
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from attrs import evolve
 
-from treerules.export.code.language import Language, Spelling
-from treerules.export.code.text import code_point, number_literal, quoted
+from treerules.export.code.language import ARITHMETIC, Language, Spelling
+from treerules.export.code.text import as_json_number, number_literal, quoted
+from treerules.export.header import code_point
 
-_WIDTH = 88
-_TOKEN = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|  \#|[][(){},]""")
 _PRAGMA = r"#(?= *(?i:noqa|ruff|fmt|type))"  # in a comment, a tool would obey it
 _KEYWORDS = """False None True and as assert async await break class continue def del elif else except finally
 for from global if import in is lambda nonlocal not or pass raise return try while with yield"""
-_TAKEN = "row date datetime inf isnan l I O"
+_TAKEN = "row sums array date datetime inf isnan l I O"
 
 
 def _text(text: str) -> str:
@@ -29,48 +27,6 @@ def _moment(moment: Any) -> str:
 def _labels(classes: Sequence[Any]) -> tuple[str, Callable[[Any], str]]:
     literals: dict[type, Callable[[Any], str]] = {str: _text, float: _NUMBER.literal}
     return type(classes[0]).__name__, literals.get(type(classes[0]), repr)
-
-
-def _formatted(source: str) -> str:
-    code, *tables = source.partition("\n_TABLES = ")
-    return "\n".join(map(_fitted, code.split("\n"))) + "".join(tables)
-
-
-def _fitted(line: str) -> str:
-    """Breaks a long line at its last brackets, an item to a line. The comma after each keeps it that way."""
-    if _fits(line) or (code := line.lstrip()).startswith("#"):
-        return line
-    marks, end = _last_brackets(line)
-    head, tail = line[: marks[0] + 1], line[marks[-1] :]
-    items = [item for start, stop in itertools.pairwise(marks) if (item := line[start + 1 : stop].strip())]
-    margin = line.removesuffix(code)
-    is_list = len(items) > 1 or (items and head.endswith("= ["))
-    is_last = line[marks[-1] + 1 : end] in ("", ":", ",") and code.startswith("if ") == head.endswith("{")
-    if is_list and is_last and _fits(head):
-        return "\n".join([head, *(_fitted(f"{margin}    {item},") for item in items), margin + tail])
-    is_literal = line.endswith(",") or (end < len(line) and code.startswith("return "))
-    return line if is_literal else f"{line}  # fmt: skip"
-
-
-def _last_brackets(line: str) -> tuple[list[int], int]:
-    """The positions of the last pair of brackets and of the commas between them; and where the code ends."""
-    opened: list[list[int]] = []
-    marks = [0, 0]
-    for token in _TOKEN.finditer(line):
-        if (mark := token[0]) == "," and opened:
-            opened[-1].append(token.start())
-        elif mark in "([{":
-            opened.append([token.start()])
-        elif mark in ")]}":
-            marks = [*opened.pop(), token.start()]
-        elif mark == "  #":
-            return marks, token.start()
-    return marks, len(line)
-
-
-def _fits(line: str) -> bool:
-    """A character beyond ASCII may be two columns wide."""
-    return len(line) <= _WIDTH // 2 or 2 * len(line) - len(line.encode("ascii", "ignore")) <= _WIDTH
 
 
 _OBJECT = Spelling(
@@ -100,12 +56,37 @@ PYTHON = Language(
     },
     labels=_labels,
     case="_".join,
-    reserved={*_KEYWORDS.split(), *_TAKEN.split()},
+    reserved=_KEYWORDS.split(),
+    taken=_TAKEN.split(),
+    tree="_tree_{0}",
+    read=lambda reader, column, field: f"_{reader}(row, {column})",
+    line_comment="#",
     comment=lambda line: re.sub(_PRAGMA, lambda found: code_point(found[0]), line),
     either=" or ",
     both=" and ",
-    exp="_exp",
-    abs="abs",
+    operations=ARITHMETIC
+    | {
+        "nonzero": "_nonzero({0})",
+        "exp": "_exp({0})",
+        "sigmoid": "1 / (1 + _exp(-{0}))",
+        "signed_square": "{0} * abs({0})",
+        "list": "({all})",
+        "softmax": "_softmax({0})",
+        "if_above": "{2} if {0} > {1} else {3}",
+        "if_at_least": "{2} if {0} >= {1} else {3}",
+        "first_largest": "CLASSES[{0}.index(max({0}))]",
+    },
+    shares="({all})",
     takes_ladders=lambda size: size.is_tree or size.in_file <= 35_000,
-    finish=_formatted,
+    encodings={
+        "number": "{x}",
+        "text": "_code({x}, _CODES_{slot})",
+        "level": "_code({x}, _CODES_{slot})",
+        "boolean": "_flag({x})",
+        "date": "_day({x})",
+        "day": "_day({x})",
+        "time": "_time_of_day({x})",
+    },
+    in_table=as_json_number,
+    definition=r"^def (\w+)",
 )

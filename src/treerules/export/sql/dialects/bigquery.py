@@ -1,11 +1,11 @@
 """BigQuery, from its documentation."""
 
 from treerules.export.sql import literals, sums
-from treerules.export.sql.dialect import Cells, Dialect, NaN, TextLimit, Types, column_names, tuples
+from treerules.export.sql.dialect import Dialect, Literals, NaN, TextLimit, Types, column_names, tuples
 from treerules.export.sql.sums import Sums
 
 
-def _rows(rows: Cells) -> str:
+def _rows(rows: Literals) -> str:
     """One array, as thousands of UNION ALLs are too many to plan. A bare NULL would be an INT64."""
     examples = [next(cell for cell in cells if cell != "NULL") for cells in zip(*rows)]
     nulls = [f"CASE WHEN FALSE THEN {example} END" for example in examples]

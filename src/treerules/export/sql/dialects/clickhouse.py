@@ -1,11 +1,11 @@
 """ClickHouse."""
 
 from treerules.export.sql import literals, sums
-from treerules.export.sql.dialect import Cells, Dialect, NaN, TextLimit, Types, column_names
+from treerules.export.sql.dialect import Dialect, Literals, NaN, TextLimit, Types, column_names
 from treerules.export.sql.sums import Sums
 
 
-def _rows(rows: Cells) -> str:
+def _rows(rows: Literals) -> str:
     names = column_names(rows)
     arrays = ", ".join(f"[{','.join(cells)}] AS {name}" for cells, name in zip(zip(*rows), names))
     return f"(SELECT {', '.join(names)} FROM system.one ARRAY JOIN {arrays}) AS v"

@@ -1,1 +1,0 @@
-"""Statistics in words, footnotes, and tables for notebooks."""

@@ -1,0 +1,73 @@
+"""What a reader must be told below rules, a printed tree or a picture."""
+
+import numpy as np
+
+from treerules.model.impurity import has_class_weights, heaviest
+from treerules.model.scalars import Label
+from treerules.model.tree import Tree, outline
+from treerules.regions.plain import plain_branches, unnamed_routes
+from treerules.words.branches import MOST_CATEGORIES, describe, shortened
+from treerules.words.numbers import show_rounded, show_text, show_value
+
+_MOST_EXCEPTIONS = 3
+_UNNAMED = {"unseen": "unseen categories", "missing": "missing values that no condition names"}
+
+
+def footnotes(tree: Tree, *, label: Label | None = None, plain: bool = False) -> tuple[str, ...]:
+    notes = [
+        _on_unnamed_values(tree) if plain else "",
+        _on_cutoff(tree),
+        _on_zeros(tree),
+        _on_class_weights(tree),
+        ""
+        if label is None or tree.target.weights
+        else f"The range after a rate of {show_value(label)} is its 95% interval.",
+    ]
+    return tuple(filter(None, notes))
+
+
+def _on_class_weights(tree: Tree) -> str:
+    if not has_class_weights(tree):
+        return ""
+    pairs = zip(tree.classes, tree.class_weight or ())
+    weights = [f"{show_value(label)} {show_rounded(weight)}" for label, weight in pairs]
+    return (
+        f"Class weights ({', '.join(shortened(weights, MOST_CATEGORIES, str))}) act on answers and "
+        "probabilities, but not on counts and rates."
+    )
+
+
+def _on_cutoff(tree: Tree) -> str:
+    if tree.cutoff is None:
+        return ""
+    bound = f"{'at least' if tree.cutoff.inclusive else 'above'} {show_value(tree.cutoff.at)}"
+    return f"The cutoff gives {show_value(tree.cutoff.label)} where its probability is {bound}."
+
+
+def _on_zeros(tree: Tree) -> str:
+    names = [feature.name for feature in tree.features if feature.zero_as_missing]
+    if not names:
+        return ""
+    return f"0 counts as missing in {', '.join(shortened(names, MOST_CATEGORIES, show_text))}."
+
+
+def _on_unnamed_values(tree: Tree) -> str:
+    """Learners send them to the heaviest branch. An import, an edit or a recount may make exceptions."""
+    shape, kinds, exceptions, has_ties = outline(tree), set(), [], False
+    sizes = np.array([node.stats.weight if node.stats else 0 for node in shape.nodes])
+    for position, feature, kind, branch in unnamed_routes(tree):
+        kinds.add(kind)
+        weights = sizes[list(shape.children[position])]
+        if weights.any() and branch == heaviest(weights):
+            has_ties |= bool((weights == weights[branch]).sum() > 1)
+        else:
+            taken = describe(plain_branches(tree, position)[branch], most=_MOST_EXCEPTIONS)
+            exceptions.append(f"{kind} {show_text(feature.name)} goes with {taken}")
+    if not kinds:
+        return ""
+    subject = " and ".join(words for kind, words in _UNNAMED.items() if kind in kinds).capitalize()
+    amount = "weight" if tree.target.weights or tree.target.exposure else "rows"
+    note = f"{subject} take the branch with the most training {amount}{' (the first, in a tie)' * has_ties}"
+    if len(exceptions) > _MOST_EXCEPTIONS:
+        exceptions[_MOST_EXCEPTIONS:] = [f"and {len(exceptions) - _MOST_EXCEPTIONS} more"]
+    return f"{note}, except that {'; '.join(exceptions)}." if exceptions else f"{note}."

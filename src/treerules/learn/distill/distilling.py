@@ -1,0 +1,123 @@
+"""`distill`: a small tree from any teacher."""
+
+from collections.abc import Mapping
+from typing import Any, Unpack
+
+import numpy as np
+from attrs import evolve
+
+from treerules.arrays import Array
+from treerules.data.columns import Column
+from treerules.data.dataset import Dataset, TableOptions, names_in
+from treerules.data.features import numbers_in
+from treerules.data.tables import Table, training_table
+from treerules.data.targets import classes_in, read_target
+from treerules.errors import Option, TreeRulesError, listing
+from treerules.files.reading import training_file
+from treerules.learn.cart import Cart
+from treerules.learn.distill.student import distilled
+from treerules.learn.distill.teachers import Teacher, teacher_of
+from treerules.learn.distill.transfer import Recipes
+from treerules.learn.in_memory import in_memory
+from treerules.learn.levels import with_spellings, without_unused_levels
+from treerules.learn.preparing import dataset_for, read_like
+from treerules.model.ensemble import Model
+from treerules.model.impurity import heaviest
+from treerules.model.scalars import Label
+from treerules.model.schema import Target
+from treerules.model.tree import Tree, tested_features
+from treerules.progress import progress_bar
+from treerules.scoring.rows import prediction_table
+
+
+def distill(
+    teacher: Any,
+    data: Any,
+    target: Any = None,
+    *,
+    max_leaf_nodes: int | None = None,
+    seed: int = 0,
+    monotone: Mapping[str, str] | None = None,
+    label: Label | None = None,
+    thresholds: Mapping[str, Any] | None = None,
+    threads: int | None = None,
+    progress: bool | None = None,
+    **options: Unpack[TableOptions],
+) -> Tree:
+    """A tree that imitates `teacher`: a model, a fitted estimator, or a function from a table to answers.
+
+    Its leaves answer as the teacher does, and their statistics count the real rows of `data`: by `target` if
+    there is one, and else by the teacher's answers. `origin.agreement` says how well it imitates the teacher
+    on rows that it did not learn from. With no `max_leaf_nodes` it picks a size. The other options are those
+    of `Cart` and `fit`.
+    """
+    cart = Cart(max_leaf_nodes=max_leaf_nodes, monotone=monotone, label=label, thresholds=thresholds)
+    if isinstance(teacher, Model):
+        table = prediction_table(data, teacher.features)
+        for feature in tested_features(teacher):
+            table.position(feature.name)
+        options = options | read_like(teacher, options)
+        if target is None and teacher.target.name in table.names and not teacher.target.exposure:
+            target = teacher.target.name  # but a column of events is not what a teacher of rates answers
+    else:
+        table = training_table(training_file(data), options.pop("feature_names", None))
+    taken = {table.own_name(each) for each in (target, options.get("weights"))}
+    columns = [name for name in table.names if name not in {*taken, *table.index}]
+    asked = teacher_of(teacher, data, table, columns, names_in(options.get("ignore"), "ignore"))
+    on_real = asked.ask(dict.fromkeys(asked.columns, np.arange(table.n_rows)))
+    if target is None and isinstance(teacher, Model):
+        on_real = evolve(on_real, name=teacher.target.name)
+    task = (
+        asked.task
+        or options.get("task")
+        or ("regression" if on_real.values.dtype.kind == "f" else read_target(on_real, None)[0].task)
+    )
+    unread = tuple(name for name in table.names if name not in asked.columns)
+    dataset = dataset_for(
+        cart, evolve(table, index=unread), on_real if target is None else target, options | {"task": task}
+    )
+
+    def ask(made: Recipes) -> tuple[Target, Array]:
+        return _scores(asked, dataset, made, table, on_real)
+
+    with (
+        progress_bar(progress, "Distilling", None, "level") as advance,
+        in_memory(dataset, cart, threads, advance) as real,
+    ):
+        tree = distilled(real, ask, cart, seed, measures=True)
+    tree = with_spellings(without_unused_levels(tree, real.table.codings), dataset.spellings)
+    return evolve(tree, origin=evolve(tree.origin, learner=f"distilled from {asked.name}"))
+
+
+def _scores(
+    teacher: Teacher, dataset: Dataset, made: Recipes, table: Table, on_real: Column
+) -> tuple[Target, Array]:
+    """The teacher's value, or its probability of each class, for each of the rows."""
+    places = np.arange(table.n_rows) if dataset.kept is None else dataset.kept
+    picks = dict.fromkeys(teacher.columns, places[made.base])
+    picks |= {feature.name: places[rows] for feature, rows in zip(dataset.features, made.donors)}
+    if not dataset.target.classes:
+        return dataset.target, numbers_in(teacher.ask(picks)).astype(np.float64)[:, None]
+    scores = None if teacher.probabilities is None else np.asarray(teacher.probabilities(picks), np.float64)
+    classes = tuple(teacher.classes)
+    # With a cut-off it does not answer its likeliest class, and its answers are what counts.
+    if (
+        scores is None
+        or [classes[at] for at in heaviest(scores[: len(places)])] != on_real.take(places).to_list()
+    ):
+        classes, positions = classes_in(teacher.ask(picks))
+        scores = np.eye(len(classes))[positions]
+    known = dataset.target.classes
+    if not set(known) & set(classes) or any(type(known[0])(each) != each for each in classes):
+        raise TreeRulesError(
+            f"The teacher answers {listing(classes, 3)} but the target holds {listing(known, 3)}. Convert "
+            "it, state the ",
+            Option("task", bare=True),
+            ", or leave out ",
+            Option("target", bare=True),
+            " to count rows by the teacher's answers.",
+        )
+    labels = [*known, *(type(known[0])(each) for each in classes if each not in known)]
+    aligned = np.zeros((len(scores), len(labels)))
+    aligned[:, [labels.index(each) for each in classes]] = scores
+    return evolve(dataset.target, classes=labels), aligned

@@ -1,1 +1,0 @@
-"""Histograms of rows in memory, by the fastest method for each node's size."""

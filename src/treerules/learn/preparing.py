@@ -1,0 +1,69 @@
+"""The table as a learner sees it."""
+
+from typing import Any
+
+from attrs import evolve
+
+from treerules.data.columns import as_categories
+from treerules.data.dataset import Dataset, TableOptions, names_in, read_dataset
+from treerules.data.features import feature_of
+from treerules.data.targets import has_few_whole_numbers
+from treerules.errors import Option, Part, TreeRulesError, check_choice, suggestion
+from treerules.files.reading import training_file
+from treerules.learn.plan import Learner
+from treerules.learn.suspects import without_numbered_ids
+from treerules.model.criteria import POISSON
+from treerules.model.ensemble import Model
+from treerules.model.tree import check_tree, tested_features
+
+
+def dataset_for(learner: Learner, data: Any, target: Any, options: TableOptions) -> Dataset:
+    """The table as the learner sees it."""
+    options = settled(learner, options)
+    as_text = [*names_in(options.get("categorical"), "categorical"), *(options.get("ordered") or ())]
+    dataset = read_dataset(training_file(data, as_text), target, options)
+    if (criterion := learner.needs.criterion) and criterion.counts_events and dataset.outcomes.min() < 0:
+        cause = (
+            f"counts events, but {dataset.target.name!r} is negative in {(dataset.outcomes < 0).sum()} rows."
+        )
+        raise TreeRulesError(Option("criterion", criterion.name), f" {cause} Correct them.")
+    if learner.needs.leaves_out_ids:
+        dataset = without_numbered_ids(dataset, learner.needs.steered)
+    if not learner.needs.few_whole_numbers_are_categories:
+        return dataset
+    columns = tuple(as_categories(each) if has_few_whole_numbers(each) else each for each in dataset.columns)
+    return evolve(dataset, features=tuple(map(feature_of, columns)), columns=columns)
+
+
+def settled(learner: Learner, options: TableOptions) -> TableOptions:
+    """The options, with the task that the learner implies. A misspelt one would do nothing, so is refused."""
+    known = list(TableOptions.__annotations__)
+    for name in sorted(options.keys() - set(known)):
+        raise TreeRulesError(f"There is no option {name!r}. {suggestion(name, known)}")
+    task, criterion = options.get("task"), learner.needs.criterion
+    if options.get("exposure") is not None and not (criterion := criterion or POISSON).counts_events:
+        raise TreeRulesError(
+            Option("exposure", bare=True), " is for Cart with ", Option("criterion", "poisson"), "."
+        )
+    if (start := options.get("start")) is not None:
+        check_tree(start)
+        options = options | read_like(start, options)
+    if task is not None:
+        check_choice("task", task, ("classification", "regression"))
+    if criterion and task not in (None, criterion.task):
+        what: Part = (
+            Option("criterion", criterion.name) if hasattr(learner, "criterion") else type(learner).__name__
+        )
+        what = what if options.get("exposure") is None else Option("exposure", bare=True)
+        cause = f" is for {criterion.task}, but "
+        raise TreeRulesError(what, cause, Option("task", task), ". Leave one of them out.")
+    return options | {"task": criterion.task if criterion else task}
+
+
+def read_like(model: Model, options: TableOptions) -> TableOptions:
+    """The columns that a model takes for categories are read so, and in its order."""
+    tested = tested_features(model)
+    orders = {each.name: each.levels for each in tested if each.kind == "ordered"}
+    named = names_in(options.get("categorical"), "categorical")
+    categorical = [*named, *(each.name for each in tested if each.kind == "categorical")]
+    return {"categorical": categorical, "ordered": {**orders, **(options.get("ordered") or {})}}

@@ -1,0 +1,106 @@
+"""Checks exported code against the model, where that code will run."""
+
+import contextlib
+import os
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from typing import Any
+
+from treerules.analysis.rules import rules
+from treerules.database.sql_table import SqlTable
+from treerules.errors import Option, TreeRulesError
+from treerules.model.ensemble import Model
+from treerules.model.outputs import choose_output
+from treerules.model.scalars import Label
+from treerules.model.tree import Tree
+from treerules.scoring.predict import grouped
+from treerules.scoring.rows import prediction_table
+from treerules.verification.code import run_code
+from treerules.verification.report import MOST_KEPT, Mismatch, Report
+from treerules.verification.runner import Problem, Question, Run
+from treerules.verification.sql.runner import run_sql
+
+
+def verify(
+    tree: "Model",
+    connection: Any = None,
+    *,
+    dialect: str | None = None,
+    data: Any = None,
+    sql: str | None = None,
+    output: str = "prediction",
+    label: Label | None = None,
+    alias: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    language: str | None = None,
+    file: str | os.PathLike[str] | None = None,
+) -> Report:
+    """Runs a model's SQL, or the given `sql`, on probe rows and compares its answers with the model's.
+
+    With no connection it checks the generated Python, SQLite and DuckDB. With a `language`, or a `file` that
+    `to_code` wrote, it builds and runs that code and checks all its functions, unless `output` picks one.
+    `data` adds real rows: a table in memory, or a `SqlTable`, whose column types the probes then take. It
+    only reads. The other options are those of `to_sql`.
+    """
+
+    choose_output(tree, output, label)
+    question = Question(tree, output, label)
+    if not isinstance(data, SqlTable | None):
+        data = prediction_table(data, tree.features)
+    for_sql = {"connection": connection, "dialect": dialect, "sql": sql, "alias": alias, "columns": columns}
+    given = [name for name, value in for_sql.items() if value is not None]
+    if language is None and file is None:
+        has_python = not isinstance(data, SqlTable) and {"alias", "columns"}.issuperset(given)
+        runs = _with_sql(question, data, for_sql, has_python=has_python)
+    elif given or isinstance(data, SqlTable):
+        raise TreeRulesError(
+            Option(given[0], bare=True) if given else "A SqlTable",
+            " is for checking SQL, but ",
+            Option("language" if file is None else "file", bare=True),
+            " checks code. Check them one at a time.",
+        )
+    else:
+        runs = run_code(question, data, language, file, whole=output == "prediction")
+    with contextlib.closing(runs):
+        return compared(question, runs)
+
+
+def _with_sql(
+    question: "Question", data: Any, options: dict[str, Any], *, has_python: bool
+) -> Generator["Run | Problem", None, None]:
+
+    if has_python:
+        yield from run_code(question, data, "python", None, whole=False)
+    yield from run_sql(question, data=data, **options)
+
+
+def compared(question: Question, runs: Iterable[Run | Problem]) -> Report:
+    engines: dict[str, None] = {}
+    checked = failed = 0
+    kept: list[Mismatch] = []
+    problems: list[str] = []
+    for run in runs:
+        if isinstance(run, Problem):
+            problems.append(run.text)
+            continue
+        engines[run.engine] = None
+        checked += len(run.rows)
+        found = list(mismatches(run.question or question, run))
+        failed += len(found)
+        kept += found[: MOST_KEPT - len(kept)]
+    return Report(tuple(engines), checked, failed, tuple(kept), tuple(dict.fromkeys(problems)))
+
+
+def mismatches(question: Question, run: Run, tolerance: float = 0) -> Iterator[Mismatch]:
+    """For each row, the first output that differs."""
+    model = question.model
+    groups = grouped(model, prediction_table(list(run.rows), model.features))
+    outputs = [(each, each.answers(groups), given) for each, given in [(question, run.answers), *run.also]]
+    for at, row in enumerate(run.rows):
+        for asked, expected, actual in outputs:
+            if not asked.agrees(expected[at], actual[at], tolerance):
+                position = run.positions[at] if run.source == "data" and run.positions else None
+                rule = rules(model)[groups.of_row[at]] if isinstance(model, Tree) else None
+                yield Mismatch(
+                    run.engine, run.source, row, expected[at], actual[at], rule, position, asked.output
+                )
+                break

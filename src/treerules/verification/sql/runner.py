@@ -1,0 +1,181 @@
+"""Chooses the engines, the columns and the rows on which SQL is checked."""
+
+import contextlib
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from typing import Any
+
+from attrs import evolve, frozen
+
+from treerules.data.tables import Table
+from treerules.database.columns import SqlColumn
+from treerules.database.connections import Database, database_of
+from treerules.database.sql_table import SqlTable
+from treerules.database.tables import database_for, table_column, table_columns
+from treerules.errors import Option, TreeRulesError, parts_of
+from treerules.export.sql.case import to_sql
+from treerules.export.sql.dialect import Dialect
+from treerules.export.sql.dialects import dialect_named
+from treerules.export.sql.predicates import feature_columns
+from treerules.export.sql.select import to_select
+from treerules.model.ensemble import Ensemble
+from treerules.model.schema import SUITABLE_CONTENTS, Feature
+from treerules.scoring.rows import plain_rows
+from treerules.verification.runner import Problem, Question, Run, of_given_code
+from treerules.verification.sql.decisions import with_raw_scores
+from treerules.verification.sql.queries import Query, query_of
+from treerules.verification.sql.scoring import Scorer
+from treerules.verification.sql.slots import Slot, slot_for
+
+_EMBEDDED = ("sqlite", "duckdb")
+
+
+def run_sql(
+    question: Question,
+    connection: Any,
+    *,
+    dialect: str | None,
+    data: Table | SqlTable | None,
+    sql: str | None,
+    alias: str | None,
+    columns: Mapping[str, str] | None,
+) -> Generator[Run | Problem, None, None]:
+    if sql is not None and not (isinstance(sql, str) and sql.strip()):
+        raise TreeRulesError(
+            Option("sql", bare=True), f" must be the text of an expression or of a SELECT, not {sql!r}."
+        )
+    if isinstance(connection, SqlTable):
+        raise TreeRulesError("A SqlTable is data, not a connection. Give it as ", Option("data"), ".")
+    check = _Check(question, sql, alias, feature_columns(question.model.features, columns))
+    if isinstance(data, SqlTable):
+        runs = check.on_table(data, _database_of_table(data, connection, dialect))
+    elif connection is None:
+        runs = check.on_embedded(data, dialect)
+    else:
+        runs = check.on_database(data, database_of(connection, dialect))
+    yield from of_given_code(question.model, sql or "", runs)
+
+
+def _database_of_table(table: SqlTable, connection: Any, dialect: str | None) -> Database:
+    """The table is read, and so probed, through its own connection."""
+    other = dialect if connection is None else database_of(connection, dialect or table.dialect).dialect.name
+    if other not in (None, table.dialect):
+        raise TreeRulesError(
+            f"The SqlTable is on {table.dialect}, not {other!r}. Leave out ",
+            Option("dialect", bare=True),
+            ".",
+        )
+    return database_for(table)
+
+
+@frozen
+class _Check:
+    question: Question
+    sql: str | None
+    alias: str | None
+    names: Mapping[str, str]
+
+    def on_embedded(self, table: Table | None, dialect: str | None) -> Iterator[Run | Problem]:
+        if dialect is not None and dialect_named(dialect).name not in _EMBEDDED:
+            raise TreeRulesError(f"Only sqlite and duckdb run without a connection. Give one to {dialect}.")
+        for name in _EMBEDDED if dialect is None else [dialect]:
+            with contextlib.closing(_embedded(name)) as connection:
+                try:
+                    yield from self.on_database(table, database_of(connection))
+                except TreeRulesError as error:
+                    if dialect is not None or self.sql is None:
+                        raise
+                    cure = ("\nIf the SQL is for one engine, give ", Option("dialect"), " or a connection.")
+                    raise TreeRulesError(*parts_of(error), *cure) from error
+
+    def on_database(self, table: Table | None, database: Database) -> Iterator[Run | Problem]:
+        dialect = database.dialect
+        features = self._features(dialect, lambda name: table is None or name in table.names)
+        slots = [slot_for(feature, self.names[feature.name], dialect) for feature in features]
+        scorer = self._scorer(database, slots)
+        yield from self._probed(scorer, slots, None)
+        if table is not None:
+            yield from scorer.rows("data", plain_rows(table, features), slots, None)
+
+    def on_table(self, table: SqlTable, database: Database) -> Iterator[Run | Problem]:
+        dialect = database.dialect
+        present = {dialect.name_key(column.name) for column in table_columns(table)}
+        features = self._features(dialect, lambda name: dialect.name_key(self.names[name]) in present)
+        columns = {
+            each: _suitable(each, table_column(table, self.names[each.name]), dialect) for each in features
+        }
+        slots = [slot_for(feature, column.name, dialect, column) for feature, column in columns.items()]
+        scorer = self._scorer(database, slots)
+        yield from (Problem(each.zone_problem) for each in columns.values() if each.zone_problem)
+        yield from self._probed(scorer, slots, table)
+        yield from scorer.table(table, columns)
+
+    def _probed(
+        self, scorer: Scorer, slots: Sequence[Slot], like: SqlTable | None
+    ) -> Iterator[Run | Problem]:
+        def runs(query: Query) -> Iterator[Run]:
+            probes = self.question.probes({slot.feature: slot.nearest for slot in slots}, self.sql)
+            return evolve(scorer, query=query).rows("probe", probes, slots, like)
+
+        yield from runs(scorer.query)
+        model, dialect = self.question.model, scorer.database.dialect
+        labels = [at for at, each in scorer.query.questions.items() if each.output == "prediction"]
+        if self.sql is None or not (isinstance(model, Ensemble) and model.classes and labels):
+            return
+        by_score = with_raw_scores(self.sql, model, dialect) if len(labels) == 1 else None
+        if by_score is None:
+            yield Problem(
+                "The SQL does not decide the label as the model's export does, and labels alone cannot show "
+                "every edit. Export it again, or check the SQL of its raw score."
+            )
+        for score, sql in (by_score or {}).items():
+            asked = Question(model, "raw_score", model.classes[score] if model.n_scores > 1 else None)
+            query = query_of(sql, self.question, dialect, self.alias, [slot.name for slot in slots])
+            yield from runs(evolve(query, questions={labels[0]: asked}))
+
+    def _scorer(self, database: Database, slots: Sequence[Slot]) -> Scorer:
+        sql, read = self.sql or self._export(database.dialect.name), [slot.name for slot in slots]
+        return Scorer(database, query_of(sql, self.question, database.dialect, self.alias, read))
+
+    def _export(self, dialect: str) -> str:
+        """An ensemble is checked in stages, the form that runs at any size."""
+        model, output, label = self.question.model, self.question.output, self.question.label
+        if isinstance(model, Ensemble):
+            return to_select(model, dialect, "probes", outputs=output, label=label, columns=self.names)
+        return to_sql(model, dialect, output=output, label=label, alias=self.alias, columns=self.names)
+
+    def _features(self, dialect: Dialect, is_present: Callable[[str], bool]) -> list[Feature]:
+        """Those that the tree tests, and those that only the given SQL may."""
+        tested, text = list(self.question.features), (self.sql or "").lower()
+        taken = {dialect.name_key(self.names[feature.name]) for feature in tested}
+        return tested + [
+            feature
+            for feature in self.question.model.features
+            if (name := self.names[feature.name])
+            and dialect.name_key(name) not in taken
+            and (name.lower() in text or dialect.quote(name).lower() in text)
+            and is_present(feature.name)
+        ]
+
+
+def _embedded(name: str) -> Any:
+    if name == "sqlite":
+        import sqlite3
+
+        return sqlite3.connect(":memory:")
+    import duckdb
+
+    return duckdb.connect()
+
+
+def _suitable(feature: Feature, column: SqlColumn, dialect: Dialect) -> SqlColumn:
+    kind = feature.value_type
+    converts = dialect.reads_booleans_as_numbers if kind == "number" else dialect.reads_numbers_as_booleans
+    wanted = SUITABLE_CONTENTS[kind] if converts else SUITABLE_CONTENTS[kind][:1]
+    is_date_text = wanted == ("dates",) and column.type == dialect.types.date  # as in SQLite
+    is_untyped = feature.has_levels and not feature.levels
+    if column.content not in (*wanted, "nothing") and not is_date_text and not is_untyped:
+        raise TreeRulesError(
+            f"Column {column.name!r} must hold {wanted[0]}, but its type is {column.type}. "
+            "Convert it in a view or in SqlTable(query=...), and deploy the tree on that."
+        )
+    return column

@@ -1,0 +1,1 @@
+"""Values, conditions and statistics as people read them."""

@@ -1,0 +1,114 @@
+#include <math.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+// ----------------------------------------------------------------------
+
+static int model_equals(const char *value, const char *category) {
+    return value != NULL && strcmp(value, category) == 0;
+}
+
+// Zero counts as missing, and so does whatever LightGBM takes for zero.
+static double model_nonzero(double value) {
+    return fabs(value) <= 1.0000000180025095e-35 ? NAN : value;
+}
+
+// volatile rounds the product, so that no addition can fuse with it.
+static double model_product(double a, double b) {
+    const volatile double product = a * b;
+    return product;
+}
+
+static int model_first_largest(const double *scores, int count) {
+    int best = 0;
+    for (int k = 1; k < count; k++) {
+        if (scores[k] > scores[best]) {
+            best = k;
+        }
+    }
+    return best;
+}
+
+static const double *model_softmax(double *scores, int count) {
+    const double top = scores[model_first_largest(scores, count)];
+    double total = 0;
+    for (int k = 0; k < count; k++) {
+        scores[k] = exp(scores[k] - top);
+        total += scores[k];
+    }
+    for (int k = 0; k < count; k++) {
+        scores[k] /= total;
+    }
+    return scores;
+}
+
+struct model_node {
+    int32_t slot, members;
+    double threshold;
+    int32_t yes, no, missing;
+};
+
+// Walks down from a node. A negative way leads to the leaf ~way.
+static int32_t model_leaf(const struct model_node *nodes, const uint16_t *sets, const double *x, int32_t at) {
+    while (at >= 0) {
+        const struct model_node *node = &nodes[at];
+        const double value = x[node->slot];
+        if (isnan(value)) {
+            at = node->missing;
+        } else if (node->members < 0) {
+            at = value <= node->threshold ? node->yes : node->no;
+        } else {
+            const int32_t code = (int32_t)value;
+            at = (sets[node->members + code / 16] >> code % 16) & 1 ? node->yes : node->no;
+        }
+    }
+    return ~at;
+}
+
+static int model_compare_texts(const void *value, const void *level) {
+    return strcmp((const char *)value, *(const char *const *)level);
+}
+
+// A category's position. All unseen ones come after the last.
+static double model_text_code(const char *value, const char *const *levels, size_t count) {
+    if (value == NULL) {
+        return NAN;
+    }
+    const void *found = bsearch(value, levels, count, sizeof *levels, model_compare_texts);
+    return found == NULL ? (double)count : (double)((const char *const *)found - levels);
+}
+
+static int model_compare_numbers(const void *value, const void *level) {
+    const double a = *(const double *)value, b = *(const double *)level;
+    return (a > b) - (a < b);
+}
+
+// A category's position. All unseen ones come after the last.
+static double model_number_code(double value, const double *levels, size_t count) {
+    if (isnan(value)) {
+        return NAN;
+    }
+    const void *found = bsearch(&value, levels, count, sizeof *levels, model_compare_numbers);
+    return found == NULL ? (double)count : (double)((const double *)found - levels);
+}
+
+static double model_flag(int value) {
+    return value < 0 ? NAN : (double)(value > 0);
+}
+
+static double model_date_number(int64_t day) {
+    return day == INT64_MIN ? NAN : (double)day;
+}
+
+// Days since 1970.
+static double model_day_number(int64_t moment) {
+    const int64_t day = INT64_C(86400000000);
+    return moment == INT64_MIN ? NAN : (double)(moment / day - (moment % day < 0));
+}
+
+// Microseconds since midnight.
+static double model_time_of_day(int64_t moment) {
+    const int64_t day = INT64_C(86400000000);
+    return (double)(moment % day + (moment % day < 0) * day);
+}

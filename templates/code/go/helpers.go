@@ -1,0 +1,168 @@
+package model
+
+import (
+	"math"
+	"time"
+)
+
+type (
+	label    = string
+	perClass = [2]float64
+)
+
+// ----------------------------------------------------------------------
+
+func add(sums []float64, shares perClass) {
+	for k, share := range shares {
+		sums[k] += share
+	}
+}
+
+func choose(test bool, yes, no label) label {
+	if test {
+		return yes
+	}
+	return no
+}
+
+func firstLargest(scores perClass) int {
+	best := 0
+	for k, score := range scores {
+		if score > scores[best] {
+			best = k
+		}
+	}
+	return best
+}
+
+func softmax(scores perClass) perClass {
+	top, total := scores[firstLargest(scores)], 0.0
+	for k := range scores {
+		scores[k] = math.Exp(scores[k] - top)
+		total += scores[k]
+	}
+	for k := range scores {
+		scores[k] /= total
+	}
+	return scores
+}
+
+// number reads a field of Row. A missing number is NaN, which fails every comparison.
+func number(value *float64) float64 {
+	if value == nil {
+		return math.NaN()
+	}
+	return *value
+}
+
+// nonzero takes zero for missing, and also whatever LightGBM takes for zero.
+func nonzero(value float64) float64 {
+	if math.Abs(value) <= 1.0000000180025095e-35 {
+		return math.NaN()
+	}
+	return value
+}
+
+func oneOf(value *string, categories ...string) bool {
+	for _, category := range categories {
+		if value != nil && *value == category {
+			return true
+		}
+	}
+	return false
+}
+
+// day returns the midnight, in UTC, that begins the value's day.
+func day(value *time.Time) time.Time {
+	return value.Truncate(24 * time.Hour)
+}
+
+func date(year int, month time.Month, dayOfMonth int) time.Time {
+	return time.Date(year, month, dayOfMonth, 0, 0, 0, 0, time.UTC)
+}
+
+// instant returns the value to the microsecond.
+func instant(value *time.Time) time.Time {
+	return value.Truncate(time.Microsecond)
+}
+
+func utc(year int, month time.Month, dayOfMonth, hour, minute, second, microsecond int) time.Time {
+	return time.Date(year, month, dayOfMonth, hour, minute, second, 1000*microsecond, time.UTC)
+}
+
+type tableNode struct {
+	slot, members    int32
+	threshold        float64
+	yes, no, missing int32
+}
+
+// leaf walks down from a node. A negative way leads to the leaf ^way.
+func leaf(nodes []tableNode, sets []uint16, x []float64, root int) int {
+	at := int32(root)
+	for at >= 0 {
+		node := &nodes[at]
+		value := x[node.slot]
+		passes := value <= node.threshold
+		if math.IsNaN(value) {
+			at = node.missing
+			continue
+		}
+		if node.members >= 0 {
+			code := int32(value)
+			passes = sets[node.members+code/16]>>(code%16)&1 == 1
+		}
+		at = node.no
+		if passes {
+			at = node.yes
+		}
+	}
+	return int(^at)
+}
+
+// textCode returns a category's position. All unseen ones come after the last.
+func textCode(value *string, codes map[string]int) float64 {
+	if value == nil {
+		return math.NaN()
+	}
+	if code, isKnown := codes[*value]; isKnown {
+		return float64(code)
+	}
+	return float64(len(codes))
+}
+
+// numberCode returns a category's position. All unseen ones come after the last.
+func numberCode(value float64, codes map[float64]int) float64 {
+	if math.IsNaN(value) {
+		return math.NaN()
+	}
+	if code, isKnown := codes[value]; isKnown {
+		return float64(code)
+	}
+	return float64(len(codes))
+}
+
+func flagCode(value *bool) float64 {
+	switch {
+	case value == nil:
+		return math.NaN()
+	case *value:
+		return 1
+	}
+	return 0
+}
+
+// dayNumber returns days since 1970.
+func dayNumber(value *time.Time) float64 {
+	if value == nil {
+		return math.NaN()
+	}
+	return float64(day(value).Unix() / 86400)
+}
+
+// timeOfDay returns microseconds since midnight.
+func timeOfDay(value *time.Time) float64 {
+	if value == nil {
+		return math.NaN()
+	}
+	return float64(value.Sub(day(value)).Microseconds())
+}

@@ -1,0 +1,182 @@
+import java.time.*;
+import java.time.temporal.ChronoUnit;
+import java.util.*;
+
+final class Helpers {
+    // ----------------------------------------------------------------------
+
+    private static void add(double[] sums, int first, double[] leaf) {
+        for (int k = 0; k < leaf.length; k++) {
+            sums[first + k] += leaf[k];
+        }
+    }
+
+    private static int firstLargest(double[] scores) {
+        int best = 0;
+        for (int k = 1; k < scores.length; k++) {
+            if (scores[k] > scores[best]) {
+                best = k;
+            }
+        }
+        return best;
+    }
+
+    private static double[] softmax(double[] scores) {
+        double top = scores[firstLargest(scores)];
+        double total = 0;
+        for (int k = 0; k < scores.length; k++) {
+            scores[k] = Math.exp(scores[k] - top);
+            total += scores[k];
+        }
+        for (int k = 0; k < scores.length; k++) {
+            scores[k] /= total;
+        }
+        return scores;
+    }
+
+    /** Zero counts as missing, and so does whatever LightGBM takes for zero. */
+    private static double nonzero(double value) {
+        return Math.abs(value) <= 1.0000000180025095e-35 ? Double.NaN : value;
+    }
+
+    /** Walks down from a node. A negative way leads to the leaf ~way. */
+    private static int leaf(double[] nodes, int[] ways, double[] sets, double[] x, int at) {
+        while (at >= 0) {
+            int node = 6 * at;
+            double value = x[ways[node]];
+            if (Double.isNaN(value)) {
+                at = ways[node + 5];
+            } else if (ways[node + 1] < 0) {
+                at = ways[value <= nodes[node + 2] ? node + 3 : node + 4];
+            } else {
+                int code = (int) value;
+                int word = (int) sets[ways[node + 1] + code / 16];
+                at = ways[((word >> code % 16) & 1) == 1 ? node + 3 : node + 4];
+            }
+        }
+        return ~at;
+    }
+
+    /** Tables are text, as Java limits the size of a method and the constants of a class. */
+    private static double[] numbers(String... parts) {
+        return Arrays.stream(String.join("", parts).split(" ")).mapToDouble(Double::parseDouble).toArray();
+    }
+
+    /** Reads texts that each follow their length and a colon. */
+    private static Map<String, Integer> levels(String listed) {
+        Map<String, Integer> codes = new HashMap<>();
+        for (int end = 0; end < listed.length(); ) {
+            int start = listed.indexOf(':', end) + 1;
+            end = start + Integer.parseInt(listed.substring(end, start - 1));
+            codes.put(listed.substring(start, end), codes.size());
+        }
+        return codes;
+    }
+
+    /** A category's position. All unseen ones come after the last. */
+    private static double textCode(Object value, Map<String, Integer> codes) {
+        return value == null ? Double.NaN : codes.getOrDefault(value, codes.size());
+    }
+
+    /** A category's position. All unseen ones come after the last. */
+    private static double numberCode(double value, double[] known) {
+        int position = Arrays.binarySearch(known, value + 0.0); // which turns -0.0 into 0.0
+        return Double.isNaN(value) ? value : position < 0 ? known.length : position;
+    }
+
+    private static double flag(Boolean value) {
+        return value == null ? Double.NaN : value ? 1 : 0;
+    }
+
+    /** Days since 1970. */
+    private static double dateNumber(LocalDate day) {
+        return day == null ? Double.NaN : day.toEpochDay();
+    }
+
+    /** Days since 1970. */
+    private static double dayNumber(LocalDateTime moment) {
+        return moment == null ? Double.NaN : moment.toLocalDate().toEpochDay();
+    }
+
+    /** Microseconds since midnight. */
+    private static double timeOfDay(LocalDateTime moment) {
+        return moment == null ? Double.NaN : moment.toLocalTime().toNanoOfDay() / 1000.0;
+    }
+
+    private static Object readValue(Map<String, ?> row, String name) {
+        Object value = row.get(name);
+        if (value == null && !row.containsKey(name)) {
+            throw new IllegalArgumentException(
+                "The row has no \"" + name + "\". If the value is missing, give null.");
+        }
+        return value instanceof Number && Double.isNaN(((Number) value).doubleValue()) ? null : value;
+    }
+
+    private static IllegalArgumentException notA(String kind, String name, Object value) {
+        String found = value.getClass().getName() + " " + value;
+        return new IllegalArgumentException("\"" + name + "\" must be " + kind + ", not the " + found + ".");
+    }
+
+    /** A missing number is NaN, which fails every comparison. */
+    private static double readNumber(Map<String, ?> row, String name) {
+        Object value = readValue(row, name);
+        if (value == null) {
+            return Double.NaN;
+        }
+        if (value instanceof Number) {
+            return ((Number) value).doubleValue();
+        }
+        if (value instanceof Boolean) {
+            return (Boolean) value ? 1 : 0;
+        }
+        throw notA("a number", name, value);
+    }
+
+    private static Boolean readBoolean(Map<String, ?> row, String name) {
+        double value = readNumber(row, name);
+        if (Double.isNaN(value)) {
+            return null;
+        }
+        if (value == 0 || value == 1) {
+            return value == 1;
+        }
+        throw notA("a boolean", name, row.get(name));
+    }
+
+    private static String readText(Map<String, ?> row, String name) {
+        Object value = readValue(row, name);
+        if (value == null || value instanceof String) {
+            return (String) value;
+        }
+        throw notA("a String", name, value);
+    }
+
+    /** The value to the microsecond, and in UTC if it has a time zone. */
+    private static LocalDateTime readTimestamp(Map<String, ?> row, String name) {
+        Object value = readValue(row, name);
+        if (value instanceof ZonedDateTime) {
+            value = ((ZonedDateTime) value).toInstant();
+        } else if (value instanceof OffsetDateTime) {
+            value = ((OffsetDateTime) value).toInstant();
+        }
+        if (value instanceof Instant) {
+            value = LocalDateTime.ofInstant((Instant) value, ZoneOffset.UTC);
+        }
+        if (value instanceof LocalDateTime) {
+            return ((LocalDateTime) value).truncatedTo(ChronoUnit.MICROS);
+        }
+        if (value instanceof LocalDate) {
+            return ((LocalDate) value).atStartOfDay();
+        }
+        if (value == null) {
+            return null;
+        }
+        throw notA("a date or a timestamp of java.time", name, value);
+    }
+
+    private static LocalDate readDate(Map<String, ?> row, String name) {
+        LocalDateTime moment = readTimestamp(row, name);
+        return moment == null ? null : moment.toLocalDate();
+    }
+
+}

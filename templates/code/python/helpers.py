@@ -1,0 +1,151 @@
+from collections.abc import Mapping
+from datetime import date, datetime, timedelta
+from math import exp, inf, isnan, nan
+from typing import Any
+
+# ----------------------------------------------------------------------
+
+
+def _add(sums: Any, first: int, leaf: Any) -> None:
+    for position, value in enumerate(leaf, first):
+        sums[position] += value
+
+
+def _exp(z: float) -> float:
+    try:
+        return exp(z)
+    except OverflowError:
+        return inf
+
+
+def _softmax(scores: tuple[float, ...]) -> tuple[float, ...]:
+    top = max(scores)
+    powers = [exp(score - top) for score in scores]
+    total = sum(powers)
+    return tuple(power / total for power in powers)
+
+
+def _nonzero(value: float) -> float:
+    """Zero counts as missing, and so does whatever LightGBM takes for zero."""
+    return nan if abs(value) <= 1.0000000180025095e-35 else value
+
+
+def _leaf(nodes: list[Any], sets: list[int], x: list[float], at: int) -> int:
+    """Walks down from a node. A negative way leads to the leaf ~way."""
+    while at >= 0:
+        slot, members, threshold, yes, no, missing = nodes[at]
+        value = x[slot]
+        if isnan(value):
+            at = missing
+        elif members < 0:
+            at = yes if value <= threshold else no
+        else:
+            word, bit = divmod(int(value), 16)
+            at = yes if sets[members + word] >> bit & 1 else no
+    return ~at
+
+
+def _codes(levels: list[Any]) -> dict[Any, int]:
+    return {level: code for code, level in enumerate(levels)}
+
+
+def _code(value: Any, codes: Mapping[Any, int]) -> float:
+    """A category's position. All unseen ones come after the last."""
+    return nan if _is_missing(value) else codes.get(value, len(codes))
+
+
+def _flag(value: bool | None) -> float:
+    return nan if value is None else float(value)
+
+
+def _day(moment: date | None) -> float:
+    """Days since 1970."""
+    return nan if moment is None else moment.toordinal() - date(1970, 1, 1).toordinal()
+
+
+def _time_of_day(moment: datetime | None) -> float:
+    """Microseconds since midnight."""
+    if moment is None:
+        return nan
+    return (moment - datetime.fromordinal(moment.toordinal())) // timedelta(microseconds=1)
+
+
+def _is_missing(value: Any) -> bool:
+    """None, pandas' NA, or NaN and NaT, which alone differ from themselves."""
+    same = value
+    return value is None or type(value).__name__ == "NAType" or value != same
+
+
+def _value(row: Mapping[str, Any], name: str) -> Any:
+    if name not in row:
+        raise KeyError(f"The row has no {name!r}. If the value is missing, give None.")
+    value = row[name]
+    return None if _is_missing(value) else value
+
+
+def _refusal(name: str, wanted: str, value: Any) -> ValueError:
+    return ValueError(f"{name!r} must be {wanted}, not {value!r}.")
+
+
+def _number(row: Mapping[str, Any], name: str) -> float:
+    """The value as a float64. A missing one is NaN, which fails every comparison."""
+    value = row.get(name, "")
+    if type(value) is float:
+        return value
+    if type(value) is int:
+        return value + 0.0
+    if value is None:
+        return nan
+    if not isinstance(value, float):
+        value = _value(row, name)
+    if isinstance(value, (str, bytes)):
+        raise _refusal(name, "a number", value)
+    return nan if value is None else float(value)
+
+
+def _boolean(row: Mapping[str, Any], name: str) -> bool | None:
+    value = row.get(name, "")
+    if value is None or type(value) is bool:
+        return value
+    value = _number(row, name)
+    if value in (0, 1):
+        return value == 1
+    if _is_missing(value):
+        return None
+    raise _refusal(name, "a boolean", value)
+
+
+def _text(row: Mapping[str, Any], name: str) -> str | None:
+    value = row.get(name)
+    if type(value) is str:
+        return value
+    value = _value(row, name)
+    if value is None or isinstance(value, str):
+        return value
+    raise _refusal(name, "text", value)
+
+
+def _timestamp(row: Mapping[str, Any], name: str) -> datetime | None:
+    """The value to the microsecond, and in UTC if it has a time zone."""
+    value = row.get(name)
+    if type(value) is datetime and value.tzinfo is None:
+        return value
+    value = _value(row, name)
+    if type(value).__name__ == "datetime64":
+        value = value.astype("datetime64[us]").item()
+    if isinstance(value, datetime):
+        offset = value.utcoffset() or timedelta(0)
+        return datetime.combine(value.date(), value.time()) - offset
+    if isinstance(value, date):
+        return datetime.fromordinal(value.toordinal())
+    if value is None:
+        return None
+    raise _refusal(name, "a date or a datetime", value)
+
+
+def _date(row: Mapping[str, Any], name: str) -> date | None:
+    value = row.get(name)
+    if type(value) is date:
+        return value
+    moment = _timestamp(row, name)
+    return None if moment is None else moment.date()
