@@ -34,7 +34,7 @@ CALLS = {
     **{name: lambda model, name=name: getattr(tr, name)(model, FRAME) for name in WITH_TABLE.split()},
     **{name: lambda model, name=name: getattr(tr, name)(model) for name in ALONE.split()},
     "cutoffs": lambda model: tr.cutoffs(model, FRAME, label="male"),
-    "diff": lambda model: tr.diff(model, tr.prune(model, 0.05), FRAME),
+    "diff": lambda model: tr.diff(model, tr.prune(model, 0.05)),
     "distill": lambda model: tr.distill(model, FRAME[:40], max_leaf_nodes=2),
     "explain": lambda model: tr.explain(model, ROW),
     "monotone_violations": lambda model: tr.monotone_violations(model, "bill_depth_mm", "increasing"),

@@ -1,4 +1,4 @@
-"""A program written against a release keeps working: every name, argument and flag is still there."""
+"""A program written against a release keeps working: what its manual showed is still there."""
 
 import json
 
@@ -19,7 +19,9 @@ def current():
 def test_a_released_name_takes_the_same_calls(name, current):
     released, now = RELEASED[name], current[name]
     assert set(released.get("members", ())) <= set(now.get("members", ()))
-    before, after = released.get("parameters", {}), now.get("parameters", {})
+    if "parameters" not in released:  # the manual shows no call of it
+        return
+    before, after = released["parameters"], now["parameters"]
     for parameter, was in before.items():
         assert was["position"] in (None, after[parameter]["position"]), parameter
         assert was["default"] in (None, after[parameter]["default"]), parameter

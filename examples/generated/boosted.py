@@ -14,6 +14,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from math import exp, inf, nan
+from types import SimpleNamespace
 from typing import Any
 
 # fmt: off
@@ -45,36 +46,37 @@ def raw_score(row: Mapping[str, Any]) -> float:
 
 def _sums(row: Mapping[str, Any]) -> list[float]:
     """Adds the trees one by one, in float64. Any other way gives other last digits."""
-    island = _text(row, "island")
-    bill_length_mm = _number(row, "bill_length_mm")
+    x = SimpleNamespace()
+    x.island = _text(row, "island")
+    x.bill_length_mm = _number(row, "bill_length_mm")
 
     sums = [0.0]
-    sums[0] += _tree_1(island, bill_length_mm)
-    sums[0] += _tree_2(island, bill_length_mm)
-    sums[0] += _tree_3(island, bill_length_mm)
+    sums[0] += _tree_1(x)
+    sums[0] += _tree_2(x)
+    sums[0] += _tree_3(x)
     return sums
 
 
-def _tree_1(island, bill_length_mm):
-    if island != "Dream":
+def _tree_1(x: SimpleNamespace) -> float:
+    if x.island != "Dream":
         return 2.024081582678111  # weight 220
-    if bill_length_mm > 42.25000000000001:
+    if x.bill_length_mm > 42.25000000000001:
         return -0.9934072469342425  # weight 70
     return 1.9657000962013655  # weight 54
 
 
-def _tree_2(island, bill_length_mm):
-    if island != "Dream":
+def _tree_2(x: SimpleNamespace) -> float:
+    if x.island != "Dream":
         return 0.5660575453705823  # weight 220
-    if bill_length_mm > 45.15000000000001:
+    if x.bill_length_mm > 45.15000000000001:
         return -0.6851564276836009  # weight 62
     return 0.4374986341162904  # weight 62
 
 
-def _tree_3(island, bill_length_mm):
-    if island != "Dream":
+def _tree_3(x: SimpleNamespace) -> float:
+    if x.island != "Dream":
         return 0.5375048081983699  # weight 220
-    if bill_length_mm > 45.15000000000001:
+    if x.bill_length_mm > 45.15000000000001:
         return -0.5933209107286898  # weight 62
     return 0.2988481320705062  # weight 62
 

@@ -34,7 +34,7 @@ from .export.text import to_text as to_text
 from .files.reading import read as read
 from .importers.catboost import from_catboost as from_catboost
 from .importers.lightgbm import from_lightgbm as from_lightgbm
-from .importers.sklearn.conversion import from_sklearn as from_sklearn
+from .importers.sklearn import from_sklearn as from_sklearn
 from .importers.xgboost import from_xgboost as from_xgboost
 from .learn.c45 import C45 as C45
 from .learn.cart import Cart as Cart

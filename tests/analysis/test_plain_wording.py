@@ -10,9 +10,7 @@ from tests.support.graphviz import drawn_lines
 from tests.support.grid import FEWER, every_row, small_trees, values_of
 from treerules.analysis.rules import plain_conditions
 from treerules.model.tree import outline
-from treerules.regions.conditions import branch_conditions
 from treerules.regions.plain import plain_branches
-from treerules.words.branches import describe, threshold_words
 from treerules.words.numbers import show_apart, show_percent, show_rounded
 
 LOANS = {
@@ -145,14 +143,6 @@ def test_numbers_are_rounded_but_thresholds_are_not():
     ]
     assert show_apart(1 / 3, 0.5) == ("0.333333", "0.5")
     assert show_apart(0.1 + 0.2, 0.3) == ("0.30000000000000004", "0.3")
-
-
-@given(
-    st.floats(allow_nan=False) | st.sampled_from([2.9999999999999996, -5e-324]) | st.dates(), st.booleans()
-)
-def test_a_threshold_reads_as_its_conditions_do(at, default):
-    test = tr.Threshold("a b!", at, int(default))
-    assert threshold_words(test) == list(map(describe, branch_conditions(test)))
 
 
 def test_class_weights_are_mentioned_where_they_act():

@@ -143,8 +143,9 @@ def test_a_regressor_with_few_answers_stays_a_regressor_and_reads_only_its_colum
         tr.distill(teacher, np.column_stack([x, x.index]))
     tree = tr.distill(teacher, np.column_stack([x, x.index]), ignore=["x2"])
     assert (tree.task, tree.n_leaves) == ("regression", 2)
+    counted = tr.distill(teacher, x.to_numpy(), x.a.to_numpy(float))
     with pytest.warns(tr.TreeRulesWarning, match="distil again"):
-        tr.prune(tree, 1e9)
+        tr.prune(counted, 1e9)
 
 
 def test_the_statistics_under_a_teacher_of_rates_are_of_rates():

@@ -1,11 +1,16 @@
-"""The public surface as plain data. `python -m tests.support.surface` prints it, to record a release."""
+"""The public surface as plain data.
+
+To record a release, `python -m tests.support.surface` prints the part of it that the manual shows.
+"""
 
 import importlib
 import inspect
 import json
+import re
 
 import attrs
 
+from tests.support.shared import ROOT
 from treerules.cli.main import treerules as command
 
 MODULES = ("treerules", "treerules.plot", "treerules.sklearn", "treerules.testing")
@@ -46,6 +51,22 @@ def surface():
     return found
 
 
+def shown_in_manual(entries):
+    pages = "".join(
+        path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    )
+    words = set(re.findall(r"[\w-]+", " ".join(re.findall(r"(?s)```.*?```|`[^`\n]+`", pages))))
+
+    def kept(entry):
+        found = {"members": [each for each in entry.get("members", ()) if each in words]}
+        taken = entry.get("parameters", {})
+        if "parameters" in entry and all(name in words for name in taken if taken[name]["required"]):
+            found["parameters"] = {name: facts for name, facts in taken.items() if name in words}
+        return found
+
+    return {name: kept(entry) for name, entry in entries.items() if re.split("[. ]", name)[-1] in words}
+
+
 if __name__ == "__main__":
-    entries = (f"{json.dumps(name)}: {json.dumps(entry)}" for name, entry in surface().items())
-    print("{\n" + ",\n".join(entries) + "\n}")
+    lines = (f"{json.dumps(name)}: {json.dumps(entry)}" for name, entry in shown_in_manual(surface()).items())
+    print("{\n" + ",\n".join(lines) + "\n}")

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from treerules.importers.sklearn.conversion import from_sklearn, require_sklearn
+from treerules.importers.sklearn import from_sklearn, require_sklearn
 
 if TYPE_CHECKING:
     from treerules.sklearn.estimators import TreeClassifier, TreeRegressor

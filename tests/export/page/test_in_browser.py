@@ -280,7 +280,7 @@ def test_hostile_text_stays_text(visit):
         assert page.title() == page.text_content("h1") == attacks[4]
         page.click(".is-leaf .node")
         assert page.locator("img, #intruder").count() == 0
-        assert page.locator("script").count() == (4 if model is tree else 5)
+        assert page.locator("script").count() == 4
         assert page.text_content("#try label") == show_text(name)
         assert page.text_content("#level-title") == f"Rate of {show_value(label)}"
         assert set(page.locator("#nodes .is-leaf .answer").all_text_contents()) == set(

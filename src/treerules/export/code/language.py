@@ -57,6 +57,7 @@ class Language:
     default_name: str = "model"
     name_pattern: str | None = None  # None if a file's name is all the name that it has
     tree: str = "tree{0}"  # the function of one tree in an ensemble
+    in_tree: str = "{0}"  # a variable, as that function knows it
 
     # Values and tests
     spellings: Mapping[ValueType, Spelling]

@@ -267,6 +267,8 @@ class Module:
             for each, formula in program.inputs.items()
         }
 
+        known = {name: language.in_tree.format(own) if program.terms else own for name, own in names.items()}
+
         def function(name: str, tree: Tree, score: int, results: list[str], notes: list[str]) -> TreeFunction:
             tested = {arm.condition.feature for arm in ladder(tree) if arm.condition}
             statements = [
@@ -275,7 +277,7 @@ class Module:
                     None
                     if when is None
                     else language.test(
-                        when, features[when.feature].value_type, names[when.feature], self.name
+                        when, features[when.feature].value_type, known[when.feature], self.name
                     ),
                     *((None, "") if leaf is None else (results[leaf], notes[leaf])),
                 )

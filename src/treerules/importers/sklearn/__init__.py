@@ -1,1 +1,34 @@
-"""scikit-learn's models, with the steps before them."""
+"""`from_sklearn`. The modules beside this one import scikit-learn, so they load only when it is called."""
+
+from collections.abc import Sequence
+from typing import Any
+
+
+def from_sklearn(
+    model: Any,
+    *,
+    feature_names: Sequence[str] | None = None,
+    target_name: str = "target",
+    data: Any = None,
+    classes: Sequence[Any] | None = None,
+    objective: str | None = None,
+) -> Any:
+    """A `Tree` or an `Ensemble` that gives the model's answer on every row that the model accepts.
+
+    `model` is a fitted tree, forest or boosted model, a pipeline that ends in one, or a search over either.
+    Encoders, imputers and monotone steps fold into the tests, and any other step is refused. `feature_names`
+    names the columns of a model that was fitted on an array. scikit-learn does not keep the target's name.
+    `data` is real rows in the types that the model gets. The import follows those types, and is checked on
+    those rows. `classes` and `objective` are as in `from_lightgbm`.
+    """
+    require_sklearn("from_sklearn")
+    from treerules.importers.sklearn.conversion import convert
+
+    return convert(model, data, classes, feature_names, target_name, objective)
+
+
+def require_sklearn(user: str) -> None:
+    try:
+        import sklearn  # noqa: F401
+    except ImportError as error:
+        raise ImportError(f"{user} needs scikit-learn. Install it: pip install scikit-learn") from error

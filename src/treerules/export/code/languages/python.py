@@ -59,6 +59,7 @@ PYTHON = Language(
     reserved=_KEYWORDS.split(),
     taken=_TAKEN.split(),
     tree="_tree_{0}",
+    in_tree="x.{0}",  # passing each as an argument would nearly double the time
     read=lambda reader, column, field: f"_{reader}(row, {column})",
     line_comment="#",
     comment=lambda line: re.sub(_PRAGMA, lambda found: code_point(found[0]), line),
