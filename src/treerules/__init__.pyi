@@ -3,6 +3,10 @@
 from .analysis.comparison import Diff as Diff
 from .analysis.comparison import Disagreement as Disagreement
 from .analysis.comparison import diff as diff
+from .analysis.comparison.on_rows import Comparison as Comparison
+from .analysis.comparison.on_rows import compare as compare
+from .analysis.counterfactual import Counterfactual as Counterfactual
+from .analysis.counterfactual import counterfactual as counterfactual
 from .analysis.edits import recount as recount
 from .analysis.edits import replace as replace
 from .analysis.edits import round_thresholds as round_thresholds
@@ -10,7 +14,9 @@ from .analysis.edits import simplify as simplify
 from .analysis.explanation import Change as Change
 from .analysis.explanation import Contributions as Contributions
 from .analysis.explanation import Explanation as Explanation
+from .analysis.explanation import contributions as contributions
 from .analysis.explanation import explain as explain
+from .analysis.explanation import reasons as reasons
 from .analysis.monotonicity import CannotTell as CannotTell
 from .analysis.monotonicity import Violation as Violation
 from .analysis.monotonicity import monotone_violations as monotone_violations
@@ -35,6 +41,7 @@ from .files.reading import read as read
 from .importers.catboost import from_catboost as from_catboost
 from .importers.lightgbm import from_lightgbm as from_lightgbm
 from .importers.sklearn import from_sklearn as from_sklearn
+from .importers.sql import from_sql as from_sql
 from .importers.xgboost import from_xgboost as from_xgboost
 from .learn.c45 import C45 as C45
 from .learn.cart import Cart as Cart
@@ -51,11 +58,13 @@ from .learn.review.measures import gini as gini
 from .learn.review.measures import information_gain as information_gain
 from .learn.review.split_table import best_split as best_split
 from .learn.review.split_table import split_table as split_table
+from .learn.scorecard import Scorecard as Scorecard
 from .learn.validation import cross_validate as cross_validate
 from .learn.validation import learning_curve as learning_curve
 from .model.constraints import Constraints as Constraints
 from .model.ensemble import Ensemble as Ensemble
 from .model.fingerprint import fingerprint as fingerprint
+from .model.inputs import with_derived as with_derived
 from .model.nodes import Groups as Groups
 from .model.nodes import Leaf as Leaf
 from .model.nodes import Split as Split
@@ -67,6 +76,9 @@ from .model.schema import Target as Target
 from .model.stats import ClassStats as ClassStats
 from .model.stats import RateStats as RateStats
 from .model.stats import ValueStats as ValueStats
+from .model.steps import Offset as Offset
+from .model.steps import Points as Points
+from .model.steps import Step as Step
 from .model.storage import from_json as from_json
 from .model.storage import load as load
 from .model.storage import save as save
@@ -77,6 +89,8 @@ from .scoring.cutoffs import cutoffs as cutoffs
 from .scoring.cutoffs import with_cutoff as with_cutoff
 from .scoring.metrics import confusion as confusion
 from .scoring.metrics import score as score
+from .scoring.points import points as points
+from .scoring.points import with_points as with_points
 from .scoring.predict import importances as importances
 from .scoring.predict import predict as predict
 from .scoring.predict import predict_proba as predict_proba
