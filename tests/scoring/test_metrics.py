@@ -46,6 +46,11 @@ def test_the_metrics_of_ensembles_agree_with_scikit_learn(is_weighted):
     check_regression_metrics(*noisy("lightgbm_poisson", "penguins_mass", is_weighted))
 
 
+def ks(is_actual, shares, sample_weight):
+    false_rates, true_rates, _ = metrics.roc_curve(is_actual, shares, sample_weight=sample_weight)
+    return np.abs(true_rates - false_rates).max()
+
+
 def check_class_metrics(tree, test, weights, target):
     actual, predicted, shares = test[target], tr.predict(tree, test), tr.predict_proba(tree, test)
     ranked = shares[:, 1] if len(tree.classes) == 2 else shares
@@ -54,6 +59,8 @@ def check_class_metrics(tree, test, weights, target):
         "accuracy": metrics.accuracy_score(actual, predicted, sample_weight=weights),
         "balanced_accuracy": metrics.balanced_accuracy_score(actual, predicted, sample_weight=weights),
         "auc": metrics.roc_auc_score(actual, ranked, sample_weight=weights, multi_class="ovr"),
+        "ks": np.mean([ks(actual == label, its, weights) for label, its in zip(tree.classes, shares.T)]),
+        "brier": metrics.brier_score_loss(actual, shares, sample_weight=weights),
         "log_loss": metrics.log_loss(actual, shares, sample_weight=weights),
     }
     assert {name: tr.score(tree, test, metric=name, weights=weights) for name in expected} == pytest.approx(
@@ -67,6 +74,8 @@ def check_class_metrics(tree, test, weights, target):
             ("f1", metrics.f1_score, is_predicted),
             ("average_precision", metrics.average_precision_score, its_shares),
             ("auc", metrics.roc_auc_score, its_shares),
+            ("ks", ks, its_shares),
+            ("brier", metrics.brier_score_loss, its_shares),
         ]:
             found = tr.score(tree, test, metric=name, label=label, weights=weights)
             assert found == pytest.approx(measure(is_actual, answers, sample_weight=weights))
@@ -149,6 +158,7 @@ def test_a_label_that_the_tree_does_not_know_counts_as_wrong():
     ("labels", "metric", "message"),
     [
         (["a", "a"], "auc", "at least two classes"),
+        (["a", "a"], "ks", "KS needs rows of at least two classes"),
         (["a", "b"], "rmse", "Choose from 'accuracy'"),
         ([0, 1], None, "Convert the target"),
         (["a", None], None, "missing"),

@@ -1,7 +1,7 @@
 """How good a model is on a table."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -66,21 +66,51 @@ def _balanced_accuracy(model: Model, found: ClassTally, label: Label | None = No
     return float(np.mean(matrix.diagonal()[actual > 0] / actual[actual > 0]))
 
 
-def _auc(model: Model, found: ClassTally, label: Label | None = None) -> float:
-    """`label` against the rest, or else the mean of that for each class that occurs."""
+def _against_the_rest(
+    model: Model, found: ClassTally, label: Label | None, metric: str
+) -> Iterator[tuple[Array, Array]]:
+    """For `label`, or else each class that occurs: its weight and the others' at each probability."""
     present = np.flatnonzero(found.weights.sum(0)).tolist()
     chosen = present[len(found.labels) == 2 :] if label is None else [class_position(model, label)]
     if len(present) < 2 or chosen[0] not in present:
         among = "" if label is None else f", {label!r} among them"
         raise TreeRulesError(
-            f"AUC needs rows of at least two classes{among}. Use more rows, fewer folds or another metric."
+            f"{metric} needs rows of at least two classes{among}. Use more rows, fewer folds or another "
+            "metric."
         )
-    shares, areas = _probabilities(model, found), []
+    shares = _probabilities(model, found)
     for column in chosen:
         _, hits, rows = ranking(shares, found, column)
-        others = rows - hits
-        areas.append(others @ (hits.cumsum() - hits / 2) / (hits.sum() * others.sum()))
+        yield hits, rows - hits
+
+
+def _auc(model: Model, found: ClassTally, label: Label | None = None) -> float:
+    areas = [
+        others @ (hits.cumsum() - hits / 2) / (hits.sum() * others.sum())
+        for hits, others in _against_the_rest(model, found, label, "AUC")
+    ]
     return float(np.mean(areas))
+
+
+def _ks(model: Model, found: ClassTally, label: Label | None = None) -> float:
+    """Kolmogorov-Smirnov: the widest gap, over all cutoffs, between the true and the false positive rate."""
+    gaps = [
+        np.abs(hits.cumsum() / hits.sum() - others.cumsum() / others.sum()).max()
+        for hits, others in _against_the_rest(model, found, label, "KS")
+    ]
+    return float(np.mean(gaps))
+
+
+def _brier(model: Model, found: ClassTally, label: Label | None = None) -> float:
+    """The mean of (p - y)², where y is 1 for a row of the class and else 0.
+
+    That is for `label`, or for the second of two classes, or else summed over the classes.
+    """
+    shares, others = _probabilities(model, found), found.weight[:, None] - found.weights
+    errors = (found.weights * (1 - shares) ** 2 + others * shares**2).sum(0) / found.weight.sum()
+    if label is not None:
+        return float(errors[class_position(model, label)])
+    return float(errors[1] if len(errors) == 2 else errors.sum())
 
 
 def _log_loss(model: Model, found: ClassTally, label: Label | None = None) -> float:
@@ -156,7 +186,9 @@ METRICS: dict[Task, Mapping[str, Metric]] = {  # each task's default comes first
         "accuracy": _accuracy,
         "balanced_accuracy": _balanced_accuracy,
         "auc": _auc,
+        "ks": _ks,
         "log_loss": _log_loss,
+        "brier": _brier,
         "precision": _precision,
         "recall": _recall,
         "f1": _f1,
@@ -192,9 +224,9 @@ def score(
 ) -> float:
     """The model's accuracy or R² on the table, a Poisson tree's mean deviance, or another `metric`.
 
-    Classes: "accuracy", "balanced_accuracy", "auc", "log_loss" and, for the class `label`, "precision",
-    "recall", "f1", "average_precision". Regression: "r2", "rmse", "mae", "poisson_deviance". `target`
-    defaults to the column that the model was trained on, and so does a Poisson tree's `exposure`.
+    Classes: "accuracy", "balanced_accuracy", "auc", "ks", "log_loss", "brier" and, for the class `label`,
+    "precision", "recall", "f1", "average_precision". Regression: "r2", "rmse", "mae", "poisson_deviance".
+    `target` defaults to the column that the model was trained on, and so does a Poisson tree's `exposure`.
     """
     check_model(model := tree)
     measure = METRICS[model.task][metric_name(model.task, metric, model)]
