@@ -13,7 +13,7 @@ from treerules.data.tables import as_table
 from treerules.errors import Option, TreeRulesError, check_amount, check_choice
 from treerules.files.reading import prediction_file
 from treerules.model.impurity import leaf_values
-from treerules.model.tree import Tree, check_tree, outline
+from treerules.model.tree import Tree, check_model, outline
 from treerules.regions.overlaps import overlaps
 from treerules.scoring.predict import rule_id
 
@@ -22,10 +22,15 @@ def diff(a: Tree, b: Tree, *, data: Any = None, on: On = "prediction", tolerance
     """Every region where the trees disagree, in prediction or in the probability of any class.
 
     Probabilities and regression values agree if they are at most `tolerance` apart. With `data`, regions
-    count its rows and the fullest come first.
+    count its rows and the fullest come first. For ensembles, use `compare`.
     """
-    check_tree(a)
-    check_tree(b)
+    for model in (a, b):
+        check_model(model)
+        if not isinstance(model, Tree):
+            raise TreeRulesError(
+                "diff() needs two single trees, because an Ensemble has too many regions to list. Use "
+                "compare(a, b, data), which shows how any two models differ on a table."
+            )
     check_choice("on", on, get_args(On))
     check_amount("tolerance", tolerance)
     differs = _comparison(a, b, on, tolerance)
