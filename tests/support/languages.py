@@ -20,8 +20,8 @@ from treerules import testing
 from treerules.export.code.languages import LANGUAGES
 from treerules.export.code.source import to_code
 from treerules.model.ensemble import Cutoff, Ensemble
-from treerules.model.formula import LINKS
 from treerules.model.origin import Origin
+from treerules.model.steps import LINKS
 from treerules.testing.ingredients import NAMES, TEXT
 
 PROGRAMS = {

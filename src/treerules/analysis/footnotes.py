@@ -1,13 +1,16 @@
 """What a reader must be told below rules, a printed tree or a picture."""
 
+import math
+
 import numpy as np
 
+from treerules.model.ensemble import Model
 from treerules.model.impurity import has_class_weights, heaviest
 from treerules.model.scalars import Label
-from treerules.model.tree import Tree, outline
+from treerules.model.tree import Tree, outline, tested_features
 from treerules.regions.plain import plain_branches, unnamed_routes
 from treerules.words.branches import MOST_CATEGORIES, describe, shortened
-from treerules.words.numbers import show_rounded, show_text, show_value
+from treerules.words.numbers import show_amount, show_rounded, show_text, show_value
 
 _MOST_EXCEPTIONS = 3
 _UNNAMED = {"unseen": "unseen categories", "missing": "missing values that no condition names"}
@@ -17,7 +20,7 @@ def footnotes(tree: Tree, *, label: Label | None = None, plain: bool = False) ->
     notes = [
         _on_unnamed_values(tree) if plain else "",
         _on_cutoff(tree),
-        _on_zeros(tree),
+        *input_notes(tree),
         _on_class_weights(tree),
         ""
         if label is None or tree.target.weights
@@ -44,11 +47,30 @@ def _on_cutoff(tree: Tree) -> str:
     return f"The cutoff gives {show_value(tree.cutoff.label)} where its probability is {bound}."
 
 
-def _on_zeros(tree: Tree) -> str:
-    names = [feature.name for feature in tree.features if feature.zero_as_missing]
-    if not names:
-        return ""
-    return f"0 counts as missing in {', '.join(shortened(names, MOST_CATEGORIES, show_text))}."
+def input_notes(model: Model) -> list[str]:
+    """How the tested features differ from plain columns."""
+    zeros = [each.name for each in model.features if each.zero_as_missing]
+    notes = (
+        [f"0 counts as missing in {', '.join(shortened(zeros, MOST_CATEGORIES, show_text))}."]
+        if zeros
+        else []
+    )
+    for feature in tested_features(model):
+        name = show_text(feature.name)
+        if feature.formula:
+            notes.append(f"{name} = {' '.join(feature.formula.split())}")
+        notes += [f"{name} counts as missing {_range(low, high)}." for low, high in feature.missing_between]
+    return notes
+
+
+def _range(low: float, high: float) -> str:
+    if low == -math.inf:
+        return f"up to {show_amount(high)}"
+    return (
+        f"at {show_amount(low)}"
+        if show_amount(low) == show_amount(high)
+        else f"from {show_amount(low)} to {show_amount(high)}"
+    )
 
 
 def _on_unnamed_values(tree: Tree) -> str:

@@ -7,22 +7,31 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, get_args
 
 import numpy as np
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 from toolz import interleave, partition_all
 
 from treerules.arrays import Array
 from treerules.errors import TreeRulesError, check_choice, listing, suggestion
 from treerules.model.constraints import Direction
 from treerules.model.ensemble import Ensemble, Model, terms
+from treerules.model.inputs import as_column, columns_of, on_inputs
 from treerules.model.outputs import PREDICTION, PROBABILITY, Output
+from treerules.model.program import lower
 from treerules.model.rates import class_position
 from treerules.model.scalars import Label, as_tuple
 from treerules.model.schema import Feature
+from treerules.model.steps import Step
 from treerules.model.tree import Tree, check_model, tested_features
 from treerules.regions.bins import intervals
 from treerules.regions.boxes import Box, intersection
 from treerules.regions.examples import anything, example_row, values_in
-from treerules.regions.order import leaf_ends, leaves_above, levels_in_order, values_around_zero
+from treerules.regions.order import (
+    leaf_ends,
+    leaves_above,
+    levels_in_order,
+    masked_numbers,
+    values_around_gaps,
+)
 from treerules.scoring.predict import answers
 from treerules.scoring.rows import Row
 from treerules.words.numbers import show_apart, show_row, show_text, show_value
@@ -125,9 +134,9 @@ def _ranked_classes(model: Model, order: Sequence[Label] | None) -> tuple[Label,
 def tree_violations(tree: Tree, trend: Trend) -> Iterator[Violation]:
     name = trend.feature.name
     answers, scores = trend.answers_and_scores(lambda output: output.of_leaves(tree))
-    for (low, high), (lower, higher), shared in falls(tree, trend.feature, scores):
+    for (low, high), (below, above), shared in falls(tree, trend.feature, scores):
         row = example_row(shared, tree.features)
-        rows = {**row, name: lower}, {**row, name: higher}
+        rows = {**row, name: below}, {**row, name: above}
         yield Violation(name, rows, (answers[low], answers[high]), (low + 1, high + 1), tuple(shared))
 
 
@@ -189,6 +198,15 @@ def _falling_boxes(model: Ensemble, trend: Trend) -> Iterator[Box]:
 
 def _signs(model: Ensemble, trend: Trend) -> list[tuple[int, ...]]:
     """Enough for the answer to rise: each raw score rises (1), falls (-1), stays (both) or is free (none)."""
+    if model.after_link:
+        top = (
+            1
+            if not model.classes
+            else model.classes.index(trend.ranked[-1])
+            if trend.column is None
+            else trend.column
+        )
+        return [tuple(sign if top else -sign for sign in _direction(steps)) for steps in model.after_link]
     if not model.classes:
         return [(1,)]
     order = [model.classes.index(label) for label in trend.ranked]
@@ -203,14 +221,31 @@ def _signs(model: Ensemble, trend: Trend) -> list[tuple[int, ...]]:
     return [(1,) if score == top else (-1,) if score == order[0] else (1, -1) for score in scores]
 
 
+def _direction(steps: Sequence[Step]) -> tuple[int, ...]:
+    """1 if the steps keep the order and -1 if they turn it round; both if they may do either."""
+    sign = 1
+    for step in steps:
+        rises = np.diff(step.parameters[1::2]) if step.operation == "interpolate" else np.zeros(0)
+        if step.operation == "square" or ((rises > 0).any() and (rises < 0).any()):
+            return 1, -1
+        if (rises < 0).any() or (step.operation in ("multiply", "divide") and step.parameters[0] < 0):
+            sign = -sign
+    return (sign,)
+
+
 def _kinds(model: Ensemble, feature: Feature) -> list[Any]:
     """A value for each set of values that no test tells apart: numbers and dates ascending, and None last."""
     if feature.has_levels:
         return list(values_in(anything(feature), feature))
     pieces = intervals(model, feature)
-    if feature.zero_as_missing:
+    if feature.missing_spans:
         return [
-            *sorted([0.0, *(value for each in pieces for value in values_around_zero(each, feature))]),
+            *sorted(
+                [
+                    *masked_numbers(feature),
+                    *(value for each in pieces for value in values_around_gaps(each, feature)),
+                ]
+            ),
             None,
         ]
     return [*(value for each in pieces for value in itertools.islice(values_in(each, feature), 1)), None]
@@ -268,4 +303,23 @@ def violations(
     model: Model, name: str, direction: Direction, label: Label | None, order: Sequence[Label] | None
 ) -> Iterator[Violation]:
     trend = Trend.of(model, name, direction, label, order)
-    return tree_violations(model, trend) if isinstance(model, Tree) else ensemble_violations(model, trend)
+    computed = [each for each in tested_features(model) if each.is_computed]
+    offset = lower(model).offset
+    if name in [each.name for each in columns_of(computed)] or (offset and name == offset.feature):
+        raise CannotTell(
+            f"Cannot tell whether the model is monotone in {name!r}, as it also enters a derived column, a "
+            "look-up or the offset. Ask about a derived column itself."
+        )
+    plain, trend = (
+        (on_inputs(model), evolve(trend, feature=as_column(trend.feature)))
+        if computed or offset
+        else (model, trend)
+    )
+    found = tree_violations(plain, trend) if isinstance(plain, Tree) else ensemble_violations(plain, trend)
+    if computed and next(found, None) is not None:
+        raise CannotTell(
+            f"Cannot tell whether the model is monotone in {name!r}. It is not if "
+            f"{listing(each.name for each in computed)} "
+            "could take any value, but the model computes that from other columns."
+        )
+    return found

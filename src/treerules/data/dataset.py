@@ -39,6 +39,7 @@ class TableOptions(TypedDict, total=False):
     drop_missing_target: bool
     exposure: Any
     start: Tree | None
+    derived: Mapping[str, str] | None
 
 
 @frozen(eq=False)

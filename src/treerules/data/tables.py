@@ -89,6 +89,15 @@ class Table:
         name = getattr(values, "name", None) or getattr(values, "_name", None)  # the second is PyArrow's
         return name if isinstance(name, str) and name else None
 
+    def remembering(self) -> "Table":
+        """The same table, which reads each column only once."""
+        return evolve(self, read=functools.cache(lambda position: self.column(self.names[position])))
+
+    def with_columns(self, columns: Sequence[Column]) -> "Table":
+        count = len(self.names)
+        names = (*self.names, *(each.name for each in columns))
+        return evolve(self, names=names, read=lambda at: self.read(at) if at < count else columns[at - count])
+
     def renamed(self, names: Sequence[str]) -> "Table":
         return evolve(self, names=tuple(names), has_names=True)
 

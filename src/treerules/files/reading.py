@@ -4,11 +4,14 @@ import os
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+from toolz import unique
+
 from treerules.data.tables import Columns, Table
 from treerules.files.opened import open_examples, open_rows
 from treerules.files.options import Expected, ReadOptions
 from treerules.model.ensemble import Model
 from treerules.model.files import FilePath
+from treerules.model.inputs import columns_of, without_computed
 from treerules.model.schema import Feature
 from treerules.model.tree import check_model
 
@@ -92,7 +95,9 @@ def like_features(features: Sequence[Feature], *, in_order: bool = True) -> dict
             position if in_order else None,
             bool(feature.had_missing),
         )
-        for position, feature in enumerate(features)
+        for position, feature in enumerate(
+            unique([*without_computed(features), *columns_of(features)], key=lambda each: each.name)
+        )
     }
 
 

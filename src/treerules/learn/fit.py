@@ -3,10 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Unpack, overload
 
+from attrs import evolve
+
 from treerules.data.columns import Spellings
 from treerules.data.dataset import TableOptions
 from treerules.data.sources import stored_rows
-from treerules.errors import warn
+from treerules.errors import Option, TreeRulesError, warn
 from treerules.learn.forest import Forest
 from treerules.learn.in_memory import in_memory
 from treerules.learn.learners import DEFAULT_LEARNER, as_learner
@@ -15,6 +17,7 @@ from treerules.learn.plan import Learner, Training
 from treerules.learn.preparing import dataset_for, settled
 from treerules.learn.suspects import warn_about_suspects
 from treerules.model.ensemble import Ensemble, Model
+from treerules.model.inputs import with_derived
 from treerules.model.scalars import Label
 from treerules.model.schema import Task
 from treerules.model.tree import Tree
@@ -44,6 +47,7 @@ def fit(
     task: Task | None = None,
     exposure: Any = None,
     start: Tree | None = None,
+    derived: Mapping[str, str] | None = None,
     drop_missing_target: bool = False,
     threads: int | None = None,
     progress: bool | None = None,
@@ -54,9 +58,10 @@ def fit(
     `categorical` reads numbers as categories, and `ordered` lists a column's levels from low to high.
     `feature_names` names the columns of rows that have none. `exposure` makes the target a count of
     events, whose rate is learned. `start` is a tree whose tests are kept and grown on from.
-    `drop_missing_target` leaves out the rows
-    without a target, and says how many. `threads` defaults to the machine's cores, up to 4, and never
-    changes the tree. `progress` defaults to a bar on long fits at a terminal.
+    `derived` adds columns that are arithmetic on others, as in `{"ltv": "Amount / Price"}`, and which the
+    model then computes itself. `drop_missing_target` leaves out the rows without a target, and says how many.
+    `threads` defaults to the machine's cores, up to 4, and never changes the tree. `progress` defaults to a
+    bar on long fits at a terminal.
     """
     learner = as_learner(learner)
     options = TableOptions(
@@ -68,17 +73,32 @@ def fit(
         task=task,
         exposure=exposure,
         start=start,
+        derived=derived,
         drop_missing_target=drop_missing_target,
     )
     with progress_bar(progress, "Growing", learner.needs.n_levels, "level") as advance:
+        formulas = settled(learner, options).get("derived")
         if stored := stored_rows(data):
+            if formulas:
+                raise TreeRulesError(
+                    Option("derived", bare=True),
+                    " is for tables in memory. Compute the columns in SqlTable(query=...), fit, and then "
+                    "give the model their formulas with with_derived().",
+                )
             with stored.training(target, learner, settled(learner, options), threads, advance) as training:
                 return _learned(learner, training, start, {})
         dataset = dataset_for(learner, data, target, options)
         with in_memory(dataset, learner, threads, advance) as coded:
             if learner is DEFAULT_LEARNER:
                 warn_about_suspects(dataset, coded.table)
-            return _learned(learner, coded, start, dataset.spellings)
+            model: Any = _learned(learner, coded, start, dataset.spellings)
+    kept = {each.name for each in model.features}  # `ignore` may name a derived column
+    finished: Model = (
+        with_derived(model, {name: formulas[name] for name in formulas if name in kept})
+        if formulas
+        else model
+    )
+    return finished
 
 
 def _learned(
@@ -90,5 +110,7 @@ def _learned(
         warn(*warning)
     if start and start.cutoff and set(start.classes) == set(model.classes):
         model = with_cutoff(model, start.cutoff.label, start.cutoff.at)
+    if start and start.points and set(start.classes) == set(model.classes):
+        model = evolve(model, points=start.points)
     finished: Model = with_spellings(without_unused_levels(model, training.summary.codings), spellings)
     return finished

@@ -1,27 +1,37 @@
 """The table as a learner sees it."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from attrs import evolve
 
-from treerules.data.columns import as_categories
+from treerules.data.columns import Column, as_categories
 from treerules.data.dataset import Dataset, TableOptions, names_in, read_dataset
 from treerules.data.features import feature_of
+from treerules.data.tables import Table, training_table
 from treerules.data.targets import has_few_whole_numbers
 from treerules.errors import Option, Part, TreeRulesError, check_choice, suggestion
 from treerules.files.reading import training_file
 from treerules.learn.plan import Learner
 from treerules.learn.suspects import without_numbered_ids
 from treerules.model.criteria import POISSON
+from treerules.model.derived import columns_in, parsed
 from treerules.model.ensemble import Model
+from treerules.model.inputs import as_derived
 from treerules.model.tree import check_tree, tested_features
+from treerules.scoring.router import computed
 
 
 def dataset_for(learner: Learner, data: Any, target: Any, options: TableOptions) -> Dataset:
     """The table as the learner sees it."""
     options = settled(learner, options)
     as_text = [*names_in(options.get("categorical"), "categorical"), *(options.get("ordered") or ())]
-    dataset = read_dataset(training_file(data, as_text), target, options)
+    data = training_file(data, as_text)
+    if options.get("derived") is not None:
+        roles = (target, options.get("weights"), options.get("exposure"))
+        table = training_table(data, options.pop("feature_names", None), roles)
+        data = _with_derived_columns(table, options["derived"], {table.own_name(each) for each in roles[:1]})
+    dataset = read_dataset(data, target, options)
     if (criterion := learner.needs.criterion) and criterion.counts_events and dataset.outcomes.min() < 0:
         cause = (
             f"counts events, but {dataset.target.name!r} is negative in {(dataset.outcomes < 0).sum()} rows."
@@ -33,6 +43,22 @@ def dataset_for(learner: Learner, data: Any, target: Any, options: TableOptions)
         return dataset
     columns = tuple(as_categories(each) if has_few_whole_numbers(each) else each for each in dataset.columns)
     return evolve(dataset, features=tuple(map(feature_of, columns)), columns=columns)
+
+
+def _with_derived_columns(table: Table, derived: Mapping[str, str] | None, answers: set[str | None]) -> Table:
+    formulas = as_derived(derived, table.names)
+    for name, formula in formulas.items():
+        if name in table.names:
+            raise TreeRulesError(
+                f"The table has a column {name!r} already. Give the derived one another name."
+            )
+        if answers & set(columns_in(formula)):
+            raise TreeRulesError(
+                f"The formula of {name!r} names the target, which new rows lack. Take it out."
+            )
+    return table.with_columns(
+        [Column(name, "numbers", computed(parsed(text), table)) for name, text in formulas.items()]
+    )
 
 
 def settled(learner: Learner, options: TableOptions) -> TableOptions:
@@ -66,4 +92,6 @@ def read_like(model: Model, options: TableOptions) -> TableOptions:
     orders = {each.name: each.levels for each in tested if each.kind == "ordered"}
     named = names_in(options.get("categorical"), "categorical")
     categorical = [*named, *(each.name for each in tested if each.kind == "categorical")]
-    return {"categorical": categorical, "ordered": {**orders, **(options.get("ordered") or {})}}
+    formulas = {each.name: each.formula for each in tested if each.formula and model is options.get("start")}
+    derived: TableOptions = {"derived": {**formulas, **(options.get("derived") or {})}} if formulas else {}
+    return derived | {"categorical": categorical, "ordered": {**orders, **(options.get("ordered") or {})}}

@@ -1,6 +1,7 @@
 """Completes what a hand-written tree leaves out, and checks that its parts agree."""
 
 import datetime as dt
+import functools
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -9,7 +10,8 @@ import attrs
 
 from treerules.errors import TreeRulesError, check_choice, listing, suggestion
 from treerules.model.criteria import CRITERIA
-from treerules.model.nodes import Groups, Leaf, Node, Split, Test
+from treerules.model.derived import columns_in
+from treerules.model.nodes import Groups, Leaf, Node, Split, Test, preorder
 from treerules.model.scalars import Label, as_tuple, check_distinct_and_alike, typed
 from treerules.model.schema import MOST_WHOLE_CLASSES, Feature, Kind, Target, Task, codes_of
 from treerules.model.stats import ClassStats, as_amounts
@@ -28,7 +30,37 @@ def complete_features(nodes: Sequence[Node], given: Iterable[Feature] | None) ->
     for name in sorted(tests.keys() - set(names)):
         raise TreeRulesError(f"A split tests {name!r}, which is not a feature. {suggestion(name, names)}")
     checked = tuple(_checked(feature, tests.get(feature.name, [])) for feature in features)
+    if any(each.is_computed for each in features):
+        _check_sources(features)
     return features if checked == features else checked  # an ensemble's trees share one tuple
+
+
+@functools.lru_cache(maxsize=1)  # all trees of an ensemble ask about the same features
+def _check_sources(features: tuple[Feature, ...]) -> None:
+    """A computed feature comes from columns that are features too."""
+    columns = [each for each in features if not each.is_computed]
+    numbers = [each.name for each in columns if each.value_type == "number"]
+    for feature in features:
+        for name in () if feature.formula is None else columns_in(feature.formula):
+            if name not in numbers:
+                raise TreeRulesError(
+                    f"The formula of {feature.name!r} names {name!r}, which is no raw column of numbers. "
+                    f"{suggestion(name, numbers)}"
+                )
+        if feature.lookup is not None:
+            nodes = preorder(feature.lookup)
+            plain = tuple(each for each in columns if not each.missing_spans)
+            values = [node.value for node in nodes if isinstance(node, Leaf)]
+            is_whole = all(type(each) is int and 0 <= each < 2**30 for each in map(_as_int, values))
+            if not is_whole or complete_features(nodes, plain) != plain:
+                raise TreeRulesError(
+                    f"The lookup of {feature.name!r} must give whole numbers from 0, and test only known "
+                    "levels."
+                )
+
+
+def _as_int(value: Label) -> Label:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def as_features(given: Iterable[Feature]) -> tuple[Feature, ...]:

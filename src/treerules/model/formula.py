@@ -1,7 +1,7 @@
 """The formulas that stand before and after the trees, and the operations that they are made of.
 
 To add an operation, give it a record in OPERATIONS and a spelling for each target: in
-`export/sql/formulas.py`, and in each record of `export/code/languages/`.
+`export/sql/formulas.py` or `inputs.py`, and in each record of `export/code/languages/`.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -11,7 +11,7 @@ import numpy as np
 from attrs import frozen
 
 from treerules.arrays import Array
-from treerules.model.schema import ZERO, Feature, Task
+from treerules.model.schema import ZERO
 
 T = TypeVar("T")
 
@@ -45,13 +45,20 @@ class ByLeaf:
     answers: Array  # in the order of rule ids
 
 
+@frozen(eq=False)
+class LookUp:
+    """The value of the leaf that the row reaches in a tree on its columns."""
+
+    tree: Any
+
+
 @frozen
 class Call:
     operation: str
     operands: tuple["Formula", ...]
 
 
-Atom = float | str | ColumnValue | Sum | ClassLabel | ByLeaf
+Atom = float | str | ColumnValue | Sum | ClassLabel | ByLeaf | LookUp
 """A text is the name of an earlier step."""
 Formula = Atom | Call
 
@@ -87,10 +94,37 @@ def _softmax(scores: Array) -> Array:
     return np.asarray(powers / powers.sum(1, keepdims=True))
 
 
+def _logit(share: Array, least: float) -> Array:
+    """The log of the odds. Neither share counts as less than `least`, which keeps it finite."""
+    return np.asarray(np.log(np.maximum(share, least) / np.maximum(1 - share, least)))
+
+
+def _interpolate(x: Array, knots: Array) -> Array:
+    """Along straight lines between the knots x0, y0, x1, y1, ..., and level beyond the first and the last."""
+    xs, ys = knots[::2], knots[1::2]
+    slopes, x = np.append(np.diff(ys) / np.diff(xs), 0), np.clip(x, xs[0], xs[-1])
+    at = xs.searchsorted(x, "right") - 1
+    return np.asarray(slopes[at] * (x - xs[at]) + ys[at])
+
+
 OPERATIONS = {
     # Inputs. NaN is the missing number.
     "nonzero": Operation("{0}, or missing if it is 0", lambda x: np.where(np.abs(x) <= ZERO, np.nan, x)),
-    # Scores
+    "outside": Operation(
+        "{0}, or missing if it is from {1} to {2}",
+        lambda x, low, high: np.where((low <= x) & (x <= high), np.nan, x),
+    ),
+    "required": Operation("{0}, which may not be missing", lambda x: x),
+    "plus": Operation("({0} + {1})", np.add),
+    "minus": Operation("({0} - {1})", np.subtract),
+    "times": Operation("({0} * {1})", np.multiply),
+    "ratio": Operation(
+        "({0} / {1})", lambda a, b: np.divide(a, b + 0.0)
+    ),  # databases do not tell -0.0 from 0.0
+    "abs": Operation("abs({0})", np.abs),
+    "min": Operation("min({0}, {1})", np.minimum),
+    "max": Operation("max({0}, {1})", np.maximum),
+    # Scores, which are never missing
     "add": Operation("{0} + {1}", np.add),
     "subtract": Operation("{0} - {1}", np.subtract),
     "multiply": Operation("{0} * {1}", np.multiply),
@@ -98,6 +132,12 @@ OPERATIONS = {
     "exp": Operation("exp({0})", np.exp, EXP_TOLERANCE),
     "sigmoid": Operation("sigmoid({0})", lambda z: 1 / (1 + np.exp(-z)), EXP_TOLERANCE),
     "signed_square": Operation("{0} * abs({0})", lambda z: z * np.abs(z)),
+    "square": Operation("{0} * {0}", np.square),
+    "logit": Operation(
+        "logit({0}), with shares of at least {1}", _logit, 1e-9
+    ),  # it magnifies errors near 0 and 1
+    "knots": Operation("[{all}]", lambda *numbers: np.array(numbers)),
+    "interpolate": Operation("interpolate({0}, {1})", _interpolate, 1e-9),  # and so does a steep line
     # Lists, with a number for each class
     "list": Operation("[{all}]", lambda *items: np.array(items).T.copy()),
     "softmax": Operation("softmax({0})", _softmax, EXP_TOLERANCE),
@@ -113,27 +153,3 @@ OPERATIONS = {
 def applied(operation: str, operands: Sequence[Any]) -> Any:
     with np.errstate(all="ignore"):
         return OPERATIONS[operation].apply(*operands)
-
-
-@frozen
-class Link:
-    """What turns raw scores into values or probabilities."""
-
-    operation: str | None
-    tasks: tuple[Task, ...]
-    takes_all_scores: bool = False  # as a list, and not each on its own
-
-
-LINKS = {
-    "identity": Link(None, ("classification", "regression")),
-    "sigmoid": Link("sigmoid", ("classification", "regression")),
-    "softmax": Link("softmax", ("classification",), takes_all_scores=True),
-    "exp": Link("exp", ("regression",)),
-    "signed_square": Link("signed_square", ("regression",)),
-}
-
-
-def input_of(feature: Feature) -> Formula:
-    """What the feature's tests compare."""
-    column = ColumnValue(feature.name)
-    return call("nonzero", column) if feature.zero_as_missing else column

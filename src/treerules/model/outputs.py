@@ -20,6 +20,11 @@ def _scored_classes(model: Model) -> tuple[Label, ...]:
     return model.classes if not program.start or program.items(program.outputs["raw_score"]) else ()
 
 
+def _check_has_points(model: Model) -> None:
+    if "points" not in lower(model).outputs:
+        raise TreeRulesError("The model has no points. Give it some with with_points(), or fit a Scorecard.")
+
+
 @frozen
 class Output:
     name: str
@@ -50,7 +55,8 @@ RULE_ID = Output(
     is_amount=lambda model: False,
 )
 RAW_SCORE = Output("raw_score", "raw_score", "the raw score", classes=_scored_classes)
-OUTPUTS = {output.name: output for output in (PREDICTION, PROBABILITY, RULE_ID, RAW_SCORE)}
+POINTS = Output("points", "points", "the score in points", _check_has_points)
+OUTPUTS = {output.name: output for output in (PREDICTION, PROBABILITY, POINTS, RULE_ID, RAW_SCORE)}
 
 
 def outputs_of(model: Model) -> tuple[Output, ...]:

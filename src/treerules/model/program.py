@@ -18,7 +18,8 @@ outputs  prediction = 'bad' if score > 0.0, else 'good'
 """
 
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,6 @@ from attrs import field, frozen
 from treerules.arrays import Array
 from treerules.model.ensemble import Ensemble, Model, Precision, Term, terms
 from treerules.model.formula import (
-    LINKS,
     OPERATIONS,
     Atom,
     ByLeaf,
@@ -35,16 +35,18 @@ from treerules.model.formula import (
     ClassLabel,
     ColumnValue,
     Formula,
+    LookUp,
     Sum,
     applied,
     call,
     fold,
-    input_of,
     parts_of,
 )
 from treerules.model.impurity import label_array, leaf_probabilities, leaf_values
+from treerules.model.inputs import input_of, needed_columns
 from treerules.model.scalars import Label
 from treerules.model.schema import Feature
+from treerules.model.steps import LINKS, Offset, Points, Step
 from treerules.model.tree import Tree, once_per_model, tested_features
 
 
@@ -58,6 +60,7 @@ class Program:
     # A single tree has none of these, as its leaves hold its outputs.
     start: tuple[float, ...] = ()  # of each sum
     terms: tuple[Term, ...] = ()  # added in this order
+    offset: Offset | None = None  # one of the inputs, as one more term
     precision: Precision = "float64"  # of the sums. Steps are in float64
     steps: Mapping[str, Formula] = field(factory=dict)  # each may name those before it
     notes: Mapping[str, str] = field(factory=dict)  # for an output, what explains an odd constant in it
@@ -140,6 +143,8 @@ class Program:
                     return repr(self.classes[position])
                 case ByLeaf(answers):
                     return f"that of the row's leaf, one of {len(answers):,}"
+                case LookUp(tree):
+                    return f"a look-up of {tree.n_leaves:,} entries on {len(tree.features)} columns"
             return str(part)
 
         return fold(
@@ -150,12 +155,13 @@ class Program:
         counts = np.bincount(
             [score for term in self.terms for score in term.scores], minlength=len(self.start)
         )
-        computed = {each.name: own for each, own in self.inputs.items() if isinstance(own, Call)}
+        computed = {each.name: own for each, own in self.inputs.items() if not isinstance(own, ColumnValue)}
+        offset = f" + {self.offset.feature}" if self.offset else ""
         stages = {
             "columns": [f"{each.name}: {each.value_type}" for each in self.columns],
             "inputs": [f"{name} = {self.text_of(formula)}" for name, formula in computed.items()],
             "sums": [
-                f"sums[{at}] = {start} + the leaves of {count:,} trees, in {self.precision}"
+                f"sums[{at}] = {start} + the leaves of {count:,} trees{offset}, in {self.precision}"
                 for at, (start, count) in enumerate(zip(self.start, counts))
             ],
             "steps": [f"{name} = {self.text_of(formula)}" for name, formula in self.steps.items()],
@@ -170,107 +176,144 @@ class Program:
 
 @once_per_model
 def lower(model: Model) -> Program:
-    features = tested_features(model)
-    stages = _single_tree(model) if isinstance(model, Tree) else _ensemble(model)
-    return Program(
-        features, {each: input_of(each) for each in features}, model.members, model.classes, **stages
-    )
+    inputs = {each: input_of(each) for each in tested_features(model)}
+    stages = _single_tree(model) if isinstance(model, Tree) else _Lowering(model).stages()
+    return Program(needed_columns(model), inputs, model.members, model.classes, **stages)
+
+
+_LEAST_SHARE = 1e-6
+"""Points count odds up to a million to 1, as a leaf or a forest may be sure."""
 
 
 def _single_tree(tree: Tree) -> dict[str, Any]:
     outputs = {"prediction": ByLeaf(leaf_values(tree)), "rule_id": ByLeaf(np.arange(tree.n_leaves) + 1)}
     if tree.classes:
         outputs["probability"] = ByLeaf(leaf_probabilities(tree))
+    if points := tree.points:
+        shares = leaf_probabilities(tree)[:, tree.classes.index(points.label)]
+        outputs["points"] = ByLeaf(applied("logit", [shares, _LEAST_SHARE]) * points.factor + points.base)
     outputs["raw_score"] = outputs["probability" if tree.classes else "prediction"]  # as in a forest of one
     return {"outputs": outputs}
 
 
-_Step = Callable[[str, Formula], str]
-"""Adds a step with this name and formula, and gives the name."""
+@frozen
+class _Lowering:
+    """Collects an ensemble's steps. It leaves out those that would change nothing."""
 
+    model: Ensemble
+    steps: dict[str, Formula] = field(factory=dict)
 
-def _ensemble(model: Ensemble) -> dict[str, Any]:
-    steps: dict[str, Formula] = {}
+    def stages(self) -> dict[str, Any]:
+        model = self.model
+        raw = [self._raw_score(position) for position in range(len(model.start))]
+        is_per_class = len(raw) == len(model.classes) and not model.after_link
+        scores = self._step("scores", "list", *raw) if is_per_class else None
+        linked = self._linked(raw, scores)
+        outputs = {"prediction": linked}
+        if model.classes:
+            outputs = {"prediction": self._decision(raw, scores, linked), "probability": linked}
+        outputs["raw_score"] = scores if scores and len(raw) > 1 else self._mean("score", raw)
+        if model.points or model.is_scorecard:
+            outputs["points"] = self._points(model.points, raw, linked) if model.points else Sum(0)
+        sums = {
+            "start": model.start,
+            "terms": terms(model),
+            "offset": model.offset,
+            "precision": model.precision,
+        }
+        return {"outputs": outputs, "steps": self.steps, "notes": self._notes(), **sums}
 
-    def step(name: str, formula: Formula) -> str:
-        steps[name] = formula
+    def _step(self, name: str, operation: str, *operands: Formula) -> str:
+        """Adds a step, and gives its name. A name that is taken gets a number."""
+        names = itertools.chain([name], (f"{name}{number}" for number in itertools.count(2)))
+        name = next(each for each in names if each not in self.steps)
+        self.steps[name] = call(operation, *operands)
         return name
 
-    raw = [_raw_score(model, position, step) for position in range(model.n_scores)]
-    if len(raw) == len(model.classes):
-        step("scores", call("list", *raw))
-    linked = _linked(model, raw, step)
-    outputs = (
-        {"prediction": _decision(model, raw), "probability": linked}
-        if model.classes
-        else {"prediction": linked}
-    )
-    return {
-        "outputs": outputs | {"raw_score": raw[0] if len(raw) == 1 else "scores"},
-        "start": model.start,
-        "terms": terms(model),
-        "precision": model.precision,
-        "steps": steps,
-        "notes": _notes(model),
-    }
+    def _shifted(self, name: str, value: Formula, by: float) -> Formula:
+        return self._step(name, "add" if by > 0 else "subtract", value, abs(by)) if by else value
 
+    def _mean(self, name: str, values: list[Formula]) -> Formula:
+        total = functools.reduce(functools.partial(self._step, "total", "add"), values)
+        return self._step(name, "divide", total, float(len(values))) if len(values) > 1 else total
 
-def _numbered(name: str, position: int, count: int) -> str:
-    return name if count == 1 else f"{name}{position + 1}"
+    def _raw_score(self, position: int) -> Formula:
+        """sum / divisor * scale + bias"""
+        model, bias = self.model, self.model.bias[position]
+        score: Formula = Sum(position)
+        if model.divisor != 1:
+            score = self._step(
+                "mean" if bias or model.scale != 1 else "score", "divide", score, model.divisor
+            )
+        if model.scale != 1:
+            score = self._step("scaled" if bias else "score", "multiply", score, model.scale)
+        return self._shifted("score", score, bias)
 
+    def _linked(self, raw: list[Formula], scores: str | None) -> Formula:
+        """The value, or the list of probabilities."""
+        model, link, values = self.model, LINKS[self.model.link], raw
+        name = "share" if model.classes else "value"
+        if model.temperature != 1:
+            values = [self._step("tempered", "divide", each, model.temperature) for each in values]
+        if link.operation and link.takes_all_scores:
+            return call(
+                link.operation, scores if scores and values is raw else self._step("scores", "list", *values)
+            )
+        if link.operation:
+            values = [self._step(name, link.operation, each) for each in values]
+        if model.after_link:
+            values = [
+                functools.reduce(self._after, steps, each) for steps, each in zip(model.after_link, values)
+            ]
+        if not model.classes:
+            return self._mean(name, values)
+        if scores:
+            return scores if values is raw else self._step("shares", "list", *values)
+        rests: list[Formula] = [self._step("rest", "subtract", 1.0, each) for each in values]
+        return self._step("shares", "list", self._mean("rest", rests), self._mean(name, values))
 
-def _raw_score(model: Ensemble, position: int, step: _Step) -> Formula:
-    """sum / divisor * scale + bias, without the steps that change nothing."""
-    bias = model.bias[position]
-    changes = [
-        ("mean", "divide", model.divisor, 1),
-        ("scaled", "multiply", model.scale, 1),
-        ("shifted", "add" if bias > 0 else "subtract", abs(bias), 0),
-    ]
-    score: Formula = Sum(position)
-    changes = [each for each in changes if each[2] != each[3]]
-    for count, (name, operation, by, _) in enumerate(changes, 1):
-        name = "score" if count == len(changes) else name
-        score = step(_numbered(name, position, model.n_scores), call(operation, score, by))
-    return score
+    def _after(self, value: Formula, step: Step) -> Formula:
+        name = "share" if self.model.classes and step.operation in ("sigmoid", "interpolate") else "value"
+        if step.operation == "interpolate":
+            return self._step(name, "interpolate", value, self._step("knots", "knots", *step.parameters))
+        if step.operation == "add":
+            return self._shifted(name, value, *step.parameters)
+        return self._step(name, step.operation, value, *step.parameters)
 
+    def _shares(self, linked: Formula) -> Sequence[Formula]:
+        listed = self.steps[str(linked)]
+        assert isinstance(listed, Call)
+        return listed.operands
 
-def _linked(model: Ensemble, raw: list[Formula], step: _Step) -> Formula:
-    """The value, or the list of probabilities."""
-    link, scores = LINKS[model.link], raw
+    def _decision(self, raw: list[Formula], scores: str | None, linked: Formula) -> Formula:
+        model = self.model
+        if model.cutoff is None:
+            return call("first_largest", scores or linked)
+        chosen = model.classes.index(model.cutoff.label)
+        tested = self._shares(linked)[chosen] if model.has_folds else raw[model.cutoff_score]
+        operation = "if_at_least" if model.cutoff.inclusive else "if_above"
+        return call(operation, tested, model.cutoff.at, ClassLabel(chosen), ClassLabel(1 - chosen))
 
-    def each(name: str, operation: str, *parameters: float) -> list[Formula]:
-        return [
-            step(_numbered(name, at, len(scores)), call(operation, score, *parameters))
-            for at, score in enumerate(scores)
-        ]
+    def _points(self, points: Points, raw: list[Formula], linked: Formula) -> Formula:
+        """base + factor * ln(odds). A last sigmoid was given just that logarithm."""
+        factor = points.factor if points.label == self.model.classes[1] else -points.factor
+        if isinstance(linked, Call):  # a softmax
+            log_odds: Formula = self._step("lead", "subtract", raw[1], raw[0])
+            factor /= self.model.temperature
+        else:
+            share = self._shares(linked)[1]
+            match self.steps.get(str(share)):
+                case Call("sigmoid", (given,)) if self.model.n_scores == 1:
+                    log_odds = given
+                case _:
+                    log_odds = self._step("log_odds", "logit", share, _LEAST_SHARE)
+        return self._shifted("total", self._step("gained", "multiply", log_odds, factor), points.base)
 
-    def listed(name: str) -> str:
-        return "scores" if scores is raw else step(name, call("list", *scores))
-
-    if model.temperature != 1:
-        scores = each("tempered", "divide", model.temperature)
-    if link.operation and link.takes_all_scores:
-        return call(link.operation, listed("exponents"))
-    if link.operation:
-        scores = each("share" if model.classes else "value", link.operation)
-    if len(scores) < len(model.classes):  # one score stands for two classes
-        scores = [step("rest", call("subtract", 1.0, scores[0])), scores[0]]
-    return listed("shares") if model.classes else scores[0]
-
-
-def _decision(model: Ensemble, raw: list[Formula]) -> Formula:
-    if model.cutoff is None:
-        return call("first_largest", "scores")
-    chosen = model.classes.index(model.cutoff.label)
-    operation = "if_at_least" if model.cutoff.inclusive else "if_above"
-    return call(
-        operation, raw[model.cutoff_score], model.cutoff.at, ClassLabel(chosen), ClassLabel(1 - chosen)
-    )
-
-
-def _notes(model: Ensemble) -> dict[str, str]:
-    if model.cutoff is None or model.cutoff.at == 0 or model.link != "sigmoid":
-        return {}
-    share = applied("sigmoid", [np.float64(model.cutoff.at) / model.temperature])
-    return {"prediction": f"{model.cutoff.at} is just where the probability passes {share:.4g}."}
+    def _notes(self) -> dict[str, str]:
+        model = self.model
+        if model.cutoff is None or model.cutoff.at == 0 or model.has_folds or model.n_scores > 1:
+            return {}
+        if model.after_link:
+            return {"prediction": f"{model.cutoff.at} is the raw score at which the label changes."}
+        share = applied("sigmoid", [np.float64(model.cutoff.at) / model.temperature])
+        return {"prediction": f"{model.cutoff.at} is just where the probability passes {share:.4g}."}

@@ -1,14 +1,16 @@
 """What a tree reads and what it answers."""
 
 import functools
+import math
 from collections.abc import Iterable, Mapping
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from attrs import field, frozen
 from attrs.converters import optional
 
 from treerules.arrays import Array
 from treerules.errors import TreeRulesError, check_choice
+from treerules.model.nodes import Node
 from treerules.model.scalars import (
     LARGEST_WHOLE,
     Label,
@@ -49,6 +51,18 @@ def _as_labels(values: Iterable[Label]) -> tuple[Label, ...]:
     return tuple(map(as_label, as_tuple(values, "Levels and classes")))
 
 
+def _as_ranges(ranges: Iterable[Any]) -> tuple[tuple[float, float], ...]:
+    try:
+        found = tuple((float(low), float(high)) for low, high in ranges)
+    except (TypeError, ValueError):
+        found = ((1.0, 0.0),)
+    if not all(low <= high and low < math.inf and high > -math.inf for low, high in found):
+        raise TreeRulesError(
+            f"missing_between must be pairs of numbers, each from low to high, not {ranges!r}."
+        )
+    return found
+
+
 def _as_flag(value: object) -> bool:
     if value not in (True, False):
         raise TreeRulesError(f"Expected True or False, not {value!r}.")
@@ -61,7 +75,10 @@ class Feature:
 
     `had_missing` says whether training saw a gap, and is None if that is unknown. `had_unlisted` says that
     training saw more levels than are listed. With `zero_as_missing`, a number within `ZERO` of 0 is read as
-    missing before any test sees it.
+    missing before any test sees it. So is one in any range of `missing_between`, both ends included.
+
+    A numeric feature may be computed from other columns. Its `formula` is arithmetic on them. Its `lookup` is
+    the root of a tree that tests them, and whose leaves are the feature's values: whole numbers from 0.
     """
 
     name: str = field(converter=as_name)
@@ -70,11 +87,18 @@ class Feature:
     had_missing: bool | None = field(default=None, converter=optional(_as_flag), kw_only=True)
     had_unlisted: bool = field(default=False, converter=_as_flag, kw_only=True)
     zero_as_missing: bool = field(default=False, converter=_as_flag, kw_only=True)
+    missing_between: tuple[tuple[float, float], ...] = field(default=(), converter=_as_ranges, kw_only=True)
+    formula: str | None = field(default=None, kw_only=True)
+    lookup: Node | None = field(default=None, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
         check_choice(f"The kind of {self.name!r}", self.kind, get_args(Kind))
         if self.zero_as_missing and self.kind != "numeric":
             raise TreeRulesError(f"{self.name!r} is {self.kind}, but zero_as_missing is for numbers.")
+        if (self.missing_between or self.is_computed) and self.kind != "numeric":
+            raise TreeRulesError(f"{self.name!r} is {self.kind}, but only numbers can be computed or masked.")
+        if not isinstance(self.lookup, Node | None) or (self.lookup is not None and self.formula is not None):
+            raise TreeRulesError(f"{self.name!r} may have a formula, or a Split as its lookup, but not both.")
         if not self.levels:
             return
         if not self.has_levels:
@@ -87,8 +111,28 @@ class Feature:
             )
 
     def __repr__(self) -> str:
-        zero = ", zero_as_missing=True" * self.zero_as_missing
-        return f"Feature(name={self.name!r}, kind={self.kind!r}, levels={self.levels!r}{zero})"
+        stated = {
+            name: getattr(self, name) for name in ("zero_as_missing", "missing_between", "formula", "lookup")
+        }
+        rest = "".join(f", {name}={value!r}" for name, value in stated.items() if value)
+        return f"Feature(name={self.name!r}, kind={self.kind!r}, levels={self.levels!r}{rest})"
+
+    @property
+    def is_computed(self) -> bool:
+        """From other columns, so that a row does not hold it."""
+        return self.formula is not None or self.lookup is not None
+
+    @property
+    def missing_spans(self) -> tuple[tuple[float, float], ...]:
+        """All the ranges of numbers that count as missing."""
+        return ((-ZERO, ZERO),) * self.zero_as_missing + self.missing_between
+
+    def counts_as_missing(self, number: float) -> bool:
+        return any(low <= number <= high for low, high in self.missing_spans)
+
+    @functools.cached_property
+    def _derived(self) -> dict[object, Any]:
+        return {}
 
     @property
     def has_levels(self) -> bool:

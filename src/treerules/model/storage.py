@@ -1,25 +1,30 @@
 """The JSON format, which docs/model-format.md describes."""
 
 import json
+import math
 import os
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
 import attrs
+from attrs import evolve
 
 from treerules.errors import TreeRulesError, listing, warn
 from treerules.model.constraints import Constraints
 from treerules.model.ensemble import Ensemble, Model
 from treerules.model.files import FilePath, as_path, replacing
+from treerules.model.inputs import lookup_tree
 from treerules.model.origin import Origin, known_facts
 from treerules.model.records import Record, dump, pick, read_nodes, write_nodes
 from treerules.model.schema import UNNAMED, Cutoff, Feature, Target
+from treerules.model.steps import Offset, Points, Step
 from treerules.model.tree import Tree, check_model
 from treerules.model.unchecked import collector_paused
 
 VERSION = 3
 _ARITHMETIC = ("start", "adds_to", "precision", "divisor", "scale", "bias", "link", "temperature")
+_OPTIONAL = ("after_link", "offset", "points", "is_scorecard")
 
 
 def to_json(tree: Model) -> str:
@@ -29,7 +34,7 @@ def to_json(tree: Model) -> str:
         _tree_header(model) if isinstance(model, Tree) else _ensemble_header(model)
     )
     entries = [f'"{key}": {dump(value)}' for key, value in header.items()]
-    entries.append(f'"features": {_lines((dump(_stated(each)) for each in model.features), "  ")}')
+    entries.append(f'"features": {_lines(map(_write_feature, model.features), "  ")}')
     if isinstance(model, Tree):
         entries.append(_write_nodes(model, "  "))
     else:
@@ -43,6 +48,24 @@ def _lines(records: Iterable[str], margin: str) -> str:
     return f"[\n{margin}  {lines}\n{margin}]" if lines else f"[\n{margin}]"
 
 
+def _write_feature(feature: Feature) -> str:
+    record = _stated(evolve(feature, lookup=None))
+    if feature.missing_between:  # strict JSON has no infinity
+        record["missing_between"] = [
+            [end if math.isfinite(end) else str(end) for end in pair] for pair in feature.missing_between
+        ]
+    if feature.lookup is None:
+        return dump(record)
+    return f'{dump(record)[:-1]}, "lookup": {_lines(write_nodes(lookup_tree(feature)), "    ")}}}'
+
+
+def _optional_parts(model: Model) -> Record:
+    """Those that the model has."""
+    skipped = (each for each in attrs.fields(type(model)) if each.name not in _OPTIONAL)
+    parts = attrs.asdict(model, filter=attrs.filters.exclude(*skipped))
+    return {name: part for name, part in parts.items() if part}
+
+
 def _tree_header(tree: Tree) -> Record:
     constraints = tree.constraints
     return {
@@ -51,6 +74,7 @@ def _tree_header(tree: Tree) -> Record:
         "class_weight": tree.class_weight,
         "constraints": constraints and {"monotone": dict(constraints.monotone), "label": constraints.label},
         "cutoff": tree.cutoff and attrs.asdict(tree.cutoff),
+        **_optional_parts(tree),
         "origin": known_facts(tree.origin),
     }
 
@@ -60,6 +84,7 @@ def _ensemble_header(model: Ensemble) -> Record:
         "target": _stated(model.target),
         **{name: getattr(model, name) for name in _ARITHMETIC},
         "cutoff": model.cutoff and attrs.asdict(model.cutoff),
+        **_optional_parts(model),
         "origin": known_facts(model.origin),
     }
 
@@ -147,12 +172,18 @@ def _read_value(kind: Any, record: Any, unknown: set[str]) -> Any:
 
 
 def _read_parts(record: Any, keys: Iterable[str], unknown: set[str]) -> Record:
-    parts = pick(record, ("target", "origin", *keys), (), unknown)
+    parts = pick(record, ("target", "origin", *keys), _OPTIONAL, unknown)
+    if "after_link" in parts:
+        parts["after_link"] = [
+            [_read_value(Step, step, unknown) for step in steps] for steps in parts["after_link"]
+        ]
     for key, kind in {
         "target": Target,
         "origin": Origin,
         "constraints": Constraints,
         "cutoff": Cutoff,
+        "offset": Offset,
+        "points": Points,
     }.items():
         if parts.get(key) is not None or key == "target":
             parts[key] = _read_value(kind, parts[key], unknown)
@@ -160,7 +191,11 @@ def _read_parts(record: Any, keys: Iterable[str], unknown: set[str]) -> Record:
 
 
 def _read_model(document: Record, unknown: set[str]) -> Model:
-    features = tuple(_read_value(Feature, record, unknown) for record in document.pop("features"))
+    def read_feature(record: Any) -> Any:
+        lookup = {"lookup": read_nodes(record["lookup"], unknown)} if "lookup" in record else {}
+        return _read_value(Feature, {**record, **lookup}, unknown)
+
+    features = tuple(map(read_feature, document.pop("features")))
 
     def read_tree(record: Any) -> Tree:
         parts = _read_parts(record, ("nodes", "criterion", "class_weight", "constraints", "cutoff"), unknown)

@@ -17,6 +17,7 @@ from treerules.model.nodes import Leaf, Node, Split, Test, preorder
 from treerules.model.origin import UNKNOWN, Origin
 from treerules.model.scalars import Label
 from treerules.model.schema import Cutoff, Feature, Target, Task
+from treerules.model.steps import Points, check_points
 
 T = TypeVar("T")
 
@@ -69,6 +70,7 @@ class Tree(TreeModel):
     class_weight: tuple[float, ...] | None
     constraints: Constraints | None = None
     cutoff: Cutoff | None = None  # on a probability; it decides the class of any leaf that an edit makes
+    points: Points | None = None
     origin: Origin = field(default=UNKNOWN, eq=False)
 
     def __init__(
@@ -81,6 +83,7 @@ class Tree(TreeModel):
         class_weight: Mapping[Any, float] | Iterable[float] | None = None,
         constraints: Constraints | None = None,
         cutoff: Cutoff | None = None,
+        points: Points | None = None,
         origin: Origin = UNKNOWN,
     ) -> None:
         if not isinstance(root, Node):
@@ -97,7 +100,10 @@ class Tree(TreeModel):
             isinstance(cutoff, Cutoff) and len(target.classes) == 2 and cutoff.label in target.classes
         ):
             raise TreeRulesError("cutoff must be None or a Cutoff for one of two classes. Use with_cutoff().")
-        self.__attrs_init__(root, features, target, criterion, class_weight, constraints, cutoff, origin)
+        check_points(points, target.classes)
+        self.__attrs_init__(
+            root, features, target, criterion, class_weight, constraints, cutoff, points, origin
+        )
 
     @property
     def n_leaves(self) -> int:
@@ -221,6 +227,7 @@ def leaves_below(tree: Tree) -> tuple[int, ...]:
 
 @once_per_model
 def tested_features(model: TreeModel) -> tuple[Feature, ...]:
-    """The features that prediction needs."""
+    """The features that prediction needs: those that a split tests, and an offset."""
     names = {test.feature for tree in model.members for test in split_tests(tree)}
+    names |= {offset.feature} if (offset := getattr(model, "offset", None)) else set()
     return tuple(feature for feature in model.features if feature.name in names)

@@ -77,8 +77,10 @@ def _most_sensitive(
         total = np.full(len(chosen), model.start[score], model.precision)
         for number, part in enumerate(parts[:, chosen].astype(model.precision)):
             total += total.dtype.type(value) if number == at else part
-        sums = np.tile(total.astype(np.float64)[:, None], model.n_scores)
-        return np.asarray(lower(model).evaluate("raw_score", sums).reshape(len(sums), -1)[:, score])
+        sums = np.tile(total.astype(np.float64)[:, None], len(model.start))
+        return np.asarray(
+            lower(model).evaluate("raw_score", sums).reshape(len(sums), -1)[:, score % model.n_scores]
+        )
 
     for direction in (1.0, -1.0):
         row = _last_to_show(raw, parts[at, 0], direction, count)
@@ -102,7 +104,7 @@ def close_calls(model: Ensemble, columns: ProbeColumns) -> Iterator[Row]:
         feature: list(columns.pools.get(name) or columns.held(anything(feature)))
         for name, feature in columns.features.items()
     }
-    if model.cutoff is None or not pools or not all(pools.values()):
+    if model.cutoff is None or model.has_folds or not pools or not all(pools.values()):
         return
     random, sizes = np.random.default_rng(0), np.array([len(pool) for pool in pools.values()])
 

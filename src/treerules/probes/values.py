@@ -13,10 +13,11 @@ from attrs import field, frozen
 
 from treerules.model.nodes import Groups, Test
 from treerules.model.scalars import following, previous
-from treerules.model.schema import ZERO, Feature
+from treerules.model.schema import Feature
 from treerules.regions.boxes import Box
 from treerules.regions.conditions import Condition
 from treerules.regions.examples import anything, values_in
+from treerules.regions.order import masked_numbers
 from treerules.scoring.rows import Row
 
 Nearest = Callable[[Any], Sequence[Any]]
@@ -33,8 +34,9 @@ def critical_values(test: Test, feature: Feature, arriving: Condition) -> Iterat
         yield from (test.at, following(test.at))
     if feature.kind == "numeric":
         yield from (-math.inf, math.inf)
-    if feature.zero_as_missing:
-        yield from (0.0, ZERO, -ZERO, following(ZERO), previous(-ZERO))
+    yield from masked_numbers(feature)
+    for low, high in feature.missing_spans:
+        yield from (each for each in (low, high, previous(low), following(high)) if each is not None)
     if not isinstance(test, Groups) and not _divides(test.at, arriving):
         yield from values_in(arriving, feature)
 
@@ -84,7 +86,7 @@ def as_read(stored: Any, feature: Feature) -> Any:
         return moment.date() if feature.kind == "date" else moment
     if isinstance(stored, str):
         return stored
-    if feature.zero_as_missing and abs(stored) <= ZERO:
+    if feature.missing_spans and feature.counts_as_missing(float(stored)):
         return None
     return bool(stored) if feature.value_type == "boolean" else float(stored)
 

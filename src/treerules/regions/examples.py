@@ -9,7 +9,7 @@ from typing import Any
 from toolz import unique
 
 from treerules.model.scalars import Label, Span, following, previous
-from treerules.model.schema import ZERO, Feature
+from treerules.model.schema import Feature
 from treerules.regions.boxes import Box
 from treerules.regions.conditions import Condition, Levels, Ranges
 from treerules.scoring.rows import Row
@@ -33,9 +33,15 @@ def values_in(condition: Condition, feature: Feature) -> Iterator[Any]:
         candidates = _categories(condition, feature)
     else:
         candidates = (value for span in condition.spans for value in _landmarks(span, feature))
-    if feature.zero_as_missing:
-        near_zero: Sequence[Any] = (1.0, -1.0, following(ZERO), previous(-ZERO))
-        candidates = (value for value in (*candidates, *near_zero) if value is None or abs(value) > ZERO)
+    if feature.missing_spans:
+        near: Sequence[Any] = (
+            1.0,
+            -1.0,
+            *(each for low, high in feature.missing_spans for each in (following(high), previous(low))),
+        )
+        candidates = (
+            each for each in (*candidates, *near) if each is not None and not feature.counts_as_missing(each)
+        )
     yield from unique(value for value in candidates if value is not None and condition.holds(value))
     if condition.missing:
         yield None

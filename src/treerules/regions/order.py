@@ -1,9 +1,11 @@
 """Which leaves a row passes through as one of its features grows."""
 
+import bisect
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from toolz import unique
 
 from treerules.arrays import Array
 from treerules.model.schema import Feature
@@ -47,14 +49,23 @@ def _ends(condition: Condition, feature: Feature, ranks: Mapping[Any, int]) -> l
         candidates = ranks if condition.others else sorted(condition.values, key=ranks.__getitem__)
         inside = list(filter(condition.holds, candidates))
         return inside[:1] + inside[-1:]
-    if feature.zero_as_missing:
-        inside = sorted(values_around_zero(condition, feature))
+    if feature.missing_spans:
+        inside = sorted(values_around_gaps(condition, feature))
         return inside[:1] + inside[-1:]
     return [] if condition.has_none else [next(values_in(condition, feature))]
 
 
-def values_around_zero(condition: Condition, feature: Feature) -> list[Any]:
-    """A value on each side of 0 that meets the condition. 0 goes the way of missing, but keeps its place."""
-    values = [value for value in values_in(condition, feature) if value is not None]
-    below, above = [each for each in values if each < 0], [each for each in values if each > 0]
-    return [*below[:1], *[0.0] * condition.missing, *above[:1]]
+def values_around_gaps(condition: Condition, feature: Feature) -> list[Any]:
+    """A value that meets the condition on each side of the numbers that count as missing.
+
+    Such a number goes the way of missing values, but keeps its place in the order, so one of them is given
+    too.
+    """
+    gaps = masked_numbers(feature)
+    values = (value for value in values_in(condition, feature) if value is not None)
+    return [*unique(values, key=lambda value: bisect.bisect(gaps, value)), *gaps * condition.missing]
+
+
+def masked_numbers(feature: Feature) -> list[float]:
+    """One from each range that counts as missing, in order."""
+    return sorted(min(max(0.0, low), high) for low, high in feature.missing_spans)

@@ -23,6 +23,7 @@ from treerules.model.tree import Tree, check_model
 from treerules.scoring.metrics import class_position, class_tally, ranking
 
 M = TypeVar("M", Tree, Ensemble)
+_FAR = sys.float_info.max
 
 
 def cutoffs(
@@ -66,6 +67,8 @@ def with_cutoff(model: M, label: Label, cutoff: float) -> M:
         )
     if isinstance(model, Tree):
         return _relabelled(evolve(model, cutoff=Cutoff(model.classes[column], cutoff, inclusive=True)))
+    if model.has_folds:  # no one score decides
+        return evolve(model, cutoff=Cutoff(model.classes[column], cutoff, inclusive=True))
     return evolve(model, cutoff=_on_raw_score(model, column, float(cutoff)))
 
 
@@ -92,11 +95,16 @@ def _on_raw_score(model: Ensemble, column: int, cutoff: float) -> Cutoff:
             "the cutoff. Train the model with a binary objective."
         )
     from_raw_scores = lower(evolve(model, divisor=1, scale=1, bias=None))
-    scored = column if model.n_scores == 2 else 1
+
+    def share(raw: float) -> float:
+        return float(from_raw_scores.evaluate("probability", np.full((1, model.n_scores), raw))[0, column])
+
+    # The class whose probability rises with the score. After the link, a step may turn the order round.
+    scored = column if model.n_scores == 2 or share(_FAR) > share(-_FAR) else 1 - column
+    scored = scored if model.n_scores == 2 or model.after_link else 1
 
     def answers_scored(raw: float) -> bool:
-        share = from_raw_scores.evaluate("probability", np.full((1, model.n_scores), raw))[0, column]
-        return bool(share >= cutoff) == (column == scored)
+        return (share(raw) >= cutoff) == (column == scored)
 
     at = _least_float(answers_scored)
     return Cutoff(model.classes[scored], at, inclusive=answers_scored(at))

@@ -70,10 +70,11 @@ def answers(
     """Any output, for each row. By default it takes look-alike text to be meant, as it is in probes."""
     check_model(model)
     output.check(model)
-    few = read_directly(model, data)
+    may_walk = lower(model).offset is None
+    few = read_directly(model, data) if may_walk else None
     if few is None:
         rows = prepare(tested_features(model), read(data, model.features))
-        few = coded_rows(rows) if 0 < rows.count <= FEW_ROWS else None
+        few = coded_rows(rows) if may_walk and 0 < rows.count <= FEW_ROWS else None
     if isinstance(model, Ensemble):
         reached = walked_sums(model, few) if few else leaf_sums(model, rows)
     else:

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from treerules.model.formula import Atom, ColumnValue, Formula, applied, fold
+from treerules.model.formula import Atom, ColumnValue, Formula, LookUp, applied, fold
+from treerules.model.impurity import leaf_values
 from treerules.model.nodes import Groups, Split, Test, missing_branch
 from treerules.model.program import Program
 from treerules.model.tree import Tree, outline
@@ -18,7 +19,7 @@ def answer(program: Program, row: Mapping[str, Any], output: str) -> Any:
     """`row` has a plain value for each of the program's columns, with None for missing."""
     inputs = {feature.name: _input(formula, row) for feature, formula in program.inputs.items()}
     leaves = [_leaf(tree, inputs) for tree in program.trees]
-    reached = _sums(program, leaves) if program.terms else leaves[0]
+    reached = _sums(program, leaves, inputs) if program.terms else leaves[0]
     return program.evaluate(output, np.array([reached])).tolist()[0]
 
 
@@ -27,6 +28,8 @@ def _input(formula: Formula, row: Mapping[str, Any]) -> Any:
         return row[formula.name]
 
     def number(atom: Atom) -> Any:
+        if isinstance(atom, LookUp):
+            return leaf_values(atom.tree)[_leaf(atom.tree, row)]
         value: Any = row[atom.name] if isinstance(atom, ColumnValue) else atom
         return np.float64(np.nan if value is None else value)
 
@@ -50,11 +53,15 @@ def _branch(test: Test, value: Any) -> int:
     return 0 if test.is_unbounded or value <= test.at else 1
 
 
-def _sums(program: Program, leaves: list[int]) -> list[float]:
+def _sums(program: Program, leaves: list[int], inputs: Mapping[str, Any]) -> list[float]:
     """Left to right, and rounded to the program's precision after each tree."""
     rounded = np.dtype(program.precision).type
-    sums = list(map(rounded, program.start))
+    sums, offset = list(map(rounded, program.start)), program.offset
+    if offset and offset.is_first:
+        sums[0] = rounded(inputs[offset.feature])
     for term, leaf in zip(program.terms, leaves):
         for score, value in zip(term.scores, term.values[leaf]):
             sums[score] += rounded(value)
+    if offset and not offset.is_first:
+        sums[0] += inputs[offset.feature]
     return list(map(float, sums))

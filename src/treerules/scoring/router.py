@@ -11,7 +11,9 @@ from attrs import frozen
 from treerules.arrays import Array, look_up, starts_of
 from treerules.data.features import numbers_in, values_for
 from treerules.data.tables import Table
-from treerules.model.formula import Atom, Call, ColumnValue, applied, fold, input_of
+from treerules.model.formula import Atom, ColumnValue, Formula, LookUp, applied, fold
+from treerules.model.impurity import leaf_values
+from treerules.model.inputs import input_of
 from treerules.model.nodes import Groups, Test, missing_branch
 from treerules.model.schema import Feature, codes_of
 from treerules.model.tree import Tree, once_per_tree, outline, split_tests, tested_features
@@ -115,19 +117,28 @@ class Rows:
 
 def prepare(features: Iterable[Feature], table: Table) -> Rows:
     """The value of each feature's input."""
-
-    def number(atom: Atom) -> Any:
-        return (
-            numbers_in(table.column(atom.name)).astype(np.float64) if isinstance(atom, ColumnValue) else atom
-        )
+    features = tuple(features)
+    if any(each.is_computed for each in features):  # many may come from one column
+        table = table.remembering()
 
     def read(feature: Feature) -> Array:
-        if isinstance(formula := input_of(feature), Call):
-            return np.asarray(fold(formula, number, applied))
+        if not isinstance(formula := input_of(feature), ColumnValue):
+            return computed(formula, table)
         values = values_for(feature, table.column(feature.name))
         return np.where(values < 0, np.nan, values) if feature.has_levels else values
 
     return Rows(table.n_rows, {feature.name: read(feature) for feature in features})
+
+
+def computed(formula: Formula, table: Table) -> Array:
+    def number(atom: Atom) -> Any:
+        if isinstance(atom, LookUp):
+            return leaf_values(atom.tree)[route(atom.tree, table)]
+        return (
+            numbers_in(table.column(atom.name)).astype(np.float64) if isinstance(atom, ColumnValue) else atom
+        )
+
+    return np.asarray(fold(formula, number, applied))
 
 
 def _comparable(values: Array, moments: Array | None) -> Array:

@@ -13,6 +13,7 @@ from treerules.data.features import values_for
 from treerules.data.tables import Table, as_table, matched_names, numbered
 from treerules.errors import TreeRulesError, listing
 from treerules.files.reading import prediction_file
+from treerules.model.inputs import without_computed
 from treerules.model.schema import Feature
 from treerules.scoring.router import prepare
 from treerules.scoring.walk import coded_rows
@@ -25,6 +26,7 @@ Row = dict[str, Any]
 
 def prediction_table(data: Any, features: Sequence[Feature]) -> Table:
     """Rows whose names, if any, include no feature must hold exactly the features, in their order."""
+    features = without_computed(features)
     table = as_table(prediction_file(data, features))
     names = [feature.name for feature in features]
     if table.has_names:

@@ -8,6 +8,7 @@ from attrs import frozen
 from toolz import groupby, partition_all
 
 from treerules.arrays import Array
+from treerules.errors import RowNumber, TreeRulesError
 from treerules.model.ensemble import Ensemble, Term, terms
 from treerules.model.program import lower
 from treerules.model.tree import Tree, once_per_model
@@ -70,6 +71,10 @@ def leaf_sums(model: Ensemble, rows: Rows) -> Array:
     """Rows by sums."""
     bins, stages = _stages(model)
     sums = np.tile(np.array(model.start, model.precision), (rows.count, 1))
+    offsets = _offsets(model, rows)
+    if model.offset and model.offset.is_first:
+        with np.errstate(over="ignore"):
+            sums[:] = offsets
     for start in range(0, rows.count, _BLOCK_ROWS):
         block = rows.take(slice(start, start + _BLOCK_ROWS))
         binned = {name: each.of(block.columns[name]) for name, each in bins.items()}
@@ -79,7 +84,22 @@ def leaf_sums(model: Ensemble, rows: Rows) -> Array:
             for addend in stage.addends(block, binned):
                 total += addend
             into[:] = total
-    return sums.astype(np.float64)
+    return (
+        np.asarray(sums + offsets) if model.offset and not model.offset.is_first else sums.astype(np.float64)
+    )
+
+
+def _offsets(model: Ensemble, rows: Rows) -> Array | None:
+    if model.offset is None:
+        return None
+    values = rows.columns[model.offset.feature].astype(np.float64)
+    if (missing := np.isnan(values)).any():
+        raise TreeRulesError(
+            f"The offset {model.offset.feature!r} is missing in ",
+            RowNumber(int(missing.argmax())),
+            ", so that row has no score. Fill it in, with 0 for the bare score.",
+        )
+    return values[:, None]
 
 
 def raw_scores(model: Ensemble, rows: Rows) -> Array:
@@ -99,7 +119,7 @@ def _all_leaves(model: Ensemble) -> list[tuple[list[int], list[Tree], Array, Arr
 
 
 def walked_sums(model: Ensemble, rows: Sequence[CodedRow]) -> Array:
-    """`leaf_sums` for a few rows."""
+    """`leaf_sums` for a few rows, of a model without an offset."""
     sums = np.array([model.start] * len(rows))
     for scores, trees, values, begins in _all_leaves(model):
         reached = np.array([[0, *(walk(tree, row) for tree in trees)] for row in rows])

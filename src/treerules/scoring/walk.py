@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from treerules.model.ensemble import Model
-from treerules.model.formula import ColumnValue, input_of
+from treerules.model.formula import ColumnValue
+from treerules.model.inputs import input_of
 from treerules.model.nodes import Groups, Split, missing_branch
 from treerules.model.scalars import LARGEST_WHOLE
 from treerules.model.schema import Feature, codes_of
@@ -80,6 +81,8 @@ def read_directly(model: Model, data: Any) -> list[CodedRow] | None:
     if type(data) is not list or not 0 < len(data) <= FEW_ROWS or len(set(map(type, data))) > 1:
         return None
     names, readers = _inputs(model)
+    if len(names) < len(model.features):  # some are computed
+        return None
     if type(data[0]) is list and all(len(row) == len(names) for row in data):
         data = [dict(zip(names, row)) for row in data]
     if type(data[0]) is not dict:
@@ -92,13 +95,13 @@ def read_directly(model: Model, data: Any) -> list[CodedRow] | None:
 
 @once_per_model
 def _inputs(model: Model) -> tuple[list[str], list[tuple[str, Callable[[Any], Any]]]]:
-    """The names of all features, and a reader for each tested one. It raises KeyError where it gives up."""
+    """The names of all columns, and a reader for each tested one. It raises KeyError where it gives up."""
 
     def reader(feature: Feature) -> Callable[[Any], Any]:
         is_plain_number = feature.kind == "numeric" and isinstance(input_of(feature), ColumnValue)
         return _number if is_plain_number else functools.partial(_level, feature)
 
-    return [each.name for each in model.features], [
+    return [each.name for each in model.features if not each.is_computed], [
         (each.name, reader(each)) for each in tested_features(model)
     ]
 
@@ -112,7 +115,7 @@ def _number(value: Any) -> Any:
 
 
 def _level(feature: Feature, value: Any) -> int | None:
-    """Dates and computed inputs are left to `prepare`. So is an unseen value, as it may earn a warning."""
+    """Dates and masked numbers are left to `prepare`. So is an unseen value, as it may earn a warning."""
     if value is None:
         return None
     if not feature.levels or type(value) is not type(feature.levels[0]):

@@ -13,13 +13,14 @@ from treerules.analysis.monotonicity import CannotTell, Direction, violations
 from treerules.analysis.rules import rules
 from treerules.errors import TreeRulesError, check_amount, check_choice
 from treerules.model.ensemble import Model
+from treerules.model.inputs import needed_columns, without_computed
 from treerules.model.nodes import Split
 from treerules.model.outputs import OUTPUTS, outputs_of
 from treerules.model.pooling import pooled
 from treerules.model.scalars import Label
 from treerules.model.stats import ClassStats, Stats
 from treerules.model.storage import from_json, to_json
-from treerules.model.tree import Tree, check_model, outline, tested_features
+from treerules.model.tree import Tree, check_model, outline
 from treerules.regions.boxes import box_of, is_reachable
 from treerules.scoring.rows import Row, plain_rows, prediction_table
 from treerules.verification.check import mismatches, verify
@@ -210,9 +211,12 @@ def _rows_of(model: Model, data: Any) -> list[Row]:
     table = prediction_table(data, model.features)
     if table.n_rows == 0:
         raise TreeRulesError("The table is empty. Give it at least one row, or leave data out.")
-    tested = set(tested_features(model))
+    tested = set(needed_columns(model))
     return list(
-        plain_rows(table, [each for each in model.features if each in tested or each.name in table.names])
+        plain_rows(
+            table,
+            [each for each in without_computed(model.features) if each in tested or each.name in table.names],
+        )
     )
 
 

@@ -13,10 +13,11 @@ from attrs import frozen
 from treerules.errors import TreeRulesError
 from treerules.model.ensemble import Model
 from treerules.model.fingerprint import fingerprint
+from treerules.model.inputs import needed_columns
 from treerules.model.outputs import OUTPUTS
 from treerules.model.scalars import Label
 from treerules.model.schema import Feature
-from treerules.model.tree import Tree, tested_features
+from treerules.model.tree import Tree
 from treerules.probes import Nearest, boundary_rows
 from treerules.scoring.predict import Grouped, by_leaf
 from treerules.scoring.rows import Row
@@ -36,7 +37,7 @@ class Question:
 
     @property
     def features(self) -> tuple[Feature, ...]:
-        return tested_features(self.model)
+        return needed_columns(self.model)
 
     def answers(self, groups: Grouped) -> list[Any]:
         """The model's own."""

@@ -20,6 +20,34 @@ static double model_product(double a, double b) {
     return product;
 }
 
+static double model_outside(double value, double low, double high) {
+    return low <= value && value <= high ? NAN : value;
+}
+
+static double model_least(double a, double b) {
+    return a < b || isnan(a) ? a : b;
+}
+
+static double model_greatest(double a, double b) {
+    return a > b || isnan(a) ? a : b;
+}
+
+static double model_logit(double share, double least) {
+    return log(model_greatest(share, least) / model_greatest(1 - share, least));
+}
+
+// Along straight lines between the knots x0, y0, x1, y1, ...
+static double model_interpolate(double value, const double *knots, size_t count) {
+    const double x = model_greatest(value, knots[0]);
+    for (size_t at = 0; at + 2 < count; at += 2) {
+        if (x < knots[at + 2]) {
+            const double slope = (knots[at + 3] - knots[at + 1]) / (knots[at + 2] - knots[at]);
+            return model_product(slope, x - knots[at]) + knots[at + 1];
+        }
+    }
+    return isnan(x) ? x : knots[count - 1];
+}
+
 static int model_first_largest(const double *scores, int count) {
     int best = 0;
     for (int k = 1; k < count; k++) {

@@ -63,6 +63,71 @@ func nonzero(value float64) float64 {
 	return value
 }
 
+func outside(value, low, high float64) float64 {
+	if low <= value && value <= high {
+		return math.NaN()
+	}
+	return value
+}
+
+func required(offset float64) float64 {
+	if math.IsNaN(offset) {
+		panic("The offset is missing, so the row has no score.")
+	}
+	return offset
+}
+
+func plus(a, b float64) float64 {
+	return a + b
+}
+
+func minus(a, b float64) float64 {
+	return a - b
+}
+
+// times rounds the product, so that no addition can fuse with it.
+func times(a, b float64) float64 {
+	return float64(a * b)
+}
+
+// ratio takes a negative zero for a plain one.
+func ratio(a, b float64) float64 {
+	if b == 0 {
+		return a * math.Inf(1)
+	}
+	return a / b
+}
+
+func least(a, b float64) float64 {
+	if a < b || math.IsNaN(a) {
+		return a
+	}
+	return b
+}
+
+func greatest(a, b float64) float64 {
+	if a > b || math.IsNaN(a) {
+		return a
+	}
+	return b
+}
+
+func logit(share, floor float64) float64 {
+	return math.Log(math.Max(share, floor) / math.Max(1-share, floor))
+}
+
+// interpolate goes along straight lines between the knots x0, y0, x1, y1, ...
+func interpolate(value float64, knots []float64) float64 {
+	x := math.Max(value, knots[0])
+	for at := 0; at+2 < len(knots); at += 2 {
+		if x < knots[at+2] {
+			slope := (knots[at+3] - knots[at+1]) / (knots[at+2] - knots[at])
+			return times(slope, x-knots[at]) + knots[at+1]
+		}
+	}
+	return knots[len(knots)-1]
+}
+
 func oneOf(value *string, categories ...string) bool {
 	for _, category := range categories {
 		if value != nil && *value == category {

@@ -39,6 +39,33 @@ final class Helpers {
         return Math.abs(value) <= 1.0000000180025095e-35 ? Double.NaN : value;
     }
 
+    private static double outside(double value, double low, double high) {
+        return low <= value && value <= high ? Double.NaN : value;
+    }
+
+    private static double required(double offset) {
+        if (Double.isNaN(offset)) {
+            throw new IllegalArgumentException("The offset is missing, so the row has no score.");
+        }
+        return offset;
+    }
+
+    private static double logit(double share, double least) {
+        return Math.log(Math.max(share, least) / Math.max(1 - share, least));
+    }
+
+    /** Along straight lines between the knots x0, y0, x1, y1, ... */
+    private static double interpolate(double value, double[] knots) {
+        double x = Math.max(value, knots[0]);
+        for (int at = 0; at + 2 < knots.length; at += 2) {
+            if (x < knots[at + 2]) {
+                double slope = (knots[at + 3] - knots[at + 1]) / (knots[at + 2] - knots[at]);
+                return slope * (x - knots[at]) + knots[at + 1];
+            }
+        }
+        return knots[knots.length - 1];
+    }
+
     /** Walks down from a node. A negative way leads to the leaf ~way. */
     private static int leaf(double[] nodes, int[] ways, double[] sets, double[] x, int at) {
         while (at >= 0) {

@@ -29,9 +29,42 @@ function nonzero(value) {
   return Math.abs(value) <= 1.0000000180025095e-35 ? NaN : value;
 }
 
+/** @type {(value: number, low: number, high: number) => any} */
+function outside(value, low, high) {
+  return low <= value && value <= high ? NaN : value;
+}
+
+/** @param {number} offset */
+function required(offset) {
+  if (Number.isNaN(offset)) {
+    throw new TypeError("The offset is missing, so the row has no score.");
+  }
+  return offset;
+}
+
+/** @type {(share: number, least: number) => number} */
+function logit(share, least) {
+  return Math.log(Math.max(share, least) / Math.max(1 - share, least));
+}
+
+/**
+ * Along straight lines between the knots x0, y0, x1, y1, ...
+ * @type {(value: number, knots: number[]) => number}
+ */
+function interpolate(value, knots) {
+  const x = Math.max(value, knots[0]);
+  for (let at = 0; at + 2 < knots.length; at += 2) {
+    const [x0, y0, x1, y1] = knots.slice(at, at + 4);
+    if (x < x1) {
+      return ((y1 - y0) / (x1 - x0)) * (x - x0) + y0;
+    }
+  }
+  return knots[knots.length - 1];
+}
+
 /**
  * Walks down from a node. A negative way leads to the leaf ~way.
- * @type {(nodes: Float64Array, ways: Int32Array, sets: Uint16Array, x: number[], at: number) => number}
+ * @type {(nodes: Float64Array, ways: Int32Array, sets: Uint16Array, x: Float64Array, at: number) => number}
  */
 function leaf(nodes, ways, sets, x, at) {
   while (at >= 0) {

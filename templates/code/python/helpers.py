@@ -1,6 +1,6 @@
 from collections.abc import Mapping
 from datetime import date, datetime, timedelta
-from math import exp, inf, isnan, nan
+from math import exp, inf, isnan, log, nan
 from typing import Any
 
 # ----------------------------------------------------------------------
@@ -28,6 +28,42 @@ def _softmax(scores: tuple[float, ...]) -> tuple[float, ...]:
 def _nonzero(value: float) -> float:
     """Zero counts as missing, and so does whatever LightGBM takes for zero."""
     return nan if abs(value) <= 1.0000000180025095e-35 else value
+
+
+def _outside(value: float, low: float, high: float) -> float:
+    return nan if low <= value <= high else value
+
+
+def _required(offset: float) -> float:
+    if isnan(offset):
+        raise ValueError("The offset is missing, so the row has no score.")
+    return offset
+
+
+def _ratio(a: float, b: float) -> float:
+    return a / b if b else a * inf
+
+
+def _least(a: float, b: float) -> float:
+    return a if a < b or isnan(a) else b
+
+
+def _greatest(a: float, b: float) -> float:
+    return a if a > b or isnan(a) else b
+
+
+def _logit(share: float, least: float) -> float:
+    return log(max(share, least) / max(1 - share, least))
+
+
+def _interpolate(x: float, knots: tuple[float, ...]) -> float:
+    """Along straight lines between the knots x0, y0, x1, y1, ..."""
+    x = max(x, knots[0])
+    for at in range(0, len(knots) - 2, 2):
+        x0, y0, x1, y1 = knots[at : at + 4]
+        if x < x1:
+            return (y1 - y0) / (x1 - x0) * (x - x0) + y0
+    return knots[-1]
 
 
 def _leaf(nodes: list[Any], sets: list[int], x: list[float], at: int) -> int:

@@ -12,7 +12,7 @@ from tests.model import samples
 from tests.support.languages import FILES, HOSTILE, every_kind, need, output_of
 from treerules.export.code.languages import LANGUAGES
 from treerules.export.sql.formulas import _OPERATIONS
-from treerules.export.sql.predicates import _INPUTS
+from treerules.export.sql.inputs import _Arithmetic
 from treerules.model.formula import OPERATIONS
 
 NOON = tr.Split(tr.Threshold("seen at", dt.datetime(2024, 1, 1, 12), 1), [tr.Leaf("am"), tr.Leaf("pm")])
@@ -149,7 +149,7 @@ def test_javascript_can_stand_inside_a_page():
 
 def test_every_target_spells_every_operation():
     assert all(language.operations.keys() == OPERATIONS.keys() for language in LANGUAGES.values())
-    assert _OPERATIONS.keys() | _INPUTS.keys() == OPERATIONS.keys()
+    assert all(name in _OPERATIONS or hasattr(_Arithmetic, name) for name in OPERATIONS.keys() - {"required"})
 
 
 @pytest.mark.parametrize(

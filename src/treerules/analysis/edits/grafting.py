@@ -112,8 +112,15 @@ def _brought_by(node: Node | Tree, tree: Tree) -> Sequence[Feature]:
     if not isinstance(node, Tree):
         return complete_features(list(preorder(node)), None)
     for own, each in itertools.product(tree.features, tested_features(node)):
-        if own.name == each.name and own.zero_as_missing != each.zero_as_missing:
-            raise TreeRulesError(f"Only one of the trees counts 0 as missing in {own.name!r}. Graft another.")
+        if own.name == each.name and (own.missing_spans, own.formula, own.lookup) != (
+            each.missing_spans,
+            each.formula,
+            each.lookup,
+        ):
+            raise TreeRulesError(
+                f"The trees compute {own.name!r} differently, or only one counts 0 as missing in it. Graft "
+                "another."
+            )
     known = {each.name for each in (*tree.features, *tested_features(node))}
     return [*tested_features(node), *(each for each in node.features if each.name not in known)]
 

@@ -6,6 +6,7 @@ from typing import Any
 from attrs import field, frozen
 
 from treerules.analysis.rules import Rule, rule_words, rules
+from treerules.model.inputs import columns_of
 from treerules.model.scalars import Label, following
 from treerules.model.schema import Feature, codes_of
 from treerules.model.tree import Tree, tested_features
@@ -88,7 +89,9 @@ def explain_tree(tree: Tree, values: Row, label: Label | None) -> Explanation:
         elif len(failed) == 1 and not is_empty(failed[0]):
             misses[failed[0].feature].append((rule, failed[0]))
     changes: list[Change] = []
-    for feature in features:
+    # A change to a column that a computed feature reads would move that too.
+    coupled = {each.name for each in columns_of(each for each in features if each.is_computed)}
+    for feature in (each for each in features if each.name not in coupled):
         others = [miss for miss in misses[feature.name] if miss[0].prediction != fired.prediction]
         nearest = _other_levels if feature.has_levels else _nearest_values
         changes += (

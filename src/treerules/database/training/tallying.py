@@ -24,6 +24,11 @@ from treerules.scoring.tally import Tally, ValueTally, is_poisson, tally_classes
 def tally_table(
     table: Relation, tree: Tree, target: Any, weights: Any, exposure: Any, columns: Mapping[str, str]
 ) -> Tally:
+    if names := [each.name for each in tested_features(tree) if each.is_computed]:
+        raise TreeRulesError(
+            f"A tree that computes {names[0]!r} from other columns cannot be judged inside a database. "
+            "Fetch the rows, or score them there with to_select()."
+        )
     features = tuple(_tested_operands(table, tree, columns))
     target = columns.get(target, target) if isinstance(target, str) else target
     examples = Examples.of(table, target, weights, exposure, is_poisson=is_poisson(tree))

@@ -115,6 +115,16 @@ def _relation(condition: Condition, value_type: ValueType) -> tuple[Relation, Se
     return "none_of" if condition.others else "one_of", condition.values
 
 
-ARITHMETIC = {"add": "{0} + {1}", "subtract": "{0} - {1}", "multiply": "{0} * {1}", "divide": "{0} / {1}"}
+ARITHMETIC = {
+    "plus": "({0} + {1})",
+    "minus": "({0} - {1})",
+    "times": "({0} * {1})",
+    "ratio": "({0} / ({1} + 0.0))",
+    "add": "{0} + {1}",
+    "subtract": "{0} - {1}",
+    "multiply": "{0} * {1}",
+    "divide": "{0} / {1}",
+    "square": "{0} * {0}",
+}
 """As nearly every language spells it."""
 TERNARY = {"if_above": "{0} > {1} ? {2} : {3}", "if_at_least": "{0} >= {1} ? {2} : {3}"}

@@ -12,6 +12,7 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from attrs import frozen
+from toolz import unique
 
 from treerules.errors import Option, TreeRulesError
 from treerules.export.code.helpers import helpers_of, needed_by
@@ -23,9 +24,10 @@ from treerules.export.code.text import identifiers
 from treerules.export.header import header, leaf_notes
 from treerules.export.rendering import render
 from treerules.model.ensemble import Model
-from treerules.model.formula import Atom, ClassLabel, ColumnValue, Formula, Sum, fold
+from treerules.model.formula import Atom, Call, ClassLabel, ColumnValue, Formula, Sum, call, fold
+from treerules.model.inputs import input_of, lookup_tree
 from treerules.model.nodes import Groups
-from treerules.model.outputs import PREDICTION, PROBABILITY, RULE_ID, Output, outputs_of
+from treerules.model.outputs import POINTS, PREDICTION, PROBABILITY, RULE_ID, Output, outputs_of
 from treerules.model.program import Program, lower
 from treerules.model.schema import Feature
 from treerules.model.tree import Tree, check_model, split_tests, tested_features
@@ -208,6 +210,7 @@ class Module:
         positions = {each: position for position, each in enumerate(tree.classes)}
         return {
             "functions": list(map(self._signature, outputs_of(tree))),
+            "points": list(map(number, POINTS.of_leaves(tree).tolist())) if tree.points else None,
             "answers": [
                 LeafAnswer(leaf + 1, label(value), positions.get(value, 0), list(map(number, own)), note)
                 for leaf, (value, own, note) in enumerate(zip(values, shares, notes))
@@ -221,8 +224,14 @@ class Module:
 
         def step(name: str) -> Variable:
             return Variable(
-                name, "list" if program.items(name) else "number", self.spelled(program.steps[name])
+                name, "list" if _is_list(program.steps[name]) else "number", self.spelled(program.steps[name])
             )
+
+        offsets = [
+            self.spelled(call("required", formula))
+            for feature, formula in program.inputs.items()
+            if program.offset and feature.name == program.offset.feature
+        ]
 
         def function(output: Output) -> OutputFunction:
             return self._signature(output)._replace(
@@ -233,7 +242,10 @@ class Module:
 
         return {
             "functions": list(map(function, outputs_of(self.model))),
-            "start": list(map(self._number, program.start)),
+            "start": offsets
+            if program.offset and program.offset.is_first
+            else list(map(self._number, program.start)),
+            "last_term": offsets[0] if program.offset and not program.offset.is_first else None,
             "precision": program.precision,
             "width": len(program.terms[0].scores),
             "tells_leaves": self.tells_leaves,
@@ -247,7 +259,7 @@ class Module:
         parameters = [len(tested_features(term.tree)) for term in program.terms]
         if self.tells_leaves or max(parameters, default=0) > _MOST_PARAMETERS:
             return True
-        if width > 1 and program.precision == "float32":
+        if (width > 1 and program.precision == "float32") or any(each.lookup for each in program.inputs):
             return True
         counts = [_n_literals(tree) + (width - 1) * tree.n_leaves for tree in program.trees]
         n_calls = len(program.terms) + sum(parameters) // 10
@@ -293,7 +305,11 @@ class Module:
             for name, term in zip(self._tree_names, program.terms)
         ] or [function("", program.trees[0], 0, *self._rule_ids())]
         used = {each for tree in trees for each in tree.parameters}
-        reads = [each if each in used else each._replace(name=None) for each in variables.values()]
+        reads = [
+            each if each in used else each._replace(name=None)
+            for name, each in variables.items()
+            if each in used or not features[name].is_computed
+        ]
         return {"trees": trees, "reads": reads}
 
     def _type(self, feature: Feature) -> str:
@@ -314,11 +330,15 @@ class Module:
 
     def _tables(self) -> dict[str, Any]:
         language, program = self.language, self.program
-        slots, number = slots_of(program.inputs), language.in_table or self._number
+        looked_up = {each.name for one in program.inputs if one.lookup for each in lookup_tree(one).features}
+        features = unique([*(each for each in program.columns if each.name in looked_up), *program.inputs])
+        slots, number = slots_of(features), language.in_table or self._number
         tables = tables_of(program.trees, slots)
         encoded = [
             language.encodings[each.kind].format(
-                x=self.spelled(program.inputs[each.feature]),
+                x=tables.lookups[each.position]
+                if each.kind == "lookup"
+                else self.spelled(input_of(each.feature)),
                 slot=each.position,
                 n=len(each.levels),
                 name=self.name,
@@ -356,3 +376,7 @@ def _n_literals(tree: Tree) -> int:
         len(each.categories) + each.n_branches if isinstance(each, Groups) else 1
         for each in split_tests(tree)
     )
+
+
+def _is_list(formula: Formula) -> bool:
+    return isinstance(formula, Call) and formula.operation in ("list", "knots")

@@ -6,10 +6,12 @@ The loop sees a row as an array `x` of numbers, with NaN for missing. Each input
     category           its position in `Slot.levels`, or their count if it is unseen
     date               days since 1970
     timestamp          that and, in the next slot, microseconds since midnight; one float64 cannot hold both
+    look-up            the leaf that the same loop reaches in its tree, once the columns have their slots
 """
 
 import datetime as dt
 import functools
+import itertools
 import math
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -17,6 +19,8 @@ from typing import Any, NamedTuple
 from attrs import frozen
 
 from treerules.export.code.text import c_bytes, day_number, microseconds
+from treerules.model.impurity import leaf_values
+from treerules.model.inputs import lookup_tree
 from treerules.model.nodes import Groups, Split, Test, missing_branch
 from treerules.model.schema import Feature
 from treerules.model.tree import Tree, outline
@@ -29,7 +33,7 @@ _DAY = 86_400_000_000
 class Slot:
     feature: Feature
     position: int
-    kind: str  # "number", "text", "level" for a number that is a category, "boolean", "date", "day" or "time"
+    kind: str  # its type; "level" for a number that is a category; "day" and "time"; or "lookup"
 
     @functools.cached_property
     def levels(self) -> list[Any]:
@@ -49,6 +53,8 @@ class Slot:
 
 def slots_of(features: Iterable[Feature]) -> list[Slot]:
     def kinds(feature: Feature) -> list[str]:
+        if feature.lookup is not None:
+            return ["lookup"]
         if feature.has_levels and feature.value_type == "number":
             return ["level"]
         return ["day", "time"] if feature.kind == "timestamp" else [feature.value_type]
@@ -76,14 +82,14 @@ class Tables:
     roots: list[int]
     nodes: list[TableNode]
     sets: list[tuple[int, ...]]  # to be laid end to end
+    lookups: dict[int, int]  # the root for each slot that is looked up
 
 
 def tables_of(trees: Sequence[Tree], slots: Sequence[Slot]) -> Tables:
     inputs = {slot.feature.name: slot for slot in slots if slot.kind != "time"}
-    roots: list[int] = []
     nodes: list[TableNode] = []
     starts: dict[tuple[int, ...], int] = {}
-    n_leaves = n_words = 0
+    n_words = 0
 
     def add(*fields: float) -> int:
         nodes.append(TableNode._make(fields))
@@ -113,16 +119,20 @@ def tables_of(trees: Sequence[Tree], slots: Sequence[Slot]) -> Tables:
             yes = add(source.position, -1, day - 1, yes, same_day, missing)
         return add(source.position, -1, day, yes, no, missing)
 
-    for tree in trees:
+    def root_of(tree: Tree, leaf_numbers: Iterable[int]) -> int:
         shape = outline(tree)
-        way = {position: ~leaf for leaf, position in enumerate(shape.leaves, n_leaves)}
+        way = {position: ~number for position, number in zip(shape.leaves, leaf_numbers)}
         for position in reversed(range(len(shape.nodes))):
             if isinstance(node := shape.nodes[position], Split):
                 way[position] = lowered(node.test, [way[child] for child in shape.children[position]])
-        roots.append(way[0])
-        n_leaves += len(shape.leaves)
+        return way[0]
+
+    counter = itertools.count()
+    roots = [root_of(tree, counter) for tree in trees]
+    looked_up = {slot.position: lookup_tree(slot.feature) for slot in slots if slot.kind == "lookup"}
+    lookups = {at: root_of(tree, map(int, leaf_values(tree))) for at, tree in looked_up.items()}
     # C has no empty array.
-    return Tables(roots, nodes or [TableNode(0, -1, math.inf, 0, 0, 0)], list(starts) or [(0,)])
+    return Tables(roots, nodes or [TableNode(0, -1, math.inf, 0, 0, 0)], list(starts) or [(0,)], lookups)
 
 
 def _bits(codes: Iterable[int], source: Slot) -> tuple[int, ...]:

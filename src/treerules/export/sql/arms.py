@@ -1,10 +1,11 @@
 """A tree as one SQL CASE."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Protocol
 
 from attrs import frozen
 
-from treerules.export.sql.predicates import Writer, all_of
+from treerules.export.sql.dialect import Dialect
 from treerules.export.sql.sums import SUBROUTINE_SIZE
 from treerules.model.tree import Tree
 from treerules.regions.conditions import Condition
@@ -15,6 +16,41 @@ When = tuple[int, str | None, int | None]
 
 _CALL_SIZE = 500
 """Calling a subroutine takes about as much code as a predicate of this many characters."""
+
+
+@frozen
+class Predicate:
+    """True for some rows, and false or NULL for the others."""
+
+    sql: str
+    is_choice: bool = False  # whether its outermost operator is OR
+
+    @property
+    def enclosed(self) -> str:
+        return f"({self.sql})" if self.is_choice else self.sql
+
+
+def all_of(parts: Iterable[Predicate]) -> Predicate:
+    parts = list(parts)
+    if len(parts) == 1:
+        return parts[0]
+    return Predicate(" AND ".join(part.enclosed for part in parts) or "1 = 1")
+
+
+def any_of(parts: Iterable[Predicate]) -> Predicate:
+    parts = list(parts)
+    if len(parts) == 1:
+        return parts[0]
+    return Predicate(" OR ".join(part.sql for part in parts) or "1 = 0", bool(parts))
+
+
+class ConditionWriter(Protocol):
+    """`predicates.Writer`, which in turn needs a CASE for each look-up."""
+
+    @property
+    def dialect(self) -> Dialect: ...
+
+    def predicate(self, condition: Condition) -> Predicate: ...
 
 
 @frozen
@@ -30,7 +66,7 @@ class Case:
         )
 
 
-def case_of(tree: Tree, writer: Writer, margin: str = "") -> Case:
+def case_of(tree: Tree, writer: ConditionWriter, margin: str = "") -> Case:
     arms = list(_arms(tree, writer))
     if len(arms) == 1:
         return Case(["", ""], [0])
@@ -79,7 +115,7 @@ def _parts(arms: Sequence[When]) -> tuple[set[int], set[int]]:
     return parted, cuts
 
 
-def _arms(tree: Tree, writer: Writer) -> Iterator[When]:
+def _arms(tree: Tree, writer: ConditionWriter) -> Iterator[When]:
     """Where no CASE may open, arms repeat what leads to them."""
     deepest = writer.dialect.nesting - 1
     repeated: list[Condition] = []

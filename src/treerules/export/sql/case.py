@@ -4,19 +4,23 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from treerules.errors import Option, TreeRulesError, warn
-from treerules.export.sql.arms import case_of
+from treerules.export.sql.arms import all_of, case_of
 from treerules.export.sql.dialect import Dialect
 from treerules.export.sql.dialects import dialect_named
 from treerules.export.sql.formulas import Adder, Speller
 from treerules.export.sql.literals import escaped
-from treerules.export.sql.predicates import Writer, all_of, feature_columns
+from treerules.export.sql.predicates import Writer, feature_columns
 from treerules.model.ensemble import Ensemble, Model
 from treerules.model.formula import Formula, Sum
+from treerules.model.inputs import columns_of, lookup_tree
 from treerules.model.outputs import Output, choose_output, leaf_outputs
 from treerules.model.program import lower
 from treerules.model.scalars import Label
-from treerules.model.tree import Tree, tested_features
+from treerules.model.tree import Tree, split_tests, tested_features
 from treerules.regions.boxes import Region
+
+_MOST_LOOKED_UP = 20_000  # entries in one expression
+_MOST_COPIES, _MOST_REPEATED = 4, 1_000_000  # of the sums in one expression, and their characters in all
 
 
 def to_sql(
@@ -67,6 +71,13 @@ def _summed(adder: Adder, output: Output, column: int | None, writer: Writer) ->
             Option("alias", bare=True),
             ", or use to_select().",
         )
+    sizes = {each.name: lookup_tree(each).n_leaves for each in adder.program.inputs if each.lookup}
+    tests = (test for tree in adder.program.trees for test in split_tests(tree)) if sizes else ()
+    if sum(sizes.get(test.feature, 0) for test in tests) > _MOST_LOOKED_UP:
+        raise TreeRulesError(
+            "One expression would have to repeat a look-up at each of its tests. Use to_select(), which "
+            "looks each up once."
+        )
     inner, enclosed = writer.bound()
     cases = adder.addends(inner, adder.sums_behind([(output.name, column)]))
     if (count := max(map(len, cases.values()))) > adder.most_terms:
@@ -75,7 +86,15 @@ def _summed(adder: Adder, output: Output, column: int | None, writer: Writer) ->
             f"{count:,}. Use to_select(), which adds them in stages."
         )
     sums: dict[Formula, str] = {Sum(at): adder.total(adder.start(at), each) for at, each in cases.items()}
-    return enclosed(Speller(adder.program, adder.dialect, sums, column).output(output.name))
+    marked = Speller(adder.program, adder.dialect, dict.fromkeys(sums, "\0"), column).output(output.name)
+    copies = marked.count("\0") / len(sums) if sums else 0
+    if copies > _MOST_COPIES and copies * sum(map(len, sums.values())) > _MOST_REPEATED:
+        raise TreeRulesError(
+            f"One expression would have to repeat the trees {copies:.0f} times for its steps. Use "
+            "to_select(), which adds them up once."
+        )
+    offset = inner.value(adder.program.offset.feature) if adder.program.offset else None
+    return enclosed(Speller(adder.program, adder.dialect, sums, column).output(output.name, offset))
 
 
 def to_where(
@@ -94,7 +113,9 @@ def to_where(
     if not isinstance(rule, Region):
         raise TreeRulesError(f"Expected a Rule, not a {type(rule).__name__}. Pick one from rules(tree).")
     if isinstance(columns, Mapping):
-        columns = {each.name: columns[each.name] for each in rule.features if each.name in columns}
+        columns = {
+            each.name: columns[each.name] for each in columns_of(rule.features) if each.name in columns
+        }
     writer = Writer.of(
         spelling_of(dialect, readable), rule.features, feature_columns(rule.features, columns), alias
     )

@@ -108,6 +108,10 @@ class Dialect:
     reads_numbers_as_booleans: bool = True
     names_operands: bool = False  # whether `(... AS name)` lets the rest of an expression reuse an operand
 
+    # Arithmetic
+    raises_on_overflow: bool = False
+    ln: str = "LN"
+
     # Whole expressions
     double_result: str = "{0}"
     text_result: str = "{0}"  # of `{size}` bytes at most

@@ -1,5 +1,6 @@
 """An ensemble's program as SQL: the sums of its trees, and the steps that follow from them."""
 
+import itertools
 import math
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -49,6 +50,8 @@ class Adder:
                 if position in found:
                     spelled = {value: constant(value, self.dialect) for value in set(values)}
                     found[position].append(case.filled([spelled[value] for value in values]))
+        if offset := self.program.offset:
+            found[0].insert(0 if offset.is_first else len(found[0]), writer.value(offset.feature))
         return found
 
     def start(self, position: int) -> str:
@@ -74,12 +77,14 @@ class Speller:
     known: Mapping[Formula, str]  # the SQL of the sums, or of whatever else need not be spelt
     column: int | None = None  # the class that is wanted, of an output with a number for each
 
-    def output(self, name: str) -> str:
+    def output(self, name: str, if_known: str | None = None) -> str:
+        """It is NULL where `if_known` is, as where an offset is missing."""
         formula, classes = self.program.outputs[name], self.program.classes
         items = self.program.items(formula)
         sql: str = self.spelled(items[self.column or 0] if items else formula)
         has_float_labels = name == "prediction" and classes and isinstance(classes[0], float)
-        return self.dialect.double_result.format(sql) if has_float_labels else sql
+        sql = self.dialect.double_result.format(sql) if has_float_labels else sql
+        return f"CASE WHEN {if_known} IS NOT NULL THEN {sql} END" if if_known else sql
 
     def spelled(self, formula: Formula) -> Any:
         """A list gives the SQL of each of its items."""
@@ -108,7 +113,7 @@ def _softmax(sql: Speller, call: Call, scores: list[str]) -> str:
 
 
 def _exp(sql: Speller, call: Call, z: str) -> str:
-    if _reach(sql.program, call.operands[0]) < _SAFE_EXPONENT:
+    if not sql.program.offset and _reach(sql.program, call.operands[0]) < _SAFE_EXPONENT:
         return f"EXP({z})"
     top = math.inf if sql.dialect.holds(math.inf) else sys.float_info.max
     power = f"EXP({sql.dialect.sums.greatest([z, sql.spelled(-_SAFE_EXPONENT)])})"
@@ -124,6 +129,22 @@ def _reach(program: Program, score: Formula) -> float:
     return float(
         np.abs(program.value_of(score, [each for each in program.steps if each in needed], ends)).max()
     )
+
+
+def _logit(sql: Speller, call: Call, share: str, least: str) -> str:
+    greatest = sql.dialect.sums.greatest
+    return (
+        f"{sql.dialect.ln}({greatest([share, least])} / {greatest([f'{sql.spelled(1.0)} - {share}', least])})"
+    )
+
+
+def _interpolate(sql: Speller, call: Call, x: str, knots: tuple[float, ...]) -> str:
+    points, number = list(zip(knots[::2], knots[1::2])), sql.spelled
+    arms = [f"WHEN {x} < {number(knots[0])} THEN {number(knots[1])}"]
+    for (x0, y0), (x1, y1) in itertools.pairwise(points):
+        rise = f"{number((y1 - y0) / (x1 - x0))} * ({x} - {number(x0)}) + " * (y0 != y1)
+        arms.append(f"WHEN {x} < {number(x1)} THEN {rise}{number(y0)}")
+    return "(CASE\n  " + "\n  ".join([*arms, f"ELSE {number(knots[-1])}"]) + "\nEND)"
 
 
 def _first_largest(sql: Speller, call: Call, scores: list[str]) -> str:
@@ -146,10 +167,14 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     "exp": _exp,
     "sigmoid": lambda sql, call, z: sql.share([f"- {z}"]),
     "signed_square": _pattern("({0} * ABS({0}))"),
+    "square": _pattern("({0} * {0})"),
+    "logit": _logit,
+    "knots": lambda sql, call, *numbers: call.operands,
+    "interpolate": _interpolate,
     "list": lambda sql, call, *items: list(items),
     "softmax": _softmax,
     "if_above": _pattern("CASE WHEN {0} > {1} THEN {2} ELSE {3} END"),
     "if_at_least": _pattern("CASE WHEN {0} >= {1} THEN {2} ELSE {3} END"),
     "first_largest": _first_largest,
 }
-"""Those on inputs are in `predicates.py`."""
+"""Those on inputs are in `inputs.py`."""

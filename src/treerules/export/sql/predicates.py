@@ -8,16 +8,21 @@ from typing import Any
 from attrs import evolve, field, frozen
 
 from treerules.errors import Option, Part, TreeRulesError, suggestion
+from treerules.export.sql.arms import Predicate, all_of, any_of, case_of
 from treerules.export.sql.dialect import Dialect
-from treerules.model.formula import Atom, Call, ColumnValue, Formula, fold, input_of
+from treerules.export.sql.inputs import input_sql
+from treerules.model.formula import Atom, ColumnValue, LookUp
+from treerules.model.impurity import leaf_values
+from treerules.model.inputs import as_column, columns_of, input_of
 from treerules.model.scalars import Span
-from treerules.model.schema import ZERO, Feature
+from treerules.model.schema import Feature
+from treerules.model.tree import Tree
 from treerules.regions.conditions import Condition, Levels, Ranges
 
 
 def feature_columns(features: Iterable[Feature], columns: Mapping[str, str] | None) -> dict[str, str]:
     """The name of each feature's column."""
-    names = {feature.name: feature.name for feature in features}
+    names = {each.name: each.name for each in columns_of(features)}
     if columns is not None and not isinstance(columns, Mapping):
         raise TreeRulesError(f"columns must map feature names to column names, not be {columns!r}.")
     for name in columns or ():
@@ -37,32 +42,6 @@ def check_apart(names: Iterable[str], dialect: Dialect, *cure: Part) -> None:
 
 
 @frozen
-class Predicate:
-    """True for some rows, and false or NULL for the others."""
-
-    sql: str
-    is_choice: bool = False  # whether its outermost operator is OR
-
-    @property
-    def enclosed(self) -> str:
-        return f"({self.sql})" if self.is_choice else self.sql
-
-
-def all_of(parts: Iterable[Predicate]) -> Predicate:
-    parts = list(parts)
-    if len(parts) == 1:
-        return parts[0]
-    return Predicate(" AND ".join(part.enclosed for part in parts) or "1 = 1")
-
-
-def any_of(parts: Iterable[Predicate]) -> Predicate:
-    parts = list(parts)
-    if len(parts) == 1:
-        return parts[0]
-    return Predicate(" OR ".join(part.sql for part in parts) or "1 = 0", bool(parts))
-
-
-@frozen
 class Writer:
     """Writes the predicates of one expression, in the order in which they are read."""
 
@@ -70,6 +49,7 @@ class Writer:
     features: Mapping[str, Feature]
     paths: Mapping[str, tuple[str, ...]]
     _named: set[str] = field(factory=set)
+    _inputs: dict[str, str] = field(factory=dict)
 
     @classmethod
     def of(
@@ -82,7 +62,8 @@ class Writer:
         """For these features, whose columns have their own names or else `names`."""
         by_name = {feature.name: feature for feature in features}
         table = () if alias is None else (alias,)
-        paths = {name: (*table, name if names is None else names[name]) for name in by_name}
+        columns = (each.name for each in columns_of(by_name.values()))
+        paths = {name: (*table, name if names is None else names[name]) for name in columns}
         for path in paths.values():
             dialect.identifier(*path)
         cure = ("Give the table distinct names, and map the features to them with ", Option("columns"), ".")
@@ -93,7 +74,10 @@ class Writer:
 
     def prepared(self, names: Mapping[str, str], alias: str | None = None) -> "Writer":
         """For columns with these names, which hold each feature's `value`."""
-        features = (evolve(feature, zero_as_missing=False) for feature in self.features.values())
+        features = (
+            evolve(as_column(each), zero_as_missing=False, missing_between=())
+            for each in self.features.values()
+        )
         return Writer.of(self.dialect.prepared(), features, names, alias)
 
     def bound(self) -> tuple["Writer", Callable[[str], str]]:
@@ -101,7 +85,7 @@ class Writer:
         dialect = self.dialect
         if dialect.binding is None or not self.features:
             return self, lambda body: self.guarded(body, self.features)
-        names = {name: path[-1] for name, path in self.paths.items()}
+        names = {name: self.paths.get(name, (name,))[-1] for name in self.features}
         if len(set(names.values())) < len(names):
             names = {name: f"x{number}" for number, name in enumerate(names, 1)}
         types = (getattr(dialect.types, feature.value_type) for feature in self.features.values())
@@ -112,7 +96,8 @@ class Writer:
     def guarded(self, sql: str, names: Iterable[str]) -> str:
         """`sql`, but the query fails if one of these features has a number that the engine cannot read."""
         pattern, quote = self.dialect.is_misspelt_number, self.dialect.quote
-        columns = [quote(*self.paths[name]) for name in names if self.features[name].value_type == "number"]
+        read = columns_of(self.features[name] for name in names)
+        columns = [quote(*self.paths[each.name]) for each in read if each.value_type == "number"]
         if pattern is None or not columns:
             return sql
         arms = "".join(
@@ -123,6 +108,8 @@ class Writer:
     def value(self, name: str) -> str:
         """What the feature's tests compare, with NULL for every form of missing."""
         if self.dialect.nan is None or self.features[name].value_type != "number":
+            return self._operand(name)
+        if self.features[name].lookup is not None:  # which is never missing
             return self._operand(name)
         is_present = self.dialect.nan.is_not_nan.format(self._operand(name))
         return self.guarded(f"CASE WHEN {is_present} THEN {self._operand(name)} END", [name])
@@ -161,17 +148,25 @@ class Writer:
         is_bare = feature.value_type not in self.dialect.reads_null_from and not _is_computed(feature)
         return self.dialect.quote(*self.paths[name]) if is_bare else self._operand(name)
 
-    def _computed(self, formula: Formula) -> str:
-        def atom(part: Atom) -> str:
-            if isinstance(part, ColumnValue):
-                return self.dialect.as_number.format(self.dialect.quote(*self.paths[part.name]))
-            return self.dialect.literal(part)
+    def _computed(self, name: str) -> str:
+        def read(part: Atom) -> str:
+            if isinstance(part, LookUp):
+                return self._looked_up(part.tree)
+            assert isinstance(part, ColumnValue)
+            return self.dialect.as_number.format(self.dialect.quote(*self.paths[part.name]))
 
-        return fold(formula, atom, lambda operation, parts: _INPUTS[operation](self.dialect, *parts))
+        if name not in self._inputs:
+            self._inputs[name] = input_sql(name, input_of(self.features[name]), self.dialect, read)
+        return self._inputs[name]
+
+    def _looked_up(self, tree: Tree) -> str:
+        features = {each.name: each for each in tree.features}
+        writer = Writer(evolve(self.dialect, names_operands=False), features, self.paths)
+        return case_of(tree, writer).filled([str(int(each)) for each in leaf_values(tree)])
 
     def _operand(self, name: str) -> str:
         if _is_computed(self.features[name]):
-            return self._computed(input_of(self.features[name]))
+            return self._computed(name)
         kind, dialect = self.features[name].value_type, self.dialect
         pattern = {
             "number": dialect.as_number,
@@ -218,9 +213,4 @@ def _only_bound(condition: Condition) -> float | None:
 
 
 def _is_computed(feature: Feature) -> bool:
-    return isinstance(input_of(feature), Call)
-
-
-_INPUTS: dict[str, Callable[..., str]] = {
-    "nonzero": lambda dialect, x: f"CASE WHEN ABS({x}) > {dialect.literal(ZERO)} THEN {x} END",
-}
+    return not isinstance(input_of(feature), ColumnValue)

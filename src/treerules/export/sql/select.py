@@ -91,7 +91,9 @@ def to_select(
         )
         stages, passed = chain.stages, chain.kept
         values = [
-            Speller(adder.program, adder.dialect, chain.sums, each.column).output(each.output.name)
+            Speller(adder.program, adder.dialect, chain.sums, each.column).output(
+                each.output.name, chain.sums[Sum(0)] if tree.offset else None
+            )
             for each in results
         ]
     else:

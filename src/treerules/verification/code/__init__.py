@@ -15,6 +15,7 @@ from treerules.export.code.languages import language_named, language_of
 from treerules.export.code.source import to_code
 from treerules.model.ensemble import Ensemble, Model
 from treerules.model.files import as_path
+from treerules.model.inputs import without_computed
 from treerules.model.outputs import OUTPUTS, PREDICTION, outputs_of
 from treerules.model.schema import Feature
 from treerules.model.tree import Tree
@@ -25,7 +26,7 @@ from treerules.verification.runner import BATCH, Problem, Question, Run, of_give
 
 _COMMENT = re.compile(r"(?m)(^|\s)(#|//) .*")
 _CUTOFF = re.compile(
-    r"(?i)(?:score\w*|sums)(?:\(row\))?(?:\[\d+\])?\)?\s*(>=?)\s*(-?\d+\.?\d*(?:e[-+]?\d+)?)\s*(?:[?{:;,)]|else)"
+    r"(?i)(?:score\w*|share\w*|rest\w*|sums)(?:\(row\))?(?:\[\d+\])?\)?\s*(>=?)\s*(-?\d+\.?\d*(?:e[-+]?\d+)?)\s*(?:[?{:;,)]|else)"
 )
 
 
@@ -104,7 +105,7 @@ def _features(question: Question, language: Language, code: str | None, table: T
 
     return [
         each
-        for each in question.model.features
+        for each in without_computed(question.model.features)
         if each in tested or (is_named(each.name) and (table is None or each.name in table.names))
     ]
 

@@ -36,7 +36,8 @@ def with_raw_scores(sql: str, model: Ensemble, dialect: Dialect) -> dict[int, st
     None if the SQL does not decide the label as the model does: by the same cutoff, or by the largest score.
     """
     program = lower(model)
-    raw = program.items(program.outputs["raw_score"]) or [program.outputs["raw_score"]]
+    deciding = program.outputs["probability" if model.has_folds else "raw_score"]  # folds have no one score
+    raw = program.items(deciding) or [deciding]
     marks = {formula: f"{_SCORE}{score}" for score, formula in enumerate(raw)}
     decision = Speller(program, dialect, marks).output("prediction")
     scores = [score for score in range(len(raw)) if re.search(rf"{_SCORE}{score}\b", decision)]

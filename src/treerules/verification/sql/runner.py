@@ -18,6 +18,7 @@ from treerules.export.sql.dialects import dialect_named
 from treerules.export.sql.predicates import feature_columns
 from treerules.export.sql.select import to_select
 from treerules.model.ensemble import Ensemble
+from treerules.model.inputs import without_computed
 from treerules.model.schema import SUITABLE_CONTENTS, Feature
 from treerules.scoring.rows import plain_rows
 from treerules.verification.runner import Problem, Question, Run, of_given_code
@@ -128,7 +129,10 @@ class _Check:
                 "every edit. Export it again, or check the SQL of its raw score."
             )
         for score, sql in (by_score or {}).items():
-            asked = Question(model, "raw_score", model.classes[score] if model.n_scores > 1 else None)
+            output = "probability" if model.has_folds else "raw_score"
+            asked = Question(
+                model, output, model.classes[score] if model.n_scores > 1 or model.has_folds else None
+            )
             query = query_of(sql, self.question, dialect, self.alias, [slot.name for slot in slots])
             yield from runs(evolve(query, questions={labels[0]: asked}))
 
@@ -149,7 +153,7 @@ class _Check:
         taken = {dialect.name_key(self.names[feature.name]) for feature in tested}
         return tested + [
             feature
-            for feature in self.question.model.features
+            for feature in without_computed(self.question.model.features)
             if (name := self.names[feature.name])
             and dialect.name_key(name) not in taken
             and (name.lower() in text or dialect.quote(name).lower() in text)

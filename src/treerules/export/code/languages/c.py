@@ -93,7 +93,7 @@ C = Language(
     case=snake_case,
     reserved={*_KEYWORDS.split(), *_MACROS.split()},
     has_unicode_names=False,
-    taken=("row", "sums", "isnan"),
+    taken=("row", "sums", "isnan", "fabs"),
     tree="{name}_tree_{0}",
     read=lambda reader, column, field: f"row->{field}",
     comment=lambda line: re.sub(r"(?<=\?)\?|[^ -~]", lambda found: code_point(found[0]), line),
@@ -101,6 +101,15 @@ C = Language(
     | TERNARY
     | {
         "nonzero": "{name}_nonzero({0})",
+        "outside": "{name}_outside({0}, {1}, {2})",
+        "required": "{0}",
+        "times": "{name}_product({0}, {1})",
+        "abs": "fabs({0})",
+        "min": "{name}_least({0}, {1})",
+        "max": "{name}_greatest({0}, {1})",
+        "logit": "{name}_logit({0}, {1})",
+        "knots": "{{{all}}}",
+        "interpolate": "{name}_interpolate({0}, {1}, sizeof {1} / sizeof *{1})",
         "multiply": "{name}_product({0}, {1})",
         "exp": "exp({0})",
         "sigmoid": "1 / (1 + exp(-{0}))",
@@ -114,6 +123,7 @@ C = Language(
     shares="TREERULES_LIST({name}_shares, {all})",
     encodings={
         "number": "{x}",
+        "lookup": "{name}_leaf({name}_nodes, {name}_sets, x, {x})",
         "text": "{name}_text_code({x}, {name}_levels_{slot}, {n})",
         "level": "{name}_number_code({x}, {name}_levels_{slot}, {n})",
         "boolean": "{name}_flag({x})",

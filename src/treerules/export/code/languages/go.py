@@ -100,6 +100,18 @@ GO = Language(
     operations=ARITHMETIC
     | {
         "nonzero": "nonzero({0})",
+        "outside": "outside({0}, {1}, {2})",
+        "required": "required({0})",
+        "plus": "plus({0}, {1})",
+        "minus": "minus({0}, {1})",
+        "times": "times({0}, {1})",
+        "ratio": "ratio({0}, {1})",
+        "abs": "math.Abs({0})",
+        "min": "least({0}, {1})",
+        "max": "greatest({0}, {1})",
+        "logit": "logit({0}, {1})",
+        "knots": "[]float64{{{all}}}",
+        "interpolate": "interpolate({0}, {1})",
         "multiply": "float64({0} * {1})",  # the conversion rounds, so that no addition can fuse with it
         "exp": "math.Exp({0})",
         "sigmoid": "1 / (1 + math.Exp(-{0}))",
@@ -115,6 +127,7 @@ GO = Language(
     shares="perClass{{{all}}}",
     encodings={
         "number": "{x}",
+        "lookup": "float64(leaf(nodes[:], sets[:], x[:], {x}))",
         "text": "textCode({x}, codes{slot})",
         "level": "numberCode({x}, codes{slot})",
         "boolean": "flagCode({x})",

@@ -104,6 +104,14 @@ JAVA = Language(
     | TERNARY
     | {
         "nonzero": "nonzero({0})",
+        "outside": "outside({0}, {1}, {2})",
+        "required": "required({0})",
+        "abs": "Math.abs({0})",
+        "min": "Math.min({0}, {1})",
+        "max": "Math.max({0}, {1})",
+        "logit": "logit({0}, {1})",
+        "knots": "{{{all}}}",
+        "interpolate": "interpolate({0}, {1})",
         "exp": "Math.exp({0})",
         "sigmoid": "1 / (1 + Math.exp(-{0}))",
         "signed_square": "{0} * Math.abs({0})",
@@ -116,6 +124,7 @@ JAVA = Language(
     shares="new double[] {{{all}}}",
     encodings={
         "number": "{x}",
+        "lookup": "leaf(NODES, WAYS, SETS, x, {x})",
         "text": "textCode({x}, LEVELS_{slot})",
         "level": "numberCode({x}, LEVELS_{slot})",
         "boolean": "flag({x})",

@@ -69,6 +69,14 @@ JAVASCRIPT = Language(
     | TERNARY
     | {
         "nonzero": "nonzero({0})",
+        "outside": "outside({0}, {1}, {2})",
+        "required": "required({0})",
+        "abs": "Math.abs({0})",
+        "min": "Math.min({0}, {1})",
+        "max": "Math.max({0}, {1})",
+        "logit": "logit({0}, {1})",
+        "knots": "[{all}]",
+        "interpolate": "interpolate({0}, {1})",
         "exp": "Math.exp({0})",
         "sigmoid": "1 / (1 + Math.exp(-{0}))",
         "signed_square": "{0} * Math.abs({0})",
@@ -80,6 +88,7 @@ JAVASCRIPT = Language(
     takes_ladders=lambda size: size.in_file <= (5_000 if size.is_tree else 1_000),  # then tables are faster
     encodings={
         "number": "{x}",
+        "lookup": "leaf(NODES, WAYS, SETS, x, {x})",
         "text": "code({x}, CODES_{slot})",
         "level": "code({x}, CODES_{slot})",
         "boolean": "Number({x} ?? NaN)",

@@ -13,7 +13,7 @@ from treerules.export.header import code_point
 _PRAGMA = r"#(?= *(?i:noqa|ruff|fmt|type))"  # in a comment, a tool would obey it
 _KEYWORDS = """False None True and as assert async await break class continue def del elif else except finally
 for from global if import in is lambda nonlocal not or pass raise return try while with yield"""
-_TAKEN = "row sums array date datetime inf isnan l I O"
+_TAKEN = "row sums x array date datetime inf isnan l I O"
 
 
 def _text(text: str) -> str:
@@ -68,6 +68,15 @@ PYTHON = Language(
     operations=ARITHMETIC
     | {
         "nonzero": "_nonzero({0})",
+        "outside": "_outside({0}, {1}, {2})",
+        "required": "_required({0})",
+        "ratio": "_ratio({0}, {1})",
+        "abs": "abs({0})",
+        "min": "_least({0}, {1})",
+        "max": "_greatest({0}, {1})",
+        "logit": "_logit({0}, {1})",
+        "knots": "({all})",
+        "interpolate": "_interpolate({0}, {1})",
         "exp": "_exp({0})",
         "sigmoid": "1 / (1 + _exp(-{0}))",
         "signed_square": "{0} * abs({0})",
@@ -81,6 +90,7 @@ PYTHON = Language(
     takes_ladders=lambda size: size.is_tree or size.in_file <= 35_000,
     encodings={
         "number": "{x}",
+        "lookup": "_leaf(_NODES, _SETS, x, {x})",
         "text": "_code({x}, _CODES_{slot})",
         "level": "_code({x}, _CODES_{slot})",
         "boolean": "_flag({x})",

@@ -35,6 +35,7 @@ ANSI = Dialect(
     text_result="CAST({0} AS VARCHAR({size}))",  # a literal is a CHAR, which is padded to the longest
     remainder="MOD({0}, {1})",
     # H2 and HSQLDB take twice as long to plan each further stage.
+    raises_on_overflow=True,
     sums=Sums(float32=sums.standard_singles, most_terms=(150, 150), stage_terms=150, most_stages=4),
     types=Types(number="DOUBLE PRECISION", text="VARCHAR(4000)"),
 )

@@ -30,6 +30,7 @@ BIGQUERY = Dialect(
     reads_numbers_as_booleans=False,
     remainder="MOD({0}, {1})",
     text_limit=TextLimit(1_024_000),
+    raises_on_overflow=True,
     sums=Sums(float32=sums.bigquery_singles),
     types=Types(number="FLOAT64", whole="INT64", text="STRING", boolean="BOOL", timestamp="DATETIME"),
     rows=_rows,

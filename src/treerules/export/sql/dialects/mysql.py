@@ -17,6 +17,7 @@ MYSQL = Dialect(
     as_exact_text="CAST(CONVERT({0} USING utf8mb4) AS BINARY)",
     as_microseconds="TIMESTAMPDIFF(MICROSECOND, '1970-01-01', {0})",
     text_limit=TextLimit(16 * 2**20, "raise max_allowed_packet"),
+    raises_on_overflow=True,
     sums=Sums(
         float32=sums.narrowed("CAST(", " AS FLOAT)", "CAST({0} AS DOUBLE)"),
         most_terms=(500, 250),

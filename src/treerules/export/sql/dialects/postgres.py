@@ -24,6 +24,7 @@ POSTGRES = Dialect(
     reads_booleans_as_numbers=False,
     reads_numbers_as_booleans=False,
     double_result="CAST({0} AS DOUBLE PRECISION)",
+    raises_on_overflow=True,
     sums=Sums(
         float32=sums.added_as("REAL", "DOUBLE PRECISION"),
         constant="{0}::float8",
