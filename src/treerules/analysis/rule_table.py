@@ -1,4 +1,4 @@
-"""A tree's rules and their figures, as a table."""
+"""A tree's or a scorecard's rules, and their figures, as a table."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,14 +6,17 @@ from typing import Any
 import numpy as np
 from attrs import evolve
 
+from treerules.analysis.catches import catches
 from treerules.analysis.edits.recounting import CountedRows
 from treerules.analysis.rules import plain_conditions, rules
+from treerules.analysis.totals import favoured_class
 from treerules.arrays import Array
 from treerules.data.features import numbers_in
 from treerules.data.tables import Columns, Table
 from treerules.data.targets import complete, read_weights
 from treerules.errors import Option, TreeRulesError, check_amount
 from treerules.model.criteria import CRITERIA
+from treerules.model.ensemble import Ensemble, Model
 from treerules.model.impurity import has_class_weights, leaf_probabilities
 from treerules.model.rates import class_position, stability_term, whole_stats, wilson_interval
 from treerules.model.scalars import Label, as_tuple
@@ -34,7 +37,7 @@ _OPTION = Option("quantiles", bare=True)
 
 
 def rule_table(
-    tree: Tree,
+    tree: Model,
     data: Any = None,
     *,
     target: Any = None,
@@ -54,8 +57,12 @@ def rule_table(
     With `data`, the figures are its own, the `_shift` columns say how far they lie above those of training,
     and `psi` is each rule's term of the population stability index. Without the target there are only shares.
     `quantiles` adds those of a regression target. The other options are those of `recount` and `to_text`.
+
+    A scorecard's rules have `points`, and may overlap. So with `data`, the `alone_` columns count the rows
+    that no other rule catches, `added_` those that no rule above catches, and `cumulative_` those that this
+    rule or one above catches.
     """
-    table, trained = _names(tree, label, plain, max_categories), _figures(tree, label)
+    table = _names(tree, plain, max_categories)
     if data is None:
         given = {
             "target": target,
@@ -68,9 +75,18 @@ def rule_table(
             raise TreeRulesError(
                 Option(name, bare=True), " is about the rows of data. Give data, or leave it out."
             )
+    sample = None if data is None else CountedRows.of(tree, data, target, weights, exposure, columns)
+    has_target = sample is not None and (
+        target is not None or tree.target.name in column_names(sample.rows, tree)
+    )
+    if isinstance(tree, Ensemble):
+        if quantiles is not None:
+            raise TreeRulesError(_OPTION, " is for the leaves of a tree, not for a scorecard. Leave it out.")
+        return table | _of_scorecard(tree, sample, label, has_target)
+    table, trained = table | _answers(tree, label), _figures(tree, label)
+    if sample is None:
         return table | trained
-    sample = CountedRows.of(tree, data, target, weights, exposure, columns)
-    if target is None and tree.target.name not in column_names(sample.rows, tree):
+    if not has_target:
         support = evolve(sample, target=None).tally(tree).weight.tolist()
         found: Columns = {"support": support, "share": _ratios(support, [sum(support)] * len(support))}
     else:
@@ -86,15 +102,31 @@ def rule_table(
     return table | found | _drift(trained, found)
 
 
-def _names(tree: Tree, label: Label | None, plain: bool, most: int | None) -> Columns:
+def _of_scorecard(
+    card: Ensemble, sample: CountedRows | None, label: Label | None, has_target: bool
+) -> Columns:
+    found, whole = rules(card, label=label), whole_stats(card.trees[0])
+    points, support = [rule.points for rule in found], [rule.support for rule in found]
+    shares = _ratios(support, [whole.weight if whole else None] * len(found))
+    if sample is None:
+        return {"points": points, "support": support, "share": shares}
+    caught = catches(card, sample, favoured_class(card) if label is None else label, has_target=has_target)
+    shifts = _drift({"share": shares}, {"share": caught["share"]})["share_shift"]
+    return {"points": points, **caught, "share_shift": shifts}
+
+
+def _names(tree: Model, plain: bool, most: int | None) -> Columns:
     check_most(most)
-    names: Columns = {
+    return {
         "rule_id": [rule.id for rule in rules(tree)],
         "conditions": [
             describe_all(plain_conditions(rule) if plain else rule.conditions, most) for rule in rules(tree)
         ],
-        "prediction": [rule.prediction for rule in rules(tree)],
     }
+
+
+def _answers(tree: Tree, label: Label | None) -> Columns:
+    names: Columns = {"prediction": [rule.prediction for rule in rules(tree)]}
     if label is not None and (has_class_weights(tree) or any(leaf.probabilities for leaf in leaves(tree))):
         column = class_position(tree, label)
         names["probability"] = leaf_probabilities(tree)[:, column].tolist()  # which is not the rate

@@ -1,4 +1,4 @@
-"""A tree as a list of rules, one per leaf."""
+"""A tree as a list of rules, one per leaf; and the rules of a scorecard."""
 
 import math
 from collections.abc import Iterable
@@ -7,12 +7,15 @@ from typing import Any, Self
 import attrs
 from attrs import field, frozen
 
-from treerules.analysis.footnotes import footnotes
+from treerules.analysis.footnotes import footnotes, input_notes
+from treerules.analysis.totals import total_notes
 from treerules.errors import TreeRulesError, check_whole
+from treerules.model.ensemble import Ensemble, Model
 from treerules.model.nodes import Leaf
+from treerules.model.rates import class_position
 from treerules.model.scalars import Label
 from treerules.model.stats import RateStats, ValueStats
-from treerules.model.tree import Tree, leaves, once_per_tree, outline
+from treerules.model.tree import Tree, check_tree, leaves, once_per_model, once_per_tree, outline
 from treerules.regions.boxes import Region, node_boxes
 from treerules.regions.conditions import Condition
 from treerules.regions.plain import as_seen
@@ -33,6 +36,8 @@ class Rule(Region):
     class; `mean` and `spread`, the standard deviation, describe a regression target. A Poisson leaf has
     `events`, `exposure` and `event_rate`. The fields from `label` on are those of a `ClassRate`. Each is None
     where the leaf's statistics do not give it.
+
+    A scorecard's rule has `points`, which are also its `prediction`, and of the figures only `support`.
     """
 
     id: int
@@ -49,6 +54,7 @@ class Rule(Region):
     rate_high: float | None = None
     lift: float | None = None
     capture: float | None = None
+    points: float | None = None
     _words: tuple[str, str, str] | None = field(default=None, eq=False)  # in place of the exact ones
 
     @property
@@ -88,7 +94,12 @@ class Rules(tuple[Rule, ...]):
 
 def rule_words(rule: Rule) -> tuple[str, str, str]:
     """Its conditions, answer and figures."""
-    return rule._words or (describe_all(rule.conditions), show_value(rule.prediction), _exact_evidence(rule))
+    answer = show_value(rule.prediction) if rule.points is None else f"{show_points(rule.points)} points"
+    return rule._words or (describe_all(rule.conditions), answer, _exact_evidence(rule))
+
+
+def show_points(points: float) -> str:
+    return "+" * (points > 0) + show_value(points)
 
 
 def _exact_evidence(rule: Rule) -> str:
@@ -102,11 +113,19 @@ def _exact_evidence(rule: Rule) -> str:
     )
 
 
-def rules(tree: Tree, *, label: Label | None = None, plain: bool = False) -> Rules:
+def rules(tree: Model, *, label: Label | None = None, plain: bool = False) -> Rules:
     """One rule per leaf, in the order of rule ids. Every possible row matches exactly one.
 
     With `label`, each has that class's rate. `plain` changes only how they print: see `to_text`.
+
+    A scorecard gives its rules, each with its `points`. A row may match any number of those.
     """
+    if isinstance(tree, Ensemble) and tree.is_scorecard:
+        if label is not None:
+            class_position(tree, label)
+        return _plainly(_scorecard_rules(tree)) if plain else _scorecard_rules(tree)
+    check_tree(tree)
+    assert isinstance(tree, Tree)
     exact = _exact_rules(tree)
     if label is None and not plain:
         return exact
@@ -145,6 +164,34 @@ def _exact_rules(tree: Tree) -> Rules:
         for number, (position, leaf) in enumerate(zip(outline(tree).leaves, leaves(tree)), 1)
     )
     return Rules(found, footnotes(tree))
+
+
+@once_per_model
+def _scorecard_rules(card: Ensemble) -> Rules:
+    """Each tree has one leaf with points, unless no rule was worth having."""
+    found = []
+    for number, tree in enumerate(card.trees, 1):
+        scoring = [rule for rule in _exact_rules(tree) if rule.prediction]
+        if len(scoring) > 1:
+            raise TreeRulesError(
+                f"Tree {number} of the scorecard has {len(scoring)} leaves with points, so it is not one "
+                "rule. Give each such leaf a tree of its own."
+            )
+        found += [
+            attrs.evolve(rule, id=number, points=float(rule.prediction), mean=None, spread=None)
+            for rule in scoring
+        ]
+    return Rules(found, (*total_notes(card), *input_notes(card)))
+
+
+def _plainly(exact: Rules) -> Rules:
+    found = [
+        attrs.evolve(rule, words=(describe_all(plain_conditions(rule)), *rule_words(rule)[1:]))
+        for rule in exact
+    ]
+    is_exact = list(map(str, found)) == list(map(str, exact))
+    note = "A list of categories leaves out those that training did not see, though the rule may take them."
+    return Rules(found, exact.footnotes if is_exact else (*exact.footnotes, note))
 
 
 def rule_numbered(tree: Tree, number: int) -> Rule:

@@ -1,29 +1,32 @@
-"""A tree as indented text, and the tables that a notebook shows for a model."""
+"""A tree as indented text, a scorecard as a card, and the tables that a notebook shows for a model."""
 
 from collections import Counter
 from collections.abc import Iterator
 from itertools import accumulate
 
 from treerules.analysis.footnotes import footnotes
+from treerules.analysis.rules import plain_conditions, rules, show_points
+from treerules.analysis.totals import total_table
+from treerules.errors import Option, TreeRulesError
 from treerules.export.rendering import render
 from treerules.export.visible import visible_nodes
-from treerules.model.ensemble import Ensemble, summary
+from treerules.model.ensemble import Ensemble, Model, summary
 from treerules.model.nodes import Groups, Leaf, Test, preorder
 from treerules.model.scalars import Label
 from treerules.model.tree import Tree, check_tree, outline
 from treerules.regions.conditions import Condition, Levels, branch_conditions
 from treerules.regions.plain import has_plain_words, plain_branches
-from treerules.words.branches import MOST_CATEGORIES, check_most, describe
+from treerules.words.branches import MOST_CATEGORIES, check_most, describe, describe_all
 from treerules.words.figures import NodeFigures
 from treerules.words.markup import MOST_ROWS, html_table
-from treerules.words.numbers import show_text
+from treerules.words.numbers import counted, show_rounded, show_text
 
 Line = tuple[str, str, str]
 """A branch's condition behind its guides, its answer if it ends in a leaf, and notes."""
 
 
 def to_text(
-    tree: Tree,
+    tree: Model,
     *,
     max_depth: int | None = None,
     label: Label | None = None,
@@ -34,9 +37,18 @@ def to_text(
 
     With `label`, every branch has that class's rate. `plain` words the conditions for the values that
     training saw, leaves the others to a footnote, and rounds all but thresholds.
+
+    A scorecard gives its card, with a line for each rule.
     """
-    check_tree(tree)
     check_most(max_categories)
+    if isinstance(tree, Ensemble) and tree.is_scorecard:
+        if max_depth is not None:
+            raise TreeRulesError(
+                Option("max_depth", bare=True), " is for trees, not scorecards. Leave it out."
+            )
+        return _card_text(tree, label, plain, max_categories)
+    check_tree(tree)
+    assert isinstance(tree, Tree)
     figures = NodeFigures(tree, label, plain)
     lines = (
         f"{branch}{answer and ' -> ' + answer}{notes and f'  [{notes}]'}"
@@ -56,9 +68,55 @@ def tree_html(tree: Tree) -> str:
     return html_table(_heading(figures), ("if", "then", "evidence"), lines, len(lines), notes)
 
 
+def ensemble_text(model: Ensemble) -> str:
+    """A scorecard's card. Of any other ensemble, how it comes to its answer."""
+    if model.is_scorecard:
+        return _card_text(model)
+    return "\n".join([repr(model)[1:-1], *(f"  {name}: {fact}" for name, fact in summary(model).items())])
+
+
 def ensemble_html(model: Ensemble) -> str:
+    if model.is_scorecard:
+        (names, *lines), totals = _card_lines(model), total_table(model)
+        card = html_table(_card_heading(model), names, lines, len(lines), rules(model).footnotes)
+        return card + (html_table("", totals[0], totals[1:], 1) if totals else "")
     facts = list(summary(model).items())
     return html_table(repr(model)[1:-1], (), facts, len(facts), ["Each of its .trees shows as a tree."])
+
+
+def _card_heading(card: Ensemble) -> str:
+    return f"{show_text(card.target.name)}: scorecard, {counted(len(rules(card)), 'rule')}"
+
+
+def _card_lines(card: Ensemble, plain: bool = False, most: int | None = None) -> list[list[str]]:
+    """The columns' names, and then each rule."""
+    size = "exposure" if card.target.exposure else "weight" if card.target.weights else "rows"
+    return [
+        ["rule", "points", size, "if"],
+        *(
+            [
+                str(rule.id),
+                show_points(rule.points or 0.0),
+                "" if rule.support is None else show_rounded(rule.support),
+                describe_all(plain_conditions(rule) if plain else rule.conditions, most),
+            ]
+            for rule in rules(card)
+        ),
+    ]
+
+
+def _card_text(
+    card: Ensemble, label: Label | None = None, plain: bool = False, most: int | None = None
+) -> str:
+    found, lines = rules(card, label=label, plain=plain), _card_lines(card, plain, most)
+    figures = _aligned([line[:-1] for line in lines])
+    body = [f"{own}  {line[-1]}" for own, line in zip(figures, lines)] if found else []
+    return "\n".join([_card_heading(card), *body, *found.footnotes, *_aligned(total_table(card))])
+
+
+def _aligned(rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    return ["  ".join(map(str.rjust, row, widths)) for row in rows]
 
 
 def _heading(figures: NodeFigures) -> str:

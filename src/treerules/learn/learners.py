@@ -8,6 +8,7 @@ from treerules.learn.distill.learner import Distilled
 from treerules.learn.forest import Forest
 from treerules.learn.id3 import Id3
 from treerules.learn.plan import Learner
+from treerules.learn.scorecard import Scorecard
 
 __all__ = ["C45", "Cart", "Id3", "Learner"]
 
@@ -17,6 +18,7 @@ ALGORITHMS: dict[str, type[Learner]] = {
     "c45": C45,
     "forest": Forest,
     "distilled": Distilled,
+    "scorecard": Scorecard,
 }
 DEFAULT_LEARNER = Default()
 

@@ -117,8 +117,8 @@ class Classifying(Estimator):
         table, labels, weights = self._training_data(X, y, sample_weight)
         target = _target(y, labels)
         check_classification_targets(labels)
-        if isinstance(self.class_weight, dict):
-            options["class_weight"] = _among_present(self.class_weight, labels, weights)
+        if isinstance(options.get("class_weight"), dict):
+            options["class_weight"] = _among_present(options["class_weight"], labels, weights)
         self._fit(table, target, weights, options, "classification")
         self.classes_ = np.unique(labels)
         return self

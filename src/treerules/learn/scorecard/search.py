@@ -1,0 +1,201 @@
+"""Chooses a scorecard's rules. `Search.best_card` has the outline, and `Search.candidates` finds one rule."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+import numpy as np
+from attrs import frozen
+
+from treerules.arrays import Array
+from treerules.learn.scorecard.bins import BinnedTable
+from treerules.learn.scorecard.points import Fit, Outcomes, fit_points
+from treerules.learn.splits.coding import MISSING
+from treerules.progress import Advance
+
+_BEAM = 3  # rules of each sign that get a further condition
+_FEATURES_TRIED = 5  # for that condition
+_FINALISTS = 2  # rules for which all points are fitted anew
+_REVISITS = 2
+_CONDITION_PRICE = 4.0
+_MISSING_PRICE = 1.0
+_FULL_PRICE_ROWS = 100  # a smaller table pays less, or it could afford no rule at all
+_SLACK = 1e-9  # for rounding errors
+_FRESH = 1
+
+
+@frozen(eq=False)
+class Condition:
+    feature: int
+    passes: Array  # for each bin
+    price: float
+
+
+@frozen(eq=False)
+class Conjunction:
+    """A rule without its points, of which only the sign is settled."""
+
+    conditions: tuple[Condition, ...]
+    sign: int
+    holds: Array  # for each row
+
+    @property
+    def price(self) -> float:
+        return sum(each.price for each in self.conditions)
+
+
+@frozen(eq=False)
+class Card:
+    rules: tuple[Conjunction, ...]
+    fit: Fit
+
+    @property
+    def cost(self) -> float:
+        """In units of the noise."""
+        return self.fit.cost / self.fit.noise + sum(rule.price for rule in self.rules)
+
+
+@frozen(eq=False)
+class Search:
+    table: BinnedTable
+    outcomes: Outcomes
+    max_conditions: int
+    signs: tuple[int, ...]  # that points may have
+    directions: Array  # for each feature, 1 if the total must rise with it, -1 if fall, and else 0
+    advance: Advance
+
+    def best_card(self, n_rules: int) -> Card:
+        """Adds rules while one is worth its price, and then revisits each in the light of the others."""
+        first_noise = self.card((), 1.0).fit.measured_noise
+        if not first_noise:
+            return self.card((), 1.0)
+        share = min(1, len(self.outcomes.values) / _FULL_PRICE_ROWS)
+        card = self.card((), share * first_noise)
+
+        def remeasured(card: Card) -> Card:
+            least = self.outcomes.loss.least_noise * first_noise
+            return self.card(card.rules, share * max(card.fit.measured_noise, least))
+
+        def filled(card: Card) -> Card:
+            for _ in range(2 * n_rules):  # a new rule can put an old one out
+                if len(card.rules) == n_rules or (longer := self.extended(card, self.roots())) is card:
+                    break
+                card = remeasured(longer)
+            return card
+
+        card = filled(card)
+        for turn in range(_REVISITS):
+            for rule in card.rules:
+                card = self.revisited(card, rule, turn < _FRESH)
+            card = filled(remeasured(card))
+        return card
+
+    def revisited(self, card: Card, rule: Conjunction, fresh: bool) -> Card:
+        """The card with the rule kept, dropped, changed in one condition, or replaced."""
+        if rule not in card.rules:
+            return card
+        others = self.card([each for each in card.rules if each is not rule], card.fit.noise)
+        parts = combinations(rule.conditions, len(rule.conditions) - 1)
+        starts = [rule, *(self.rule(part, rule.sign) for part in parts), *(self.roots() if fresh else ())]
+        changed = self.extended(others, starts)
+        return changed if changed.cost < card.cost - 1e-6 else card
+
+    def extended(self, card: Card, starts: Sequence[Conjunction]) -> Card:
+        """The card with one more rule, which grows from one of the `starts`, if that lowers its cost."""
+        self.advance()
+        finalists = self.candidates(card.fit, starts)[:_FINALISTS]
+        longer = (self.card([*card.rules, rule], card.fit.noise) for rule in finalists)
+        return min([card, *longer], key=lambda each: round(each.cost - card.cost, 6))
+
+    def card(self, rules: Sequence[Conjunction], noise: float) -> Card:
+        """With the best points. A rule whose points would have the wrong sign is left out."""
+        rules = list(rules)
+        while True:
+            fit = fit_points(self.outcomes, [rule.holds for rule in rules], noise)
+            sizes = fit.points * [rule.sign for rule in rules]
+            if (sizes > 0).all():
+                return Card(tuple(rules), fit)
+            del rules[sizes.argmin()]
+
+    def roots(self) -> list[Conjunction]:
+        return [self.rule((), sign) for sign in self.signs]
+
+    def rule(self, conditions: tuple[Condition, ...], sign: int) -> Conjunction:
+        holds = np.ones(self.table.bins.shape[1], bool)
+        for each in conditions:
+            holds &= each.passes.take(self.table.bins[each.feature])
+        return Conjunction(conditions, sign, holds)
+
+    def candidates(self, fit: Fit, starts: Sequence[Conjunction]) -> list[Conjunction]:
+        """New rules, best first, by a beam search: the best few of each round get one more condition."""
+        worth: dict[Conjunction, float] = {}
+        seen: set[tuple[int, bytes]] = set()
+
+        def ranked(rules: Sequence[Conjunction]) -> list[Conjunction]:
+            """Of the rules that have the same rows, only the cheapest counts."""
+            new = []
+            for rule in sorted(rules, key=lambda rule: rule.price):
+                if (key := (rule.sign, np.packbits(rule.holds).tobytes())) not in seen:
+                    seen.add(key)
+                    worth[rule] = round(rule.sign * fit.gain(rule.holds) / fit.noise - rule.price, 6)
+                    new.append(rule)
+            return sorted(new, key=lambda rule: -worth[rule])
+
+        beam = ranked(starts)
+        while beam:
+            open_rules = (rule for rule in beam if len(rule.conditions) < self.max_conditions)
+            longer = ranked([each for rule in open_rules for each in self.narrowed(fit, rule)])
+            longer = [rule for rule in longer if len(rule.conditions) < self.max_conditions]
+            beam = [rule for sign in self.signs for rule in [r for r in longer if r.sign == sign][:_BEAM]]
+        return sorted((rule for rule in worth if rule.conditions), key=lambda rule: -worth[rule])
+
+    def narrowed(self, fit: Fit, rule: Conjunction) -> Iterator[Conjunction]:
+        """The rule with one more condition: the best one of each of the most promising features."""
+        table, rows = self.table, rule.holds.nonzero()[0]
+        sums = _histograms(table, rows, rule.sign * fit.residuals[rows], fit.curvatures[rows])
+        order = self._order_of_bins(sums, fit.ridge)
+
+        # A condition takes the bins up to some place in that order, or those after it; and missing or not.
+        missing, below = sums[..., :1], np.take_along_axis(sums, order[None], 2).cumsum(2)
+        whole = below[..., -1:]
+        pulls, curvatures = np.stack([below - missing, whole - below, below, whole - below + missing], 1)
+        is_above, takes_missing = np.array([[0, 1, 0, 1], [0, 0, 1, 1]], bool)
+
+        # This is `Fit.gain` as if only the bias could change, which is quick enough for every condition.
+        own = curvatures * (1 - curvatures / fit.curvatures.sum())
+        gains = pulls * np.abs(pulls) / (np.abs(own) + fit.ridge) / fit.noise
+        prices = _CONDITION_PRICE + table.prices + _MISSING_PRICE * takes_missing[:, None, None]
+        worth = gains - prices
+        worth[(curvatures <= _SLACK * whole[1]) | (curvatures >= (1 - _SLACK) * whole[1])] = -np.inf
+        for feature in self.directions.nonzero()[0]:
+            goes_against = is_above != (self.directions[feature] == rule.sign)
+            worth[goes_against, feature, 1 : table.binnings[feature].size] = -np.inf
+
+        best = worth.max((0, 2))
+        for feature in np.argsort(-best, kind="stable")[:_FEATURES_TRIED].tolist():
+            if best[feature] > -np.inf:
+                form, place = divmod(int(worth[:, feature].argmax()), order.shape[1])
+                passes = (order[feature].argsort() > place) == is_above[form]
+                passes[MISSING] = takes_missing[form]
+                conditions = (*rule.conditions, Condition(feature, passes, prices[form, feature, place]))
+                yield Conjunction(conditions, rule.sign, rule.holds & passes.take(table.bins[feature]))
+
+    def _order_of_bins(self, sums: Array, ridge: float) -> Array:
+        """For each feature: missing, and then its bins. Categories come by how much they want the points."""
+        order = np.tile(np.arange(sums.shape[2]), (sums.shape[1], 1))
+        for feature, binning in enumerate(self.table.binnings):
+            if binning.feature.kind == "categorical":
+                pulls, curvatures = sums[:, feature, 1 : binning.size + 1]
+                order[feature, 1 : binning.size + 1] = 1 + (-pulls / (curvatures + ridge)).argsort(
+                    kind="stable"
+                )
+        return order
+
+
+def _histograms(table: BinnedTable, rows: Array, *values: Array) -> Array:
+    """The sums of each of the rows' `values`, by feature and bin."""
+    sums = np.empty((len(values), *table.prices.shape))
+    for feature, all_bins in enumerate(table.bins):
+        bins = all_bins.take(rows).astype(np.intp)
+        for at, each in enumerate(values):
+            sums[at, feature] = np.bincount(bins, each, sums.shape[2])
+    return sums
