@@ -2,14 +2,16 @@
 
 from typing import Any, overload
 
+from treerules.analysis.explanation.breakdown import Contributions, explain_ensemble
 from treerules.analysis.explanation.changes import Change, Explanation, explain_tree
-from treerules.analysis.explanation.contributions import Contributions, explain_ensemble
+from treerules.analysis.explanation.ranking import reasons
+from treerules.analysis.explanation.shapley import contributions
 from treerules.model.ensemble import Ensemble, Model
 from treerules.model.scalars import Label
 from treerules.model.tree import Tree, tested_features
 from treerules.scoring.rows import read_row
 
-__all__ = ["Change", "Contributions", "Explanation", "explain"]
+__all__ = ["Change", "Contributions", "Explanation", "contributions", "explain", "reasons"]
 
 
 @overload
@@ -22,8 +24,7 @@ def explain(tree: Model, row: Any, *, label: Label | None = None) -> Explanation
     For an ensemble, each feature's contribution to the raw score. `label` chooses the class whose rate, or
     whose score, is shown.
     """
+    if isinstance(tree, Ensemble):
+        return explain_ensemble(tree, row, label)
     features = tested_features(tree)
-    values = read_row(row, tree.features, features)
-    return (
-        explain_tree(tree, values, label) if isinstance(tree, Tree) else explain_ensemble(tree, values, label)
-    )
+    return explain_tree(tree, read_row(row, tree.features, features), label)
