@@ -18,7 +18,7 @@ def test_rules_with_the_figures_of_training_or_of_new_rows(run):
     tr.save(tr.fit({"x": [1, 2, 8, 9], "y": ["01", "01", "2", "2"]}, "y", tr.Cart()), "t.json")
     assert cells_of(run("rules t.json").out)[2][:9] == ["2", "2", "50%", "100%", "2.00", "if", "x", ">", "5"]
     Path("new.csv").write_text("x,answer\n1,2\n7,2\n8,2\n9,2\n")
-    header, first, second = cells_of(run("rules t.json --data new.csv --target answer").out)
+    header, first, second = cells_of(run("rules t.json --data new.csv --target answer --exact").out)
     assert header[5:7] == ["share_shift", "confidence_shift"]
     assert first[:7] == ["1", "1", "25%", "0%", "-", "-25%", "-100%"]
     assert second[:7] == ["2", "3", "75%", "100%", "1.00", "+25%", "0%"]
@@ -40,8 +40,8 @@ def test_rules_for_a_class_of_interest_in_plain_words(run):
 
 
 def test_text_is_not_written_under_a_workbooks_name(mistake):
-    assert "Use .csv" in mistake("rules model.json -o rules.xlsx")
-    assert not Path("rules.xlsx").exists()
+    assert "Use .xlsx" in mistake("rules model.json -o rules.xls")
+    assert not Path("rules.xls").exists()
 
 
 def test_rules_as_csv(run, model):

@@ -38,8 +38,7 @@ def test_exports_are_checked(run, boosted):
 def test_what_needs_a_tree_names_the_way_to_one(run, mistake, boosted):
     for line in ("rules boosted.json", "export boosted.json --to dot"):
         assert "--tree" in mistake(line)
-    for line in ("diff boosted.json model.json", "recount boosted.json rows.csv"):
-        assert "treerules distill" in mistake(line)
+    assert "treerules distill" in mistake("recount boosted.json rows.csv")
     assert "treerules import" in mistake("predict saved.txt rows.csv")
     assert "--rule-id" in mistake("predict boosted.json rows.csv --rule-id")
     assert "has 9 trees" in mistake("rules boosted.json --tree 10")

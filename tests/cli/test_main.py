@@ -87,7 +87,8 @@ def test_a_mistake_gives_one_line_and_writes_nothing(mistake, line, message):
 
 def test_help(run):
     assert set(treerules.commands) == {
-        *("fit", "import", "distill", "export", "predict", "rules", "recount", "verify", "diff")
+        *("fit", "import", "distill", "export", "predict", "rules", "recount", "verify", "diff"),
+        *("score", "explain"),
     }
     assert "Commands:" in run("", code=2).err
     assert "version" in run("--version").out

@@ -132,7 +132,7 @@ def test_a_notebook_shows_names_as_text():
     [tr.rules, tr.pruning_path, tr.simplify, tr.to_dot, lambda m: tr.rule_id(m, []), lambda m: tr.diff(m, m)],
 )
 def test_what_needs_one_tree_refuses_an_ensemble(use):
-    with pytest.raises(tr.TreeRulesError, match=r"Ensemble.*\.trees.*distill"):
+    with pytest.raises(tr.TreeRulesError, match=r"Ensemble.*(\.trees.*distill|compare)"):
         use(FOREST)
 
 

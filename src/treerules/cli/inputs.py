@@ -14,6 +14,7 @@ from treerules.files.opened import OpenFile, open_examples
 from treerules.files.options import ReadOptions
 from treerules.files.reading import like_model
 from treerules.model.ensemble import Model
+from treerules.model.files import as_path
 
 
 def load_model(path: str, member: int | None = None) -> Model:
@@ -46,6 +47,25 @@ def as_tree(model: Model, path: str, *, can_pick: bool = True) -> tr.Tree:
             "distill`."
         )
     return model
+
+
+def sql_in(path: str) -> str:
+    try:
+        return as_path(path).read_bytes().decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise TreeRulesError(f"{path!r} is not UTF-8 text. Save it as UTF-8.") from error
+    except OSError as error:
+        raise TreeRulesError(f"Cannot read {path!r}: {error.strerror}. Check the path.") from error
+
+
+def is_sql(path: str | None) -> bool:
+    return (path or "").lower().endswith(".sql")
+
+
+def read_sql(path: str, dialect: str | None, like: Model | None) -> tr.Tree:
+    if dialect is None:
+        raise TreeRulesError(f"Name the dialect of {path!r} with --dialect.")
+    return tr.from_sql(sql_in(path), dialect, like=like)
 
 
 @contextlib.contextmanager

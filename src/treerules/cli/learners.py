@@ -57,6 +57,11 @@ learner_flags = together(
     student_flags,
     click.option("--confidence", metavar="X", help="For c45: lower prunes more."),
     click.option("--prune/--no-prune", default=None, help="For c45."),
+    click.option("--n-rules", metavar="N", help="For scorecard.  [default: 8]"),
+    click.option("--max-conditions", metavar="N", help="For scorecard: the most in a rule.  [default: 3]"),
+    click.option(
+        "--one-sided", is_flag=True, default=None, help="For scorecard: every rule speaks for --label."
+    ),
     click.option("--n-trees", metavar="N", help="For forest.  [default: 100]"),
     click.option(
         "--max-features", metavar="N|SHARE|sqrt|log2|none", help="For forest: those that a node may test."
@@ -68,7 +73,7 @@ def learner_from(
     algorithm: str | None, flags: dict[str, Any], has_text_classes: Callable[[], bool]
 ) -> Learner | None:
     """None, for the library's default, unless a flag was given."""
-    values = learner_options(flags, has_text_classes)
+    values = learner_options(flags, has_text_classes, takes_label=algorithm == "scorecard")
     if algorithm is None and not values:
         return None
     learner = ALGORITHMS[algorithm or "cart"]
@@ -81,8 +86,10 @@ def learner_from(
     return learner(**values)
 
 
-def learner_options(flags: dict[str, Any], has_text_classes: Callable[[], bool]) -> dict[str, Any]:
-    """`--label` is among them only with `--monotone`. Alone, it just chooses the figures to show."""
+def learner_options(
+    flags: dict[str, Any], has_text_classes: Callable[[], bool], *, takes_label: bool = False
+) -> dict[str, Any]:
+    """`--label` counts with `--monotone`, or if the learner `takes_label`. Else it only picks figures."""
 
     def as_classes(texts: Sequence[str]) -> list[Any]:
         return as_labels(texts, are_text=has_text_classes())
@@ -93,7 +100,9 @@ def learner_options(flags: dict[str, Any], has_text_classes: Callable[[], bool])
         "monotone": lambda texts: dict(as_pair(text, "--monotone", "Income=decreasing") for text in texts),
         "thresholds": lambda texts: dict(map(_thresholds, texts)),
     }
-    names = [name for name in flags if name in OPTIONS and (name != "label" or "monotone" in flags)]
+    names = [
+        name for name in flags if name in OPTIONS and (name != "label" or takes_label or "monotone" in flags)
+    ]
     return {name: readers.get(name, _value)(flags[name]) for name in names}
 
 

@@ -15,8 +15,11 @@ _SHARES = ("share", "confidence", "rate", "capture", "probability")
 _MOST_IMPORTANCES = 10
 
 
-def model_listing(model: Model, label: Label | None = None, plain: bool = False) -> str:
-    """A tree's rules, or an ensemble's summary."""
+def model_listing(model: Model, label: Label | None = None, plain: bool | None = None) -> str:
+    """A tree's rules, a scorecard, or an ensemble's summary. The wording is plain unless that is refused."""
+    plain = plain is not False
+    if isinstance(model, tr.Ensemble) and model.is_scorecard:
+        return str(model)
     if isinstance(model, tr.Ensemble):
         ranked = itertools.islice(tr.importances(model).items(), _MOST_IMPORTANCES)
         shares = (f"{show_share(share):>10}  {show_text(name)}" for name, share in ranked if share)
@@ -31,10 +34,10 @@ def rule_list(tree: tr.Tree, table: Columns, label: Label | None, plain: bool) -
     """The figures come first, because the rules' own text has no fixed width."""
     names = [name for name in table if name not in ("conditions", "prediction")]
     columns = [[name, *(_figure(name, value) for value in table[name])] for name in names]
-    aligned = [[cell.rjust(width) for cell in column] for column, width in zip(columns, map(_width, columns))]
+    padded = [[cell.rjust(width) for cell in column] for column, width in zip(columns, map(_width, columns))]
     premises = ["always"] if tree.n_leaves == 1 else [f"if {each} then" for each in table["conditions"]]
     answers = (show_answer(value, is_class=bool(tree.classes)) for value in table["prediction"])
-    lines = map("  ".join, zip(*aligned, ["rule", *map(" ".join, zip(premises, answers))]))
+    lines = map("  ".join, zip(*padded, ["rule", *map(" ".join, zip(premises, answers))]))
     notes = list(footnotes(tree, plain=plain))
     if label is not None:
         has_intervals = any(low is not None for low in table.get("rate_low", ()))
@@ -45,6 +48,16 @@ def rule_list(tree: tr.Tree, table: Columns, label: Label | None, plain: bool) -
     return "\n".join([*lines, *notes])
 
 
+def aligned(table: Columns) -> str:
+    """A table of figures, with text on the left of its column."""
+    columns = [[name, *(_figure(name, each) for each in values)] for name, values in table.items()]
+    sides = (
+        str.ljust if any(isinstance(each, str) for each in values) else str.rjust for values in table.values()
+    )
+    padded = [[side(cell, _width(column)) for cell in column] for column, side in zip(columns, sides)]
+    return "\n".join("  ".join(row).rstrip() for row in zip(*padded))
+
+
 def _width(cells: list[str]) -> int:
     return max(map(len, cells))
 
@@ -52,6 +65,8 @@ def _width(cells: list[str]) -> int:
 def _figure(name: str, value: Any) -> str:
     if value is None:
         return "-"
+    if isinstance(value, str):
+        return value
     if name in ("lift", "psi"):
         return f"{value:.2f}" if name == "lift" else f"{value:.3f}"
     show = show_share if name.startswith(_SHARES) else show_amount

@@ -18,6 +18,7 @@ from treerules.cli.commands.fitting import fit
 from treerules.cli.commands.importing import import_
 from treerules.cli.commands.predicting import predict
 from treerules.cli.commands.reviewing import recount, rules
+from treerules.cli.commands.scoring import explain, score
 from treerules.cli.messages import flags_of, in_flags, without_passwords
 from treerules.errors import TreeRulesError, TreeRulesWarning
 
@@ -25,7 +26,7 @@ MISTAKE, BUG, INTERRUPTED = 2, 70, 130
 
 
 @click.group(
-    commands=[fit, import_, distill, export, predict, rules, recount, verify, diff],
+    commands=[fit, import_, distill, export, predict, explain, score, rules, recount, verify, diff],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="treerules")

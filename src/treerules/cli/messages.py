@@ -9,6 +9,7 @@ from urllib.parse import unquote
 
 import click
 
+from treerules.arrays import Array
 from treerules.errors import Option, Part, RowNumber, TreeRulesError, TreeRulesWarning, parts_of
 from treerules.files.opened import OpenFile
 
@@ -47,13 +48,17 @@ def _as_typed(value: object) -> list[object]:
 
 
 @contextlib.contextmanager
-def naming_lines(file: OpenFile) -> Iterator[None]:
-    """The library counts a table's rows from 0, which is no help in finding them in a file."""
+def naming_lines(file: OpenFile, rows: Array | None = None) -> Iterator[None]:
+    """The library counts a table's rows from 0, which is no help in finding them in a file.
+
+    If the table is only some of the file's rows, `rows` says which.
+    """
+
+    def place(number: int) -> str:
+        return file.place(number if rows is None else int(rows[number]))
 
     def with_lines(message: Any) -> list[Part]:
-        return parts_of(
-            message, lambda part: file.place(part.number) if isinstance(part, RowNumber) else part
-        )
+        return parts_of(message, lambda part: place(part.number) if isinstance(part, RowNumber) else part)
 
     show = warnings.showwarning
     warnings.showwarning = lambda message, *rest: show(TreeRulesWarning(*with_lines(message)), *rest)

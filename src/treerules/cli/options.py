@@ -60,6 +60,11 @@ def as_pair(text: str, flag: str, example: str) -> tuple[str, str]:
     return name, value
 
 
+def as_formulas(texts: Sequence[str]) -> dict[str, str] | None:
+    pairs = (as_pair(text, "--derived", "'ltv=Amount / Price'") for text in texts)
+    return {name.strip(): formula for name, formula in pairs} or None
+
+
 _read_flags = together(
     click.option("--encoding", metavar="NAME", help="Such as cp1252, gbk or utf-16.  [default: utf-8]"),
     click.option("--separator", metavar="CHARACTER", help="What stands between columns; 'tab' for a tab."),
@@ -96,7 +101,9 @@ wording_flags = together(
         "--label", metavar="CLASS", help="The class of interest, whose rate or probability is shown."
     ),
     click.option(
-        "--plain", is_flag=True, default=None, help="Word conditions for the values that training saw."
+        "--plain/--exact",
+        default=None,
+        help="Word conditions for the values that training saw, or for all.  [default: plain in listings]",
     ),
 )
 column_flags = together(
@@ -106,16 +113,23 @@ column_flags = together(
     click.option("--weights", metavar="COLUMN|none", help="Each row's weight.  [default: as in training]"),
     click.option("--exposure", metavar="COLUMN", help="For a tree of rates.  [default: as in training]"),
 )
+derived_flag = click.option(
+    "--derived",
+    metavar="NAME=FORMULA",
+    multiple=True,
+    help="A column such as 'ltv=Amount / Price'. Repeatable.",
+)
 member_flag = click.option(
     "--tree", "member", type=click.IntRange(1), metavar="N", help="One tree of an ensemble, from 1."
 )
 raw_flag = click.option(
     "--raw", is_flag=True, help="Do not escape text that a spreadsheet would run as a formula."
 )
+dialect_flag = click.option(
+    "--dialect", type=click.Choice(list(DIALECTS)), metavar="NAME", help=", ".join(DIALECTS) + "."
+)
 sql_flags = together(
-    click.option(
-        "--dialect", type=click.Choice(list(DIALECTS)), metavar="NAME", help=", ".join(DIALECTS) + "."
-    ),
+    dialect_flag,
     click.option(
         "--returns",
         type=click.Choice(list(OUTPUTS)),

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from attrs import evolve, frozen
 
+from treerules.arrays import Array
 from treerules.data.columns import (
     Column,
     as_column,
@@ -92,6 +93,11 @@ class Table:
     def remembering(self) -> "Table":
         """The same table, which reads each column only once."""
         return evolve(self, read=functools.cache(lambda position: self.column(self.names[position])))
+
+    def take(self, rows: Array) -> "Table":
+        return evolve(
+            self, n_rows=len(rows), read=lambda at: self.column(self.names[at]).take(rows), source=None
+        )
 
     def with_columns(self, columns: Sequence[Column]) -> "Table":
         count = len(self.names)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import re
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,12 +15,14 @@ from treerules.arrays import Array
 from treerules.errors import TreeRulesError
 from treerules.files.opened import OpenFile
 from treerules.files.raw import Syntax
+from treerules.files.sheets import write_workbook
 from treerules.files.types.forms import GROUPING
 from treerules.files.types.numbers import first_too_long, marks_in
 from treerules.files.workspace import Workspace, identifier, literal
 
 _ROWS = "cells POSITIONAL JOIN added"
 _NUMBERS = ("DOUBLE", "FLOAT", "BIGINT", "INTEGER")
+_PLAIN_NUMBER = r"-?(0|[1-9]\d{0,8})(\.\d{1,2}|\.\d{4,6})?"  # no code, and no mark between thousands
 _NOT_JSON = re.compile(r'"(?:[^"\\]|\\.)*+"|-?NaN|-?Infinity')
 _AS_JSON = {"NaN": "null", "-NaN": "null", "Infinity": "1e999", "-Infinity": "-1e999"}
 
@@ -47,7 +50,7 @@ def add_columns(file: OpenFile, names: Sequence[str], batches: Iterable[Sequence
 
 def _storable(values: Array) -> Array:
     """Whole numbers beyond 64 bits keep their digits as text."""
-    is_huge = values.dtype == object and len(values) and not isinstance(values[0], str)
+    is_huge = values.dtype == object and len(values) and isinstance(values[0], int)
     return values.astype(str).astype(object) if is_huge else np.ascontiguousarray(values)
 
 
@@ -65,16 +68,34 @@ def write_json_lines(file: OpenFile, added: Added, output: IO[str]) -> None:
             )
 
 
-def _typed_copy(file: OpenFile, added: Added, syntax: Syntax) -> Path:
+def write_sheet(file: OpenFile, added: Added, path: Path) -> None:
+    workspace, columns = file.raw.workspace, _typed_columns(file, added, "parquet")
+    if file.raw.syntax == "csv":  # a column that the model does not read may still hold plain numbers
+        for name in set(file.converter.positions) - set(file.converter.expected):
+            is_number = f"regexp_full_match({columns[name]}, '{_PLAIN_NUMBER}')"
+            if workspace.run(f"SELECT bool_and({is_number}) FROM cells") == [(True,)]:
+                columns[name] = f"({columns[name]})::DOUBLE"
+    [(n_rows,)] = workspace.run("SELECT count(*) FROM added")
+    with workspace.reporting():
+        cursor = workspace.connection.execute(f"SELECT {', '.join(columns.values())} FROM {_ROWS}")
+        rows = itertools.chain.from_iterable(iter(lambda: cursor.fetchmany(10_000), []))
+        write_workbook(list(columns), rows, n_rows, path)
+
+
+def _typed_columns(file: OpenFile, added: Added, syntax: Syntax) -> dict[str, str]:
     raw, converter = file.raw, file.converter
     as_held = (lambda position: f"c{position}") if raw.syntax != "csv" else raw.spelling
     columns = {name: as_held(position) for name, position in converter.positions.items()}
     columns |= {name: converter.conversion(name) for name in _to_convert(file, syntax)}
-    columns |= {name: f"a{at}" for at, name in enumerate(added)}
+    return columns | {name: f"a{at}" for at, name in enumerate(added)}
+
+
+def _typed_copy(file: OpenFile, added: Added, syntax: Syntax) -> Path:
+    columns = _typed_columns(file, added, syntax)
     if len({name.encode().lower() for name in columns}) < len(columns):
         raise TreeRulesError("The output's columns would differ only in letter case. Write CSV instead.")
     selected = [f"{sql} AS {identifier(name)}" for name, sql in columns.items()]
-    return _copied(raw.workspace, selected, f"FORMAT {'json' if syntax == 'jsonl' else syntax}")
+    return _copied(file.raw.workspace, selected, f"FORMAT {'json' if syntax == 'jsonl' else syntax}")
 
 
 def _to_convert(file: OpenFile, syntax: Syntax) -> list[str]:

@@ -1,7 +1,7 @@
 """How well a learner does on rows that it has not seen."""
 
 import numbers
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Unpack
 
 import numpy as np
@@ -153,15 +153,20 @@ def held_out_tallies(
     target: Any,
     learner: Learner | None,
     folds: int,
+    decide: Callable[[Model], Model],
     threads: int | None = None,
     progress: bool | None = None,
     **options: Unpack[TableOptions],
 ) -> list[tuple[Model, Tally]]:
-    """For several metrics from one `cross_validate`: each fold's model, and its tally of that fold."""
+    """For several metrics from one `cross_validate`: each fold's model, and its tally of that fold.
+
+    `decide` gives each model its cutoff, if any.
+    """
     learner = as_learner(learner)
     dataset = dataset_for(learner, data, target, options)
     fitted = _fitted(dataset, learner, held_out(dataset, folds, 0), threads, progress)
-    return [(model, tally_dataset(model, unseen)) for model, _, unseen in fitted]
+    decided = ((decide(model), unseen) for model, _, unseen in fitted)
+    return [(model, tally_dataset(model, unseen)) for model, unseen in decided]
 
 
 def _fitted(

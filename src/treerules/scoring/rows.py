@@ -115,6 +115,8 @@ def _as_rows(row: Any) -> Any:
 
 def _is_table(given: Any) -> bool:
     """A row holds plain values, and a table holds rows or columns."""
+    if isinstance(given, Table):
+        return True
     if is_frame_or_series(given):
         return hasattr(given, "columns")
     parts = given.values() if isinstance(given, Mapping) else given

@@ -13,6 +13,7 @@ from treerules.analysis.rules import rule_numbered
 from treerules.data.tables import Columns
 from treerules.errors import TreeRulesError, check_choice
 from treerules.model.ensemble import Model
+from treerules.model.inputs import check_not_computed, without_computed
 from treerules.model.nodes import Split, preorder
 from treerules.model.pooling import summed_up
 from treerules.model.scalars import Label, Span, following
@@ -148,7 +149,8 @@ def rows(
     values = functools.cache(lambda feature, condition: _values(feature, condition, unseen))
 
     def inside(box: Box) -> st.SearchStrategy[Row]:
-        columns = {each.name: values(each, box.get(each.name) or anything(each)) for each in features}
+        held = without_computed(features)
+        columns = {each.name: values(each, box.get(each.name) or anything(each)) for each in held}
         return st.tuples(*columns.values()).map(lambda drawn: dict(zip(columns, drawn)))
 
     if rule is None:
@@ -156,6 +158,7 @@ def rows(
     if isinstance(rule, st.SearchStrategy):
         return rule.flatmap(lambda drawn: rows(tree, rule=drawn, text=text))
     region = rule if isinstance(rule, Region) else rule_numbered(cast(Tree, tree), rule)  # which checks it
+    check_not_computed(region.features, "Drawing rows of this rule", "Draw rows without it, and filter them.")
     if not is_reachable(box_of(region)):
         raise TreeRulesError(f"No row can match {region!r}. Pick another rule, or simplify the tree.")
     features = tuple({each.name: each for each in (*features, *region.features)}.values())

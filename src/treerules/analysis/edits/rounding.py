@@ -10,12 +10,11 @@ from attrs import evolve
 
 from treerules.analysis.edits.constraints import upheld
 from treerules.arrays import Array
-from treerules.data.features import numbers_in
 from treerules.errors import TreeRulesError, check_whole
 from treerules.model.nodes import FlatNode, Leaf, Node, Split, Threshold
 from treerules.model.traversal import map_nodes
-from treerules.model.tree import Tree, check_tree, leaves_below, outline
-from treerules.scoring.router import route
+from treerules.model.tree import Tree, check_tree, leaves_below, outline, tested_features
+from treerules.scoring.router import descend, prepare
 from treerules.scoring.rows import prediction_table
 
 _MOST_DIGITS = 17  # enough for any float64
@@ -55,11 +54,12 @@ def _gaps(tree: Tree, data: Any) -> dict[int, tuple[float, float]]:
     table = prediction_table(data, tree.features)
     if table.n_rows == 0:
         raise TreeRulesError("The table is empty. Give it at least one row.")
-    leaf_of_row, shape, sizes = route(tree, table), outline(tree), leaves_below(tree)
+    rows = prepare(tested_features(tree), table)
+    inputs, leaf_of_row, shape, sizes = rows.columns, descend(tree, rows), outline(tree), leaves_below(tree)
 
     @functools.cache
     def extremes(name: str) -> tuple[Array, Array]:
-        values = numbers_in(table.column(name)).astype(np.float64)
+        values = inputs[name].astype(np.float64)
         least, greatest = np.full((2, tree.n_leaves), np.nan)
         np.fmin.at(least, leaf_of_row, values)
         np.fmax.at(greatest, leaf_of_row, values)

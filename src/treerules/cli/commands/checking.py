@@ -7,17 +7,17 @@ import click
 
 import treerules as tr
 from treerules.cli.databases import URL_HELP, connected, table_in
-from treerules.cli.inputs import load_model, load_tree, rows_of
-from treerules.cli.options import read_flags, sql_flags, sql_options
-from treerules.cli.output import check_output, form_of, write_text
+from treerules.cli.inputs import is_sql, load_model, read_sql, rows_of, sql_in
+from treerules.cli.options import dialect_flag, read_flags, sql_flags, sql_options
+from treerules.cli.output import check_output, form_of, note, write_text
 from treerules.data.tables import Table
 from treerules.errors import TreeRulesError
 from treerules.export.code.languages import LANGUAGES
 from treerules.files.opened import open_rows
 from treerules.files.options import ReadOptions
 from treerules.files.reading import like_features
-from treerules.model.files import as_path
 from treerules.model.tree import tested_features
+from treerules.words.numbers import show_share
 
 DIFFERENT = 1
 _DIFFS: dict[str, Any] = {"text": str, "markdown": tr.Diff.to_markdown, "json": tr.Diff.to_json}
@@ -51,10 +51,10 @@ def verify(
     """Check that the exports give the model's answers. Exits 1 if not."""
     if (table or query) and (data or not url):
         raise TreeRulesError("--table and --query go with --url, in place of --data.")
-    if sql is None and form_of(file, {".sql": "sql"}):
+    if sql is None and is_sql(file):
         sql, file = file, None
     loaded = load_model(model)
-    options = sql_options(loaded, sql=None if sql is None else _sql_in(sql), file=file, **flags)
+    options = sql_options(loaded, sql=None if sql is None else sql_in(sql), file=file, **flags)
     with contextlib.ExitStack() as stack:
         connection = None if url is None else stack.enter_context(connected(url))
         rows: Table | tr.SqlTable | None = None
@@ -67,15 +67,6 @@ def verify(
     return 0 if report.ok else DIFFERENT
 
 
-def _sql_in(path: str) -> str:
-    try:
-        return as_path(path).read_bytes().decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise TreeRulesError(f"{path!r} is not UTF-8 text. Save it as UTF-8.") from error
-    except OSError as error:
-        raise TreeRulesError(f"Cannot read {path!r}: {error.strerror}. Check the path.") from error
-
-
 @click.command()
 @click.argument("old")
 @click.argument("new")
@@ -84,6 +75,10 @@ def _sql_in(path: str) -> str:
     "--on", type=click.Choice(["prediction", "probability"]), default="prediction", show_default=True
 )
 @click.option("--tolerance", type=float, default=0.0, metavar="X", help="Numbers this close count as equal.")
+@click.option(
+    "--max-share", type=click.FloatRange(0, 1), metavar="X", help="Accept a change in this share of --data."
+)
+@dialect_flag
 @click.option("--to", "form", type=click.Choice(list(_DIFFS)), help="[default: by the ending of -o]")
 @click.option("-o", "--output", metavar="FILE", help="[default: standard output]")
 @read_flags
@@ -91,14 +86,32 @@ def diff(
     old: str,
     new: str,
     data: str | None,
+    max_share: float | None,
+    dialect: str | None,
     form: str | None,
     output: str | None,
     reading: ReadOptions,
     **flags: Any,
 ) -> int:
-    """Show exactly where two trees disagree. Exits 1 if they do."""
+    """Show where two models disagree. Exits 1 if they do.
+
+    Two trees are compared exactly, and either may be a .sql file with a CASE expression. Any other two models
+    are compared on the rows of --data.
+    """
     check_output(output, old, new, data)
-    a, b = load_tree(old), load_tree(new)
+    a, b = _pair(old, new, dialect)
+    are_trees = isinstance(a, tr.Tree) and isinstance(b, tr.Tree)
+    if data is None and (max_share is not None or not are_trees):
+        what = "--max-share counts" if are_trees else "An ensemble is compared on"
+        raise TreeRulesError(f"{what} the rows of a file. Give it with --data.")
+    form = form or form_of(output, {".md": "markdown", ".json": "json"}) or "text"
+    is_exact = are_trees and not any(
+        each.is_computed for one in (a, b) for each in tested_features(one) if data
+    )
+    if not is_exact and (form != "text" or flags["on"] != "prediction"):
+        raise TreeRulesError(
+            "These models are compared on their predictions, as text. Leave out --on and --to."
+        )
     features = (
         *a.features,
         *b.features,
@@ -107,7 +120,21 @@ def diff(
     )  # the last of a name counts
     expected = like_features(list({each.name: each for each in features}.values()))
     with rows_of(None if data is None else open_rows(data, reading, expected)) as rows:
-        found = tr.diff(a, b, data=rows, **flags)
-    write = _DIFFS[form or form_of(output, {".md": "markdown", ".json": "json"}) or "text"]
-    write_text(write(found), output)
-    return DIFFERENT if found else 0
+        found: Any = (
+            tr.diff(a, b, data=rows, **flags)
+            if is_exact
+            else tr.compare(a, b, rows, tolerance=flags["tolerance"])
+        )
+    write_text(_DIFFS[form](found), output)
+    if max_share is None:
+        return DIFFERENT if (found if is_exact else found.share) else 0
+    verdict = "more than" if found.share > max_share else "within"
+    note(f"{show_share(found.share)} of the rows change, which is {verdict} --max-share {max_share:g}.")
+    return DIFFERENT if found.share > max_share else 0
+
+
+def _pair(old: str, new: str, dialect: str | None) -> list[Any]:
+    """SQL takes its types from the other model."""
+    saved = {path: load_model(path) for path in (old, new) if not is_sql(path)}
+    like = next(iter(saved.values()), None)
+    return [saved.get(path) or read_sql(path, dialect, like) for path in (old, new)]

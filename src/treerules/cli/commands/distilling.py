@@ -42,7 +42,7 @@ def distill(
     options = learner_options(given(**flags), lambda: any(isinstance(each, str) for each in model.classes))
     with rows_of(open_examples(data, reading, like_model(model, target))) as rows:
         tree = tr.distill(model, rows, target, ignore=ignore, weights=weights, **options)
-    listing = model_listing(tree, as_class(flags["label"], tree), bool(plain))
+    listing = model_listing(tree, as_class(flags["label"], tree), plain)
     if output is not None:
         tr.save(tree, output)
     write_text(listing)

@@ -5,8 +5,9 @@ from typing import Any
 import click
 
 import treerules as tr
+from treerules.analysis.footnotes import footnotes
 from treerules.cli.inputs import as_tree, judged_on, load_model, load_tree
-from treerules.cli.listing import model_listing, rule_list
+from treerules.cli.listing import aligned, model_listing, rule_list
 from treerules.cli.options import (
     as_class,
     column_flags,
@@ -18,10 +19,12 @@ from treerules.cli.options import (
 from treerules.cli.output import check_output, form_of, note_escapes, note_saving, text_output, write_text
 from treerules.errors import TreeRulesError
 from treerules.files.options import ReadOptions
+from treerules.files.sheets import write_workbook
 from treerules.files.writing import write_columns
+from treerules.model.files import replacing
 from treerules.words.branches import MOST_CATEGORIES
 
-_NOT_WRITTEN = (".xlsx", ".tsv", ".parquet", ".json", ".jsonl", ".html")
+_NOT_WRITTEN = (".xls", ".tsv", ".parquet", ".json", ".jsonl", ".html")
 
 
 @click.command()
@@ -36,7 +39,9 @@ _NOT_WRITTEN = (".xlsx", ".tsv", ".parquet", ".json", ".jsonl", ".html")
 @wording_flags
 @click.option("--whole", is_flag=True, help="Do not shorten long lists of categories. CSV never does.")
 @member_flag
-@click.option("--to", "form", type=click.Choice(["text", "csv"]), help="[default: by the ending of -o]")
+@click.option(
+    "--to", "form", type=click.Choice(["text", "csv", "xlsx"]), help="[default: by the ending of -o]"
+)
 @click.option("-o", "--output", metavar="FILE", help="[default: standard output]")
 @raw_flag
 @read_flags
@@ -53,24 +58,36 @@ def rules(
     reading: ReadOptions,
     **flags: Any,
 ) -> None:
-    """List a tree's rules, with their support and quality."""
+    """List the rules of a tree or a scorecard, with their support and quality."""
     check_output(output, model, data)
     if form is None and (ending := form_of(output, {ending: ending for ending in _NOT_WRITTEN})):
-        raise TreeRulesError(
-            f"Rules are not written as {ending}. Use .csv, which a spreadsheet opens, or .txt."
+        raise TreeRulesError(f"Rules are not written as {ending}. Use .xlsx, .csv or .txt.")
+    form = form or form_of(output, {".csv": "csv", ".xlsx": "xlsx"}) or "text"
+    if form == "xlsx" and output is None:
+        raise TreeRulesError("A workbook needs a file. Name one with -o.")
+    loaded = load_model(model, member)
+    ruled: Any = loaded if getattr(loaded, "is_scorecard", False) else as_tree(loaded, model)
+    # CSV is mostly read by programs, which need conditions that hold for every row.
+    wording: dict[str, Any] = {
+        "label": as_class(label, ruled),
+        "plain": form != "csv" if plain is None else plain,
+    }
+    with judged_on(data, reading, ruled, flags) as options:
+        most = MOST_CATEGORIES if form == "text" and not whole else None
+        table = tr.rule_table(ruled, max_categories=most, **wording, **options)
+    if form == "text":
+        write_text(
+            rule_list(ruled, table, **wording) if isinstance(ruled, tr.Tree) else aligned(table), output
         )
-    is_csv = (form or form_of(output, {".csv": "csv"})) == "csv"
-    tree = as_tree(load_model(model, member), model)
-    wording: dict[str, Any] = {"label": as_class(label, tree), "plain": bool(plain)}
-    with judged_on(data, reading, tree, flags) as options:
-        most = None if whole or is_csv else MOST_CATEGORIES
-        table = tr.rule_table(tree, max_categories=most, **wording, **options)
-    if not is_csv:
-        write_text(rule_list(tree, table, **wording), output)
-        return
-    with text_output(output) as lines:
-        n_escaped = write_columns(table, lines, escapes=not raw)
-    note_escapes(n_escaped)
+    elif form == "xlsx":
+        notes = footnotes(ruled, plain=wording["plain"]) if isinstance(ruled, tr.Tree) else ()
+        rows = [*zip(*table.values()), *([[]] if notes else []), *([each] for each in notes)]
+        with replacing(output or "") as draft:
+            write_workbook(list(table), rows, len(rows), draft)
+    else:
+        with text_output(output) as lines:
+            n_escaped = write_columns(table, lines, escapes=not raw)
+        note_escapes(n_escaped)
 
 
 @click.command()
@@ -95,7 +112,7 @@ def recount(
     tree = load_tree(model)
     with judged_on(data, reading, tree, flags) as options:
         fresh = tr.recount(tree, **options)
-    listing = model_listing(fresh, as_class(label, fresh), bool(plain))
+    listing = model_listing(fresh, as_class(label, fresh), plain)
     if output is not None:
         tr.save(fresh, output)
     write_text(listing)

@@ -1,0 +1,126 @@
+"""What an analyst with a spreadsheet and no Python does."""
+
+import csv
+import io
+import re
+from pathlib import Path
+
+import openpyxl
+import pandas as pd
+import pytest
+
+import treerules as tr
+
+SEXES = "fit penguins.csv --target sex --drop-missing-target --max-depth 2"
+
+
+def sheet(path):
+    return list(openpyxl.load_workbook(path).active.iter_rows())
+
+
+def test_listings_are_plain_unless_asked_to_be_exact(run):
+    fit = "fit iris.csv --target Species --max-depth 2 --folds 0"
+    assert ("or missing" in run(fit).out, "or missing" in run(f"{fit} --exact").out) == (False, True)
+
+
+def test_a_cut_off_reaches_the_model_and_its_score(run, mistake):
+    out = run(f"{SEXES} --label male --cutoff 0.01 --metric recall -o m.json").out
+    assert tr.load("m.json").cutoff == tr.Cutoff("male", 0.01, inclusive=True)
+    assert float(re.search(r"Score: recall ([\d.]+)", out)[1]) > 0.98
+    assert "--label" in mistake(f"{SEXES} --cutoff 0.2")
+
+
+def test_a_share_is_held_out_and_its_figures_reach_the_page(run, mistake):
+    out = run(f"{SEXES} --holdout 0.25 -o m.json --page review.html").out
+    [line] = re.findall("Holdout: accuracy .*", out)
+    assert "on 83 rows" in line
+    assert tr.load("m.json").origin.rows == 333 - 83
+    assert line in Path("review.html").read_text(encoding="utf-8")
+    assert "share such as" in mistake(f"{SEXES} --holdout 25")
+
+
+def test_a_holdout_file_gets_the_figures_that_score_gives(run):
+    frame = pd.read_csv("penguins.csv")
+    frame[::2].to_csv("train.csv", index=False)
+    frame[1::2].to_csv("test.csv", index=False)
+    out = run("fit train.csv --target species --holdout test.csv -o m.json").out
+    accuracy = (tr.predict(tr.load("m.json"), frame[1::2]) == frame.species[1::2]).mean()
+    assert f"Holdout: accuracy {accuracy:.4g}" in out
+    scored = run("score m.json test.csv").out
+    assert f"accuracy: {accuracy:.4g}" in scored
+    assert "predicted Adelie" in scored
+
+
+def test_a_derived_column(run):
+    out = run(
+        "fit penguins.csv --target species --max-depth 2 --derived 'shape=bill_length_mm / bill_depth_mm' "
+        "-o m.json"
+    ).out
+    assert "shape = bill_length_mm / bill_depth_mm" in out
+    assert "shape" not in run("predict m.json penguins.csv").out
+    run("verify m.json --data penguins.csv")
+
+
+def test_text_stays_text_in_a_workbook(run):
+    Path("rows.csv").write_text("id,n,note,x\n007,3,=1+1,1\n12345678901234567890,4.5,#N/A,9\n")
+    tr.save(tr.fit({"x": [1, 9]}, ["=A1", "@b"], tr.Cart()), "m.json")
+    run("predict m.json rows.csv -o out.xlsx")
+    _, first, second = sheet("out.xlsx")
+    assert [cell.value for cell in first] == ["007", 3, "=1+1", 1, "=A1"]
+    assert second[0].value == "12345678901234567890"
+    assert "".join(cell.data_type for cell in (*first, *second)) == "snsns" * 2
+    run("rules m.json -o rules.xlsx")
+    header, rule, *_ = sheet("rules.xlsx")
+    answer = dict(zip((cell.value for cell in header), rule))["prediction"]
+    assert (answer.value, answer.data_type) == ("=A1", "s")
+
+
+def test_what_no_sheet_can_hold_leaves_no_file(mistake):
+    Path("rows.csv").write_text("note,x\na\x01b,1\n")
+    tr.save(tr.fit({"x": [1, 9]}, ["a", "b"], tr.Cart()), "m.json")
+    assert "control character" in mistake("predict m.json rows.csv -o out.xlsx")
+    assert not Path("out.xlsx").exists()
+
+
+def test_points_and_reasons_beside_each_row(run, mistake):
+    run(f"{SEXES} -o m.json")
+    model, out = tr.load("m.json"), run("predict m.json penguins.csv --points --reasons 2 --label male").out
+    written = {name: list(cells) for name, *cells in zip(*csv.reader(io.StringIO(out)))}
+    assert list(map(float, written["points"])) == pytest.approx(
+        tr.points(tr.with_points(model, "male"), "penguins.csv")
+    )
+    assert written["reason_2"] == [
+        each or "" for each in tr.reasons(model, "penguins.csv", label="male")["reason_2"]
+    ]
+    assert f"Reasons: {written['reason_1'][0]}" in run("explain m.json penguins.csv --row 1 --label male").out
+    assert "--row" in mistake("explain m.json penguins.csv")
+
+
+def test_a_scorecard(run):
+    out = run(
+        "fit penguins.csv --target sex --drop-missing-target --algorithm scorecard --n-rules 3 --folds 0 "
+        "-o m.json"
+    ).out
+    assert str(tr.load("m.json")) in out
+    assert "points" in run("rules m.json").out
+    assert ",points" in run("predict m.json penguins.csv --points").out
+
+
+def test_a_small_change_can_be_accepted(run, mistake):
+    run("fit penguins.csv --target species --algorithm forest --n-trees 5 --folds 0 -o forest.json")
+    share = (
+        tr.predict(tr.load("forest.json"), "penguins.csv")
+        != tr.predict(tr.load("model.json"), "penguins.csv")
+    ).mean()
+    run(f"diff model.json forest.json --data penguins.csv --max-share {share}")
+    run(f"diff model.json forest.json --data penguins.csv --max-share {share - 1e-4}", code=1)
+    assert "--data" in mistake("diff model.json forest.json")
+
+
+def test_sql_files_are_imported_and_compared(run, mistake):
+    run("export model.json --dialect duckdb -o model.sql")
+    run("diff model.json model.sql --dialect duckdb")
+    Path("rules.sql").write_text("CASE WHEN flipper_length_mm > 206 THEN 'Gentoo' ELSE 'Adelie' END")
+    run("diff model.json rules.sql --dialect duckdb --data penguins.csv", code=1)
+    assert "Gentoo" in run("import rules.sql --dialect duckdb --data penguins.csv --target-name species").out
+    assert "--dialect" in mistake("import rules.sql")
