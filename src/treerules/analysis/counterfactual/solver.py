@@ -1,0 +1,177 @@
+"""The least change for an ensemble, as a mixed-integer program that HiGHS solves.
+
+    minimise    the cost of the chosen moves
+    such that   each part of the row makes one move,
+                each tree's leaves have weights that add up to 1,
+                a leaf has weight only if the chosen moves meet its conditions, and
+                the leaves' weighted values put the label ahead of each rival.
+
+A part's binary z[j] says that its move is one of the first j + 1. The moves are in the order of their values,
+so a threshold is a single z, and that is what the solver should branch on.
+
+The solver rounds, and `predict` rounds otherwise. So the program lets near misses through, and `predict`
+judges each solution. A near miss is ruled out, and the program is solved again.
+"""
+
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from attrs import frozen
+
+from treerules.analysis.counterfactual.moves import Moves, Question
+from treerules.arrays import Array
+from treerules.errors import TreeRulesError
+from treerules.model.ensemble import Ensemble, Model, terms
+from treerules.model.outputs import RAW_SCORE
+from treerules.scoring.predict import answers
+
+_TOLERANCE = 1e-7
+_GRID = 2.0**-8
+"""Multiples of this, such as a forest's votes or a scorecard's points, add up without rounding."""
+
+
+@frozen(eq=False)
+class _Lead:
+    """The label is ahead of the `rival` class once the leaves' `gains` pass the `bar`."""
+
+    rival: int
+    gains: Array  # of each leaf that the row can reach, tree after tree
+    bar: float
+    rounding: float  # the most by which the model's own sum can be off
+    is_exact: bool  # whether equal totals of gains always give the same winner
+
+
+def is_linear(model: Model) -> bool:
+    """Whether the label follows from comparing raw scores, with a cutoff or with each other."""
+    return isinstance(model, Ensemble) and not model.has_folds and bool(model.cutoff or not model.after_link)
+
+
+def solve(question: Question, best: Array | None, deadline: float) -> tuple[Array | None, bool]:
+    """The cheapest choice of moves, and whether it is proved so. `best` is a choice that is known to work."""
+    program = _Program(question, np.inf if best is None else question.cost(best))
+    leads = {lead.rival: lead for lead in _leads(question)}
+    for lead in leads.values():
+        program.require(lead.gains, lead.bar - lead.rounding)
+    while (seconds := deadline - time.monotonic()) > 0:
+        choice, is_reached, is_proved = program.run(seconds)
+        if choice is None:
+            return best, is_proved and best is None
+        if best is not None and question.cost(choice) >= question.cost(best):
+            return best, is_proved
+        winner = question.model.classes.index(question.predict(choice[None])[0])
+        if winner not in leads:
+            return choice, is_proved
+        if (lead := leads[winner]).is_exact:  # so all ties go at once
+            program.require(lead.gains, lead.gains[is_reached].sum() + _GRID / 2)
+        else:
+            program.require(-1.0 * is_reached, 1 - is_reached.sum())
+    return best, False
+
+
+def _leads(question: Question) -> Iterator[_Lead]:
+    """raw score = the row's own + (sum - the row's own sum) * slope, whatever else is added to it."""
+    model = question.model
+    assert isinstance(model, Ensemble)
+    blocks = [np.zeros((len(leaves), model.n_scores)) for leaves in question.leaves]
+    for block, term, leaves in zip(blocks, terms(model), question.leaves):
+        block[:, term.scores] = term.values[[leaf.position for leaf in leaves]]
+    values, slope = np.vstack(blocks), model.scale / model.divisor
+    own_sums = values[question.reached(question.staying)].sum(0)
+    own_scores = answers(model, question.table(question.staying[None]), RAW_SCORE).ravel()
+    size = np.abs(model.start).sum() + sum(np.abs(block).sum(1).max() for block in blocks)
+    size += abs(own_scores[0] - model.bias[0] - own_sums[0]) if model.offset else 0
+    is_exact = (
+        not (np.vstack([values, model.start]) % _GRID).any()
+        and size < 2**16
+        and model.offset is None
+        and (model.cutoff is not None or len(set(model.bias)) == 1)
+    )
+    # Each addition rounds by half an epsilon of the sum at most, for the row as it is and as it will be.
+    rounding = 0 if is_exact else len(blocks) * size * float(np.finfo(model.precision).eps)
+    wanted, one_hot = model.classes.index(question.label), np.eye(model.n_scores)
+    for rival in set(range(len(model.classes))) - {wanted}:
+        if model.cutoff:
+            sign = 1 if model.cutoff.label == question.label else -1
+            weights, at = sign * one_hot[model.cutoff_score], sign * model.cutoff.at
+        else:
+            weights, at = one_hot[wanted] - one_hot[rival], 0.0
+        lacking = (at - float(weights @ own_scores)) / (abs(slope) or 1)
+        weights = weights * np.sign(slope)
+        bar = min(float(weights @ own_sums) + lacking, 2 * size + 1)  # a higher one is no more out of reach
+        yield _Lead(rival, values @ weights, bar, rounding + _TOLERANCE * size, is_exact)
+
+
+class _Program:
+    """Its variables are the leaves' weights, and then each part's z."""
+
+    def __init__(self, question: Question, most_cost: float) -> None:
+        self._question, self._highspy = question, _import_highspy()
+        self._highs = self._highspy.Highs()
+        for name, value in {"output_flag": False, "mip_rel_gap": 0.0, "mip_abs_gap": _TOLERANCE}.items():
+            self._highs.setOptionValue(name, value)
+        # Moves that cost more than a known solution are left out, and so are the leaves that need them.
+        self._kept = [np.flatnonzero(part.costs <= most_cost) for part in question.parts]
+        self._n_leaves = sum(map(len, question.leaves))
+        ends = self._n_leaves + np.cumsum([len(kept) for kept in self._kept])
+        self._z = [np.arange(end - len(kept), end) for end, kept in zip(ends, self._kept)]
+        self._highs.addVars(ends[-1], np.isin(np.arange(ends[-1]), ends - 1) * 1.0, np.ones(ends[-1]))
+        for part, kept, z in zip(question.parts, self._kept, self._z):
+            self._add_part(part, kept, z)
+        first = 0
+        for leaves in question.leaves:
+            self._add_tree([leaf.allowed for leaf in leaves], np.arange(first, first := first + len(leaves)))
+
+    def _add_part(self, part: Moves, kept: Array, z: Array) -> None:
+        self._highs.changeColsIntegrality(len(z), z, np.ones(len(z), np.uint8))
+        self._highs.changeColsCost(len(z), z, _on_z(part.costs[kept]))
+        for pair in np.c_[z[:-1], z[1:]]:
+            self._add_row(pair, np.array([-1.0, 1.0]), 0)
+
+    def _add_tree(self, allowed: Sequence[Sequence[Array]], weights: Array) -> None:
+        """The leaves that need a move from some set have weight only if such a move is chosen."""
+        self._add_row(weights, np.ones(len(weights)), 1, 1)
+        for masks, kept, z in zip(zip(*allowed), self._kept, self._z):
+            needs = np.array(masks)[:, kept]
+            sets = np.array(list({mask.tobytes(): mask for mask in needs if not mask.all()}.values()))
+            sets = sets.reshape(-1, len(kept)).astype(np.float32)
+            for moves, is_inside in zip(sets, (1 - sets) @ needs.T == 0):
+                self._add_row(np.r_[weights, z], np.r_[-1.0 * is_inside, _on_z(moves)], 0)
+
+    def _add_row(self, variables: Array, factors: Array, least: float, most: float = np.inf) -> None:
+        used = np.flatnonzero(factors)
+        self._highs.addRow(least, most, len(used), variables[used], factors[used])
+
+    def require(self, gains: Array, least: float) -> None:
+        """The leaves' weighted `gains` must add up to at least so much."""
+        unit = np.abs(gains).max() or 1.0  # the solver's tolerances suit numbers near 1
+        self._add_row(np.arange(self._n_leaves), gains / unit, least / unit)
+
+    def run(self, seconds: float) -> tuple[Array | None, Array, bool]:
+        """The best choice if any, the leaves that it reaches, and whether the search was complete."""
+        self._highs.setOptionValue("time_limit", seconds)
+        self._highs.run()
+        statuses = self._highspy.HighsModelStatus
+        is_complete = self._highs.getModelStatus() in (statuses.kOptimal, statuses.kInfeasible)
+        if self._highs.getInfo().primal_solution_status != self._highspy.kSolutionStatusFeasible:
+            return None, np.zeros(self._n_leaves, bool), is_complete
+        is_set = np.array(self._highs.getSolution().col_value) > 0.5
+        choice = np.array([kept[is_set[z].argmax()] for kept, z in zip(self._kept, self._z)])
+        return choice, self._question.reached(choice), is_complete
+
+
+def _on_z(of_moves: Array) -> Array:
+    """The factors of z that give the chosen move's amount: move j is chosen where z[j] - z[j - 1] is 1."""
+    return -np.diff(of_moves.astype(np.float64), append=0)
+
+
+def _import_highspy() -> Any:
+    try:
+        import highspy
+    except ImportError as error:
+        raise TreeRulesError(
+            "There are too many possible changes to try each one, so this needs a solver: "
+            "pip install 'treerules[highs]'. Or let fewer columns change."
+        ) from error
+    return highspy
