@@ -58,6 +58,12 @@ RAW_SCORE = Output("raw_score", "raw_score", "the raw score", classes=_scored_cl
 POINTS = Output("points", "points", "the score in points", _check_has_points)
 OUTPUTS = {output.name: output for output in (PREDICTION, PROBABILITY, POINTS, RULE_ID, RAW_SCORE)}
 
+CONTRIBUTIONS = Output("contributions", "contributions", "each feature's part in the raw score")
+REASONS = Output("reasons", "reasons", "the main reasons", is_amount=lambda model: False)
+EXPLANATIONS = {output.name: output for output in (CONTRIBUTIONS, REASONS)}
+"""Outputs that an export has only on request. They come from the model's paths, not from its program."""
+ALL_OUTPUTS = OUTPUTS | EXPLANATIONS
+
 
 def outputs_of(model: Model) -> tuple[Output, ...]:
     """The outputs that generated code offers. A tree's raw score is one of its other outputs."""

@@ -1,20 +1,25 @@
 """Checks exported code against the model, where that code will run."""
 
 import contextlib
+import functools
 import os
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from treerules.analysis.explanation.paths import explained_labels
+from treerules.analysis.explanation.ranking import ReasonGroups, ranking_of
+from treerules.analysis.explanation.shapley import contributions
 from treerules.analysis.rules import rules
 from treerules.database.sql_table import SqlTable
-from treerules.errors import Option, TreeRulesError
+from treerules.errors import Option, TreeRulesError, check_choice
 from treerules.model.ensemble import Model
-from treerules.model.outputs import choose_output
+from treerules.model.outputs import ALL_OUTPUTS, REASONS, choose_output
 from treerules.model.scalars import Label
 from treerules.model.tree import Tree
 from treerules.scoring.predict import grouped
 from treerules.scoring.rows import prediction_table
 from treerules.verification.code import run_code
+from treerules.verification.explanations import judged
 from treerules.verification.report import MOST_KEPT, Mismatch, Report
 from treerules.verification.runner import Problem, Question, Run
 from treerules.verification.sql.runner import run_sql
@@ -29,6 +34,8 @@ def verify(
     sql: str | None = None,
     output: str = "prediction",
     label: Label | None = None,
+    top: int | None = None,
+    groups: ReasonGroups | None = None,
     alias: str | None = None,
     columns: Mapping[str, str] | None = None,
     language: str | None = None,
@@ -40,10 +47,14 @@ def verify(
     `to_code` wrote, it builds and runs that code and checks all its functions, unless `output` picks one.
     `data` adds real rows: a table in memory, or a `SqlTable`, whose column types the probes then take. It
     only reads. The other options are those of `to_sql`.
-    """
 
-    choose_output(tree, output, label)
-    question = Question(tree, output, label)
+    `output` may also be "contributions" or "reasons", with the `label`, `top` and `groups` of `reasons`.
+    """
+    check_choice("output", output, ALL_OUTPUTS)
+    of_reasons: dict[str, Any] = {"label": label, "top": top, "groups": groups}
+    stated = {name: value for name, value in of_reasons.items() if value is not None}
+    question = Question(tree, output, **stated)
+    _check_question(question, stated, is_given=sql is not None or file is not None)
     if not isinstance(data, SqlTable | None):
         data = prediction_table(data, tree.features)
     for_sql = {"connection": connection, "dialect": dialect, "sql": sql, "alias": alias, "columns": columns}
@@ -64,11 +75,24 @@ def verify(
         return compared(question, runs)
 
 
+def _check_question(question: Question, stated: Mapping[str, Any], *, is_given: bool) -> None:
+    """Given code may hold reasons beside the output that is asked for."""
+    ranking_of(question.model, None, question.top, question.groups)
+    if question.is_explanation:
+        explained_labels(question.model, question.label)
+    else:
+        choose_output(question.model, question.output, question.label)
+    for name in stated.keys() - {"label"} if question.output != REASONS.name and not is_given else ():
+        raise TreeRulesError(
+            Option(name, bare=True), " is for ", Option("output", "reasons"), ". Add that, or leave it out."
+        )
+
+
 def _with_sql(
     question: "Question", data: Any, options: dict[str, Any], *, has_python: bool
 ) -> Generator["Run | Problem", None, None]:
 
-    if has_python:
+    if has_python and not question.is_explanation:
         yield from run_code(question, data, "python", None, whole=False)
     yield from run_sql(question, data=data, **options)
 
@@ -93,14 +117,23 @@ def compared(question: Question, runs: Iterable[Run | Problem]) -> Report:
 def mismatches(question: Question, run: Run, tolerance: float = 0) -> Iterator[Mismatch]:
     """For each row, the first output that differs."""
     model = question.model
-    groups = grouped(model, prediction_table(list(run.rows), model.features))
-    outputs = [(each, each.answers(groups), given) for each, given in [(question, run.answers), *run.also]]
+    table = prediction_table(list(run.rows), model.features).remembering()
+    groups = grouped(model, table)
+    parts = functools.cache(lambda label: contributions(model, table, label=label, progress=False))
+
+    def verdicts(asked: Question, given: Sequence[Any]) -> list[tuple[Any, bool]]:
+        if asked.is_explanation:
+            return list(judged(asked, parts(asked.label), given, tolerance))
+        return [(own, asked.agrees(own, each, tolerance)) for own, each in zip(asked.answers(groups), given)]
+
+    outputs = [(each, verdicts(each, given), given) for each, given in [(question, run.answers), *run.also]]
     for at, row in enumerate(run.rows):
-        for asked, expected, actual in outputs:
-            if not asked.agrees(expected[at], actual[at], tolerance):
+        for asked, found, actual in outputs:
+            expected, agrees = found[at]
+            if not agrees:
                 position = run.positions[at] if run.source == "data" and run.positions else None
                 rule = rules(model)[groups.of_row[at]] if isinstance(model, Tree) else None
                 yield Mismatch(
-                    run.engine, run.source, row, expected[at], actual[at], rule, position, asked.output
+                    run.engine, run.source, row, expected, actual[at], rule, position, asked.output
                 )
                 break

@@ -8,13 +8,15 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from attrs import frozen
+from attrs import field, frozen
 
+from treerules.analysis.explanation.paths import paths_of
+from treerules.analysis.explanation.ranking import Ranking, ReasonGroups, ranking_of
 from treerules.errors import TreeRulesError
 from treerules.model.ensemble import Model
 from treerules.model.fingerprint import fingerprint
 from treerules.model.inputs import needed_columns
-from treerules.model.outputs import OUTPUTS
+from treerules.model.outputs import EXPLANATIONS, OUTPUTS
 from treerules.model.scalars import Label
 from treerules.model.schema import Feature
 from treerules.model.tree import Tree
@@ -25,15 +27,32 @@ from treerules.scoring.rows import Row
 BATCH = 10_000
 _FINGERPRINT = re.compile(r"(?m)^\s*(?:#|//|--) *Fingerprint: *(\w+)\s*$")
 _MOST_FRESH_PROBES = 20_000  # for an ensemble, each of whose rows tries all its trees
+_MOST_LEGS_PROBED = 4_000_000  # a row's contributions cost a step for each leg of each path
+_FEWEST_PROBES = 100
 
 
 @frozen
 class Question:
-    """One output of a model. Without a label, an output with a column for each class is asked whole."""
+    """One output of a model. Without a label, an output with a column for each class is asked whole.
+
+    Contributions and reasons are lists, of which `part` may pick one item: a position among the features with
+    the base last, or a reason's place counted from 0.
+    """
 
     model: Model
     output: str
     label: Label | None = None
+    top: int = 4
+    groups: ReasonGroups | None = field(default=None, hash=False)
+    part: int | None = None
+
+    @property
+    def is_explanation(self) -> bool:
+        return self.output in EXPLANATIONS
+
+    @property
+    def ranking(self) -> Ranking:
+        return ranking_of(self.model, self.label, self.top, self.groups)
 
     @property
     def features(self) -> tuple[Feature, ...]:
@@ -64,6 +83,10 @@ class Question:
 
     def probes(self, nearest: Mapping[Feature, Nearest] | None, code: str | None = None) -> Iterator[Row]:
         """Boundary rows for a fresh export, or for `code` that someone else may have changed."""
+        if self.is_explanation:
+            n_legs = sum(len(path.legs) for path in paths_of(self.model, self.ranking.labels[0]).paths)
+            most = min(max(_MOST_LEGS_PROBED // (n_legs + 1), _FEWEST_PROBES), _MOST_FRESH_PROBES)
+            return boundary_rows(self.model, None, nearest, code=code, limit=most)
         if not isinstance(self.model, Tree):
             limit = _MOST_FRESH_PROBES if code is None else None
             return boundary_rows(self.model, None, nearest, code=code, limit=limit)

@@ -161,7 +161,8 @@ def _as_arrays(feature: Feature, conditions: Sequence[Condition]) -> _Spans | _S
     if feature.has_levels:
         holds = np.zeros((len(conditions), len(feature.levels) + 1), bool)
         for row, each in zip(holds, cast(Sequence[Levels], conditions)):
-            row[[codes_of(feature)[level] for level in each.values if level in codes_of(feature)]] = True
+            # A condition may list the one boolean that training did not see.
+            row[[codes_of(feature).get(level, -1) for level in each.values]] = True
             row ^= each.others
         return _Sets(feature.name, np.hstack([holds, missing]))
     spans = [each.spans[0] if each.spans else (None, None) for each in cast(Sequence[Ranges], conditions)]
