@@ -9,7 +9,8 @@ STATUS, AMOUNT = tr.Target("status", classes=["bad", "good"]), tr.Target("amount
 FORMULAS = {
     "ltv": "loan / price",
     "gap": "max(loan - price, 2) * `a b`",
-    "odd": "abs(price / (loan * 3 + 1)) - min(`a b`, 1 / price)",
+    "odd": "abs(price / (loan * 3)) - min(`a b`, 1 / price)",
+    "deep": "(loan + 1 + price + 2) / price * -`a b`",
 }
 
 

@@ -6,9 +6,10 @@ import math
 import re
 
 from treerules.errors import TreeRulesError
-from treerules.model.formula import Call, ColumnValue, Formula, applied, call, parts_of
+from treerules.model.formula import Call, ColumnValue, Formula, applied, call, fold, parts_of
 
 _SIGNS: dict[type, str] = {ast.Add: "plus", ast.Sub: "minus", ast.Mult: "times", ast.Div: "ratio"}
+ARITHMETIC = tuple(_SIGNS.values())
 _MOST_OPERATIONS = 50
 _LONGEST = 2000
 _ALLOWED = "Use + - * /, brackets, numbers, abs, min and max, and put backticks around an odd name."
@@ -22,6 +23,13 @@ def parsed(text: object) -> Formula:
 
 def columns_in(text: object) -> list[str]:
     return list(dict.fromkeys(part.name for part in parts_of(parsed(text)) if isinstance(part, ColumnValue)))
+
+
+def is_shallow(formula: Formula) -> bool:
+    """Whether SQL can guard it against overflow. Each level of guards multiplies the text."""
+    return (
+        fold(formula, lambda atom: 0, lambda operation, depths: max(depths) + (operation in ARITHMETIC)) <= 3
+    )
 
 
 @functools.lru_cache(maxsize=1024)

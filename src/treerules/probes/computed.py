@@ -1,5 +1,6 @@
 """Raw columns that put a computed feature where a probe wants it, as on either side of a threshold."""
 
+import functools
 import itertools
 import math
 from collections.abc import Iterator, Sequence
@@ -9,7 +10,7 @@ import numpy as np
 from toolz import partition_all
 
 from treerules.arrays import Array
-from treerules.model.derived import columns_in, parsed
+from treerules.model.derived import columns_in, is_shallow, parsed
 from treerules.model.ensemble import Model
 from treerules.model.formula import Atom, ColumnValue, applied, fold
 from treerules.model.inputs import lookup_tree
@@ -25,6 +26,7 @@ from treerules.scoring.rows import Row, prediction_table
 _ORDINARY = (1.0, 2.0, 3.0, 7.0, 1000.0, -4.0)
 _EXTREME = (None, 0.0, 1.0, -1.0, 1e200, -1e200, 1e-200, 1e308, -1e308, math.inf, -math.inf)
 _EXTREME_ROWS = 200  # for each formula
+_NEARLY_INFINITE = 1.79e308
 _SIZES = 10.0 ** np.array([-300, *range(-9, 16, 3), 300])
 _GRID = np.array([*-_SIZES[::-1], 0.0, *_SIZES])
 
@@ -53,9 +55,8 @@ def on_raw_columns(wanted: Iterator[Row], model: Model, columns: ProbeColumns) -
             used.update(columns_in(feature.formula))
         if not number:
             rows = [*_extreme_rows(rows, derived, columns), *rows]
-        yield from _with_finite_offset(
-            [{name: row[name] for name in columns.features} for row in rows], model
-        )
+        rows = [{name: row[name] for name in columns.features} for row in rows]
+        yield from itertools.compress(rows, _within_limits(rows, model))
 
 
 def _drawn(columns: ProbeColumns, name: str, values: Sequence[Any]) -> Any:
@@ -112,10 +113,28 @@ def _solved(
     return list(map(moved, rows, found, crosses.any(1).tolist()))
 
 
-def _with_finite_offset(rows: list[Row], model: Model) -> Iterator[Row]:
-    """Other rows have no score, or one that not every engine can add up."""
-    if (offset := lower(model).offset) is None:
-        return iter(rows)
-    [feature] = (each for each in model.features if each.name == offset.feature)
-    values = prepare([feature], prediction_table(rows, model.features)).columns[feature.name]
-    return itertools.compress(rows, (np.abs(values) < 1e30) & ((np.abs(values) > 1e-30) | (values == 0)))
+def _within_limits(rows: list[Row], model: Model) -> Array:
+    """Whether each row stays within what every engine can compute, as docs/deployed.md states it."""
+    table, program, kept = prediction_table(rows, model.features), lower(model), np.ones(len(rows), bool)
+
+    def atom(part: Atom) -> Any:
+        return (
+            np.array([row[part.name] for row in rows], np.float64) if isinstance(part, ColumnValue) else part
+        )
+
+    def checked(operation: str, operands: Sequence[Any], *, is_guarded: bool) -> Any:
+        result, a, b = applied(operation, operands), operands[0], operands[-1]
+        kept[np.isfinite(result) & (np.abs(result) > _NEARLY_INFINITE)] = False
+        if not is_guarded:
+            is_lost = np.isinf(result) | ((result == 0) & (operation in ("times", "ratio")))
+            kept[is_lost & np.isfinite(a) & np.isfinite(b) & (a != 0) & (b != 0)] = False
+        return result
+
+    for feature in program.inputs:
+        if feature.formula:
+            formula = parsed(feature.formula)
+            fold(formula, atom, functools.partial(checked, is_guarded=is_shallow(formula)))
+        if program.offset and feature.name == program.offset.feature:
+            sizes = np.abs(prepare([feature], table).columns[feature.name])
+            kept &= (sizes < 100) & ((sizes > 1e-30) | (sizes == 0))  # and so it is not missing
+    return kept

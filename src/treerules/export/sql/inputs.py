@@ -13,7 +13,8 @@ from attrs import frozen
 
 from treerules.errors import TreeRulesError
 from treerules.export.sql.dialect import Dialect
-from treerules.model.formula import Atom, Formula, fold
+from treerules.model.derived import ARITHMETIC, is_shallow
+from treerules.model.formula import Atom, Formula, LookUp, fold
 from treerules.model.schema import ZERO
 
 _LARGEST = sys.float_info.max
@@ -21,9 +22,7 @@ _LN_LARGEST, _LN_SMALLEST = (
     709.78,
     -745.13,
 )  # just inside the logarithms at which float64 overflows or gives 0
-_MOST_GUARDED = 40_000
-"""In characters. A guard names its operands many times, so a long formula gets none against overflow."""
-_LONGEST = 400_000
+_LONGEST = 400_000  # characters
 
 
 class Number(NamedTuple):
@@ -35,20 +34,27 @@ class Number(NamedTuple):
         return self.sql
 
 
-class _TooLong(Exception):
-    pass
-
-
 def input_sql(name: str, formula: Formula, dialect: Dialect, read: Callable[[Atom], str]) -> str:
     """`read` gives the SQL of a column or of a look-up."""
-    for guards, most in ((dialect.raises_on_overflow, _MOST_GUARDED), (False, _LONGEST)):
-        try:
-            return _Arithmetic(dialect, guards, most).of(formula, read)
-        except _TooLong:
-            continue
-    raise TreeRulesError(
-        f"The formula of {name!r} is too deep to write in {dialect.name}. Make it a column of a view."
-    )
+    arithmetic = _Arithmetic(dialect, dialect.raises_on_overflow and is_shallow(formula))
+
+    def atom(part: Atom) -> Number:
+        if isinstance(part, float):
+            return Number(arithmetic.constant(part), part)
+        is_cast = isinstance(part, LookUp) and dialect.as_double.count("{0}") == 1  # for the tests for NaN
+        return Number(dialect.as_double.format(read(part)) if is_cast else read(part))
+
+    def combine(operation: str, operands: Sequence[Number]) -> Number:
+        sql = getattr(arithmetic, operation)(*operands)
+        if len(sql) > _LONGEST:
+            raise TreeRulesError(
+                f"The formula of {name!r} is too deep to write in {dialect.name}. Make it a column of a view."
+            )
+        makes_infinity = operation == "ratio" or (arithmetic.guards_overflow and operation in ARITHMETIC)
+        may_be = makes_infinity or any(each.may_be_infinite for each in operands)
+        return Number(sql, None, may_be and dialect.infinity is None)
+
+    return fold(formula, atom, combine).sql
 
 
 @frozen
@@ -57,23 +63,6 @@ class _Arithmetic:
 
     dialect: Dialect
     guards_overflow: bool
-    most_characters: int
-
-    def of(self, formula: Formula, read: Callable[[Atom], str]) -> str:
-        def atom(part: Atom) -> Number:
-            return Number(self._constant(part), part) if isinstance(part, float) else Number(read(part))
-
-        def combine(operation: str, operands: Sequence[Number]) -> Number:
-            sql = getattr(self, operation)(*operands)
-            if len(sql) > self.most_characters:
-                raise _TooLong
-            makes_infinity = operation == "ratio" or (
-                self.guards_overflow and operation in ("plus", "minus", "times")
-            )
-            may_be = makes_infinity or any(each.may_be_infinite for each in operands)
-            return Number(sql, None, may_be and self.dialect.infinity is None)
-
-        return fold(formula, atom, combine).sql
 
     def nonzero(self, x: Number) -> str:
         return f"CASE WHEN ABS({x}) > {self.dialect.literal(ZERO)} THEN {x} END"
@@ -108,7 +97,7 @@ class _Arithmetic:
         ):
             half = f"{a} / 2 {sign} {b} / 2"  # of two large numbers, as half of a tiny one could underflow
             arms.append((f"ABS({a}) < 1 OR ABS({b}) < 1", f"{a} {sign} {b}"))
-            arms.append((f"ABS({half}) > {self._constant(_LARGEST / 2)}", f"SIGN({half}) * {top}"))
+            arms.append((f"ABS({half}) > {self.constant(_LARGEST / 2)}", f"SIGN({half}) * {top}"))
         return _case(arms, f"({a} {sign} {b})")
 
     def times(self, a: Number, b: Number) -> str:
@@ -121,9 +110,10 @@ class _Arithmetic:
 
     def ratio(self, a: Number, b: Number) -> str:
         top = self._infinity
-        arms = [(f"{b} = 0", self._infinite(f"SIGN({a})"))] if b.constant is None else []
+        by_zero = f"{a} * {top}" if self.dialect.infinity else self._infinite(f"SIGN({a})")
+        arms = [(f"{b} = 0", by_zero)] if b.constant is None else []
         if b.may_be_infinite:
-            arms.append((f"ABS({b}) = {top}", f"CASE WHEN ABS({a}) < {top} THEN {self._constant(0.0)} END"))
+            arms.append((f"ABS({b}) = {top}", f"CASE WHEN ABS({a}) < {top} THEN {self.constant(0.0)} END"))
         if a.may_be_infinite:
             arms.append((f"ABS({a}) = {top}", f"{a} * SIGN({b})"))
         if self.guards_overflow:
@@ -134,7 +124,7 @@ class _Arithmetic:
         size = self._nan_as_null(f"{self.dialect.ln}(ABS({a})) {sign} {self.dialect.ln}(ABS({b}))")
         return [
             (f"{size} > {_LN_LARGEST}", f"SIGN({a}) * SIGN({b}) * {self._infinity}"),
-            (f"{size} < {_LN_SMALLEST}", self._constant(0.0)),
+            (f"{size} < {_LN_SMALLEST}", self.constant(0.0)),
         ]
 
     def _chosen(self, a: Number, b: Number, wins: str, loses: str) -> str:
@@ -147,14 +137,14 @@ class _Arithmetic:
         return f"NULLIF({sql}, {nan.literal})" if nan and nan.is_largest else sql
 
     def _infinite(self, sign: str) -> str:
-        """Infinity with this sign, or missing if the sign is 0. The sign of NaN is 0 or NaN."""
+        """Infinity with this sign, or missing if the sign is 0."""
         return f"NULLIF({sign}, 0) * {self._infinity}"
 
     @property
     def _infinity(self) -> str:
-        return self.dialect.infinity or self._constant(_LARGEST)
+        return self.dialect.infinity or self.constant(_LARGEST)
 
-    def _constant(self, value: float) -> str:
+    def constant(self, value: float) -> str:
         if math.isinf(value):  # an open end of a range, which is never written
             return ""
         sql = self.dialect.sums.constant.format(self.dialect.literal(value))
