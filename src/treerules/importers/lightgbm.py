@@ -16,6 +16,7 @@ from treerules.importers.builder import NodeArrays
 from treerules.importers.comparisons import as_missing, untouched
 from treerules.importers.data import ASK_FOR_DATA, Data, columns_at
 from treerules.importers.inputs import Inputs, dense, encoded, narrowed, numbered
+from treerules.importers.offsets import GivenOffset, OffsetRule
 from treerules.importers.saved import live_or_saved, require
 from treerules.importers.source import (
     MOST_COLUMNS,
@@ -40,6 +41,11 @@ _LINKS = {
 # A split's decision_type: bit 0 for categories, bit 1 for a default of left, then what counts as missing.
 _NOTHING, _ZERO, _NAN = 0, 1, 2
 _LEVELS = "\npandas_categorical:"  # the last line, which only the Python package is sure to write
+_ALL_ROWS_ALIKE = {
+    **dict.fromkeys(["bagging_freq", "is_unbalance", "use_quantized_grad"], "0"),
+    "scale_pos_weight": "1",
+    "data_sample_strategy": "bagging",
+}
 _SAVED = Origin(learner="Booster", library="LightGBM")
 
 Fields = Mapping[str, str]
@@ -53,15 +59,20 @@ def from_lightgbm(
     feature_names: Sequence[str] | None = None,
     target_name: str = "target",
     objective: str | None = None,
+    derived: Mapping[str, str] | None = None,
+    offset: GivenOffset = None,
 ) -> Ensemble:
     """An ensemble with the raw scores, to the bit, of a fitted estimator, a booster or a saved model.
 
     The options supply what LightGBM does not keep. `data` is real rows in the types that the model gets: the
     import takes names from them, and is checked on them. `objective` stands in for a custom one: it names a
     built-in objective with the same link.
+
+    `derived` maps prepared columns to their formulas. `offset` names the column that was given as
+    `init_score`, or is 0 for the bare score.
     """
     source = live_or_saved(model, "LightGBM", load, read, objective=objective)
-    return import_source(source, data, classes, feature_names, target_name)
+    return import_source(source, data, classes, feature_names, target_name, derived, offset)
 
 
 def load(model: Any, objective: str | None = None) -> Source:
@@ -116,6 +127,7 @@ def read(
         classes=range(max(n_scores, 2) if is_classifier else 0),
         trees=trees,
         prepare=_preparation(header, records, trees, rest, what),
+        offset=OffsetRule(is_needed=bool(records) and _had_init_score(header, records[0], rest)),
         finish=Boosting(
             trees,
             [number % n_scores for number in range(len(trees))],
@@ -160,6 +172,24 @@ def _objective(header: Fields, given: str | None, what: str) -> tuple[str, str, 
         )
     slope = float(dict(option.partition(":")[::2] for option in options).get("sigmoid", 1))
     return name, "signed_square" if "sqrt" in options else _LINKS[name], slope
+
+
+def _had_init_score(header: Fields, first: Fields, rest: str) -> bool:
+    """Without one, LightGBM adds the target's average to the first tree, whose shrinkage then reads 1.
+
+    It does not if that average is a score of 0, but then the root's value is 0 too, unless rows are sampled.
+    """
+    options = dict(re.findall(r"^\[(\w+): (.*)\]$", rest, re.MULTILINE))
+    name = header.get("objective", "custom").split()[0]
+    if (options.get("boosting"), options.get("boost_from_average")) != ("gbdt", "1"):
+        return False
+    if name in ("regression", "binary", "cross_entropy"):  # a centred or balanced target is common
+        if any(options.get(key, usual) != usual for key, usual in _ALL_ROWS_ALIKE.items()):
+            return False
+    elif name not in ("poisson", "gamma", "tweedie", "multiclass"):
+        return False
+    root, leaves = _numbers(first, "internal_value", float)[:1], _numbers(first, "leaf_value", float)
+    return first.get("shrinkage", "1") != "1" and bool((abs(root) > 1e-6 * abs(leaves).max()).any())
 
 
 def _tree(record: Fields) -> NodeArrays:

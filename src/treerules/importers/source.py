@@ -11,7 +11,9 @@ from treerules.errors import Option, Part, TreeRulesError, listing
 from treerules.importers.builder import NodeArrays, Skeleton, shapes_of
 from treerules.importers.checking import check_against
 from treerules.importers.data import Data, table_of
+from treerules.importers.derived import Formulas, check_known, formulas_of, on_raw_columns, with_prepared
 from treerules.importers.inputs import CategoryCodes, Inputs, Lineage, features_of, numbered, raw_inputs
+from treerules.importers.offsets import GivenOffset, OffsetRule, check_offset, with_offset
 from treerules.model.ensemble import Ensemble, Model
 from treerules.model.origin import Origin
 from treerules.model.scalars import MISSING_MARKERS, as_label, as_tuple, check_distinct_and_alike, folded
@@ -51,6 +53,7 @@ class Source:
     # The library's own steps before its trees. The second argument is the user's `data`.
     prepare: Callable[[Inputs, Data | None], Inputs] = lambda inputs, data: inputs
     cuts_at_values: bool = False  # whether its thresholds are training values, and not midway between two
+    offset: OffsetRule | None = field(factory=OffsetRule)  # None if the library has no offsets
     # A live model's functions of a table, by the name of the output.
     answers: Mapping[str, Callable[[Any], Array]] = field(factory=dict)
 
@@ -67,15 +70,25 @@ def library_of(model: object) -> set[str]:
 
 
 def import_source(
-    source: Source, data: Any, classes: Any, feature_names: Sequence[str] | None, target_name: str
+    source: Source,
+    data: Any,
+    classes: Any,
+    feature_names: Sequence[str] | None,
+    target_name: str,
+    derived: Formulas | None = None,
+    offset: GivenOffset = None,
 ) -> Ensemble:
     """A boosted model, with no steps before it."""
+    check_offset(offset, source.offset, str(source.origin.learner))
+    formulas = formulas_of(derived)
+    data = with_prepared(data, formulas)
     names = column_names(source.names, source.n_columns, feature_names, data, target_name)
+    check_known(formulas, names, offset)
     rows = Data.of(data, names, source.names)
     inputs = source.prepare(raw_inputs(names, rows), rows)
     model = build(source, inputs, names, target_of(source, classes, target_name))
     check_against(model, source.answers, source.classes, inputs, source.names, rows)
-    return cast(Ensemble, model)
+    return cast(Ensemble, with_offset(on_raw_columns(model, formulas, rows), offset, source.offset, formulas))
 
 
 def build(

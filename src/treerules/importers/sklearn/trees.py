@@ -46,6 +46,7 @@ def source_of(model: Any, trees: Sequence[NodeArrays], finish: Any, raw_score: A
         trees=trees,
         prepare=lambda inputs, data: _with_categories(model, inputs),
         finish=finish,
+        offset=None,
         answers={name: answer for name, answer in answers.items() if answer},
     )
 

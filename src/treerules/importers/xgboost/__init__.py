@@ -6,7 +6,7 @@ import json
 import math
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
@@ -16,6 +16,7 @@ from attrs import evolve
 from treerules.errors import Option, TreeRulesError, check_choice
 from treerules.importers.boosting import BinaryRule, Boosting
 from treerules.importers.builder import NodeArrays
+from treerules.importers.offsets import GivenOffset, OffsetRule
 from treerules.importers.saved import live_or_saved, require
 from treerules.importers.source import (
     MOST_COLUMNS,
@@ -41,6 +42,7 @@ _LINKS = {
     **dict.fromkeys(["multi:softprob", "multi:softmax"], "softmax"),
 }
 
+_DART = "with DART, an estimator adds base_margin once for each tree. Import and use its get_booster()."
 _LEAST_SHARE = np.float32(1e-6)  # XGBoost keeps a logistic base score this far from 0 and 1
 
 
@@ -53,6 +55,8 @@ def from_xgboost(
     target_name: str = "target",
     missing: float | None = None,
     iterations: str | None = None,
+    derived: Mapping[str, str] | None = None,
+    offset: GivenOffset = None,
 ) -> Ensemble:
     """An ensemble with the raw scores, to the bit, of a fitted estimator, a booster or a saved model.
 
@@ -60,11 +64,14 @@ def from_xgboost(
     import takes names from them, and is checked on them. `missing` is the number that stands for a missing
     value. After early stopping, `iterations` is "best" or "all". An estimator uses the best and a booster
     all, but a booster's file does not say which is wanted.
+
+    `derived` maps prepared columns to their formulas. `offset` names the column that is given as
+    `base_margin`, or is 0 for the bare score. XGBoost keeps no trace of one, so you must say so.
     """
     if missing is not None and not isinstance(missing, Real):
         raise TreeRulesError(Option("missing", bare=True), f" must be a number, not {missing!r}.")
     source = live_or_saved(model, "XGBoost", load, read, missing=missing, iterations=iterations)
-    return import_source(source, data, classes, feature_names, target_name)
+    return import_source(source, data, classes, feature_names, target_name, derived, offset)
 
 
 def load(model: Any, missing: float | None = None, iterations: str | None = None) -> Source:
@@ -204,6 +211,9 @@ def _source(document: Json, what: str, role: str | None, missing: Any, iteration
         classes=range(max(n_scores, 2) if is_classifier else 0),
         trees=trees,
         cuts_at_values=True,
+        offset=OffsetRule(
+            replaces_start=True, obstacle=_DART if role and booster["name"] == "dart" else None
+        ),
         prepare=preparation(document, forest, trees, missing, what),
         finish=Boosting(
             trees,
