@@ -145,7 +145,7 @@ def output_of(command, folder):
     return done.stdout
 
 
-def assert_clean(language, models, folder):
+def assert_clean(language, models, folder, **options):
     """The language's usual checks say nothing about any of the models, as ladders or as tables."""
     paths = []
     for number, model in enumerate(models):
@@ -154,7 +154,9 @@ def assert_clean(language, models, folder):
             paths.append(f"{name}/{name}{LANGUAGES[language].endings[-1 if language == 'javascript' else 0]}")
             (folder / name).mkdir()
             with layout:
-                (folder / paths[-1]).write_text(to_code(model, language, name=name), encoding="utf-8")
+                (folder / paths[-1]).write_text(
+                    to_code(model, language, name=name, **options), encoding="utf-8"
+                )
     (folder / "go.mod").write_text("module linted\n\ngo 1.17\n")
     ruff, strict = [sys.executable, "-m", "ruff"], ["-Wall", "-Wextra", "-pedantic", "-c", *paths]
     commands = {

@@ -54,7 +54,7 @@ def verify(
     of_reasons: dict[str, Any] = {"label": label, "top": top, "groups": groups}
     stated = {name: value for name, value in of_reasons.items() if value is not None}
     question = Question(tree, output, **stated)
-    _check_question(question, stated, is_given=sql is not None or file is not None)
+    _check_question(question, stated, is_file=file is not None, is_sql=sql is not None)
     if not isinstance(data, SqlTable | None):
         data = prediction_table(data, tree.features)
     for_sql = {"connection": connection, "dialect": dialect, "sql": sql, "alias": alias, "columns": columns}
@@ -70,19 +70,21 @@ def verify(
             " checks code. Check them one at a time.",
         )
     else:
-        runs = run_code(question, data, language, file, whole=output == "prediction")
+        runs = run_code(question, data, language, file, whole=output == "prediction", stated=stated)
     with contextlib.closing(runs):
         return compared(question, runs)
 
 
-def _check_question(question: Question, stated: Mapping[str, Any], *, is_given: bool) -> None:
+def _check_question(question: Question, stated: Mapping[str, Any], *, is_file: bool, is_sql: bool) -> None:
     """Given code may hold reasons beside the output that is asked for."""
     ranking_of(question.model, None, question.top, question.groups)
-    if question.is_explanation:
+    if question.is_explanation or (is_file and question.output == "prediction"):
         explained_labels(question.model, question.label)
     else:
         choose_output(question.model, question.output, question.label)
-    for name in stated.keys() - {"label"} if question.output != REASONS.name and not is_given else ():
+    for name in (
+        stated.keys() - {"label"} if question.output != REASONS.name and not (is_file or is_sql) else ()
+    ):
         raise TreeRulesError(
             Option(name, bare=True), " is for ", Option("output", "reasons"), ". Add that, or leave it out."
         )
@@ -92,7 +94,7 @@ def _with_sql(
     question: "Question", data: Any, options: dict[str, Any], *, has_python: bool
 ) -> Generator["Run | Problem", None, None]:
 
-    if has_python and not question.is_explanation:
+    if has_python:
         yield from run_code(question, data, "python", None, whole=False)
     yield from run_sql(question, data=data, **options)
 

@@ -11,7 +11,7 @@ import numpy as np
 from attrs import field, frozen
 
 from treerules.analysis.explanation.paths import paths_of
-from treerules.analysis.explanation.ranking import Ranking, ReasonGroups, ranking_of
+from treerules.analysis.explanation.ranking import DEFAULT_TOP, Ranking, ReasonGroups, ranking_of
 from treerules.errors import TreeRulesError
 from treerules.model.ensemble import Model
 from treerules.model.fingerprint import fingerprint
@@ -42,7 +42,7 @@ class Question:
     model: Model
     output: str
     label: Label | None = None
-    top: int = 4
+    top: int = DEFAULT_TOP
     groups: ReasonGroups | None = field(default=None, hash=False)
     part: int | None = None
 

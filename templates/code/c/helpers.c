@@ -94,6 +94,70 @@ static int32_t model_leaf(const struct model_node *nodes, const uint16_t *sets, 
     return ~at;
 }
 
+// All that a leaf's path asks of one slot. A share z of the training rows pass it, and o is 1 if this row does.
+struct model_leg {
+    int32_t slot;
+    double o, z;
+};
+
+// Adds each slot's Shapley value to its part, as in TreeSHAP. With f(t) = z (1 - t) + o t, a leg gets
+// value * (o - z) * the integral from 0 to 1 of the product of the other legs' f(t).
+static void model_shapley(const struct model_node *nodes, const uint16_t *sets, const double *x,
+        const double *paths, const double *end, const double *legs, const double *points,
+        struct model_leg *path, double *parts) {
+    while (paths < end) {
+        const int count = (int)paths[1];
+        const double *point = points + 2 * (int32_t)paths[2];
+        for (int j = 0; j < count; j++) {
+            const double *leg = legs + 3 * (int32_t)paths[3 + j];
+            path[j].o = model_leaf(nodes, sets, x, (int32_t)leg[0]);
+            path[j].slot = (int32_t)leg[1];
+            path[j].z = leg[2];
+        }
+        for (int k = 0; k < count; k += 2) {
+            const double t = point[k];
+            double product = paths[0] * point[k + 1];
+            for (int j = 0; j < count; j++) {
+                product *= path[j].z * (1 - t) + path[j].o * t;
+            }
+            for (int j = 0; j < count && product != 0; j++) {
+                parts[path[j].slot] += product * (path[j].o - path[j].z) / (path[j].z * (1 - t) + path[j].o * t);
+            }
+        }
+        paths += 3 + count;
+    }
+}
+
+// Adds amounts into totals. A link is an amount's position, a total's position and a factor.
+static void model_spread(const double *amounts, const double *links, size_t size, double *totals, size_t count) {
+    memset(totals, 0, count * sizeof *totals);
+    for (size_t at = 0; at < size && links[at + 2] > 0; at += 3) {
+        totals[(int32_t)links[at + 1]] += amounts[(int32_t)links[at]] * links[at + 2];
+    }
+}
+
+// Writes the texts of the largest pushes above 0. They count in whole grains, so that rounding breaks no tie.
+static int model_largest(double *pushes, const char *const *texts, int count, double grain, const char **out, int top) {
+    int n_found = 0;
+    for (int place = 0; place < top; place++) {
+        int best = -1;
+        double most = 0;
+        for (int at = 0; at < count; at++) {
+            const double grains = floor(pushes[at] / grain + 0.5);
+            if (grains > most) {
+                best = at;
+                most = grains;
+            }
+        }
+        out[place] = NULL;
+        if (best >= 0) {
+            out[n_found++] = texts[best];
+            pushes[best] = 0;
+        }
+    }
+    return n_found;
+}
+
 static int model_compare_texts(const void *value, const void *level) {
     return strcmp((const char *)value, *(const char *const *)level);
 }

@@ -184,6 +184,64 @@ func leaf(nodes []tableNode, sets []uint16, x []float64, root int) int {
 	return int(^at)
 }
 
+// shapley returns each slot's Shapley value, as in TreeSHAP. A leg is all that a leaf's path asks of one slot.
+// A share z of the training rows pass it, and o is 1 if this row does. With f(t) = z (1 - t) + o t, the leg
+// gets value * (o - z) * the integral from 0 to 1 of the product of the other legs' f(t).
+func shapley(nodes []tableNode, sets []uint16, x, paths, legs, points []float64) []float64 {
+	type testedLeg struct {
+		slot int
+		o, z float64
+	}
+	parts, path := make([]float64, len(x)), make([]testedLeg, 0, len(x))
+	for ; len(paths) > 0; paths = paths[3+len(path):] {
+		path = path[:0]
+		for _, position := range paths[3 : 3+int(paths[1])] {
+			leg := legs[3*int(position):]
+			path = append(path, testedLeg{int(leg[1]), float64(leaf(nodes, sets, x, int(leg[0]))), leg[2]})
+		}
+		for first, k := 2*int(paths[2]), 0; k < len(path); k += 2 {
+			t, product := points[first+k], paths[0]*points[first+k+1]
+			for _, leg := range path {
+				product *= leg.z*(1-t) + leg.o*t
+			}
+			if product == 0 {
+				continue
+			}
+			for _, leg := range path {
+				parts[leg.slot] += product * (leg.o - leg.z) / (leg.z*(1-t) + leg.o*t)
+			}
+		}
+	}
+	return parts
+}
+
+// spread adds amounts into totals. A link is an amount's position, a total's position and a factor.
+func spread(amounts, links []float64, count int) []float64 {
+	totals := make([]float64, count)
+	for ; len(links) > 0 && links[2] > 0; links = links[3:] {
+		totals[int(links[1])] += amounts[int(links[0])] * links[2]
+	}
+	return totals
+}
+
+// largest returns the texts of the largest pushes above 0. They count in whole grains, so that rounding
+// breaks no tie.
+func largest(pushes []float64, grain float64, top int, texts []string) (found []string) {
+	for len(found) < top {
+		best, most := -1, 0.0
+		for at, push := range pushes {
+			if grains := math.Floor(push/grain + 0.5); grains > most {
+				best, most = at, grains
+			}
+		}
+		if best < 0 {
+			break
+		}
+		found, pushes[best] = append(found, texts[best]), 0
+	}
+	return found
+}
+
 // textCode returns a category's position. All unseen ones come after the last.
 func textCode(value *string, codes map[string]int) float64 {
 	if value == nil {

@@ -84,6 +84,57 @@ final class Helpers {
         return ~at;
     }
 
+    /**
+     * Each slot's Shapley value, as in TreeSHAP. A leg is all that a leaf's path asks of one slot. A share z of
+     * the training rows pass it, and o is 1 if this row does. With f(t) = z (1 - t) + o t, the leg gets
+     * value * (o - z) * the integral from 0 to 1 of the product of the other legs' f(t).
+     */
+    private static double[] shapley(double[] nodes, int[] ways, double[] sets, double[] x,
+            double[] paths, int first, int end, double[] legs, double[] points) {
+        double[] parts = new double[x.length], o = new double[x.length], z = new double[x.length];
+        int[] slots = new int[x.length];
+        for (int at = first; at < end; at += 3 + (int) paths[at + 1]) {
+            int count = (int) paths[at + 1];
+            for (int j = 0; j < count; j++) {
+                int leg = 3 * (int) paths[at + 3 + j];
+                o[j] = leaf(nodes, ways, sets, x, (int) legs[leg]);
+                slots[j] = (int) legs[leg + 1];
+                z[j] = legs[leg + 2];
+            }
+            for (int point = 2 * (int) paths[at + 2], last = point + count; point < last; point += 2) {
+                double t = points[point], product = paths[at] * points[point + 1];
+                for (int j = 0; j < count; j++) {
+                    product *= z[j] * (1 - t) + o[j] * t;
+                }
+                for (int j = 0; j < count && product != 0; j++) {
+                    parts[slots[j]] += product * (o[j] - z[j]) / (z[j] * (1 - t) + o[j] * t);
+                }
+            }
+        }
+        return parts;
+    }
+
+    /** Adds amounts into totals. A link is an amount's position, a total's position and a factor. */
+    private static double[] spread(double[] amounts, double[] links, int count) {
+        double[] totals = new double[count];
+        for (int at = 0; at < links.length && links[at + 2] > 0; at += 3) {
+            totals[(int) links[at + 1]] += amounts[(int) links[at]] * links[at + 2];
+        }
+        return totals;
+    }
+
+    /** The texts of the largest pushes above 0. They count in whole grains, so that rounding breaks no tie. */
+    private static List<String> largest(double[] pushes, double grain, int top, String[] texts) {
+        double[] grains = Arrays.stream(pushes).map(push -> Math.floor(push / grain + 0.5)).toArray();
+        List<String> found = new ArrayList<>();
+        while (found.size() < Math.min(top, grains.length) && grains[firstLargest(grains)] > 0) {
+            int best = firstLargest(grains);
+            found.add(texts[best]);
+            grains[best] = 0;
+        }
+        return found;
+    }
+
     /** Tables are text, as Java limits the size of a method and the constants of a class. */
     private static double[] numbers(String... parts) {
         return Arrays.stream(String.join("", parts).split(" ")).mapToDouble(Double::parseDouble).toArray();

@@ -81,6 +81,64 @@ function leaf(nodes, ways, sets, x, at) {
   return ~at;
 }
 
+/**
+ * Each slot's Shapley value, as in TreeSHAP. A leg is all that a leaf's path asks of one slot. A share z of
+ * the training rows pass it, and o is 1 if this row does. With f(t) = z (1 - t) + o t, the leg gets
+ * value * (o - z) * the integral from 0 to 1 of the product of the other legs' f(t).
+ * @param {Float64Array} nodes
+ * @param {Int32Array} ways
+ * @param {Uint16Array} sets
+ * @param {Float64Array} x
+ * @param {Float64Array} paths
+ * @param {Float64Array} legs
+ * @param {Float64Array} points
+ */
+function shapley(nodes, ways, sets, x, paths, legs, points) {
+  const [parts, slots, o, z] = [0, 0, 0, 0].map(() => new Float64Array(x.length));
+  for (let at = 0; at < paths.length; at += 3 + paths[at + 1]) {
+    const count = paths[at + 1];
+    for (let j = 0; j < count; j++) {
+      const leg = 3 * paths[at + 3 + j];
+      o[j] = leaf(nodes, ways, sets, x, legs[leg]);
+      slots[j] = legs[leg + 1];
+      z[j] = legs[leg + 2];
+    }
+    for (let point = 2 * paths[at + 2], end = point + count; point < end; point += 2) {
+      const t = points[point];
+      let product = paths[at] * points[point + 1];
+      for (let j = 0; j < count; j++) {
+        product *= z[j] * (1 - t) + o[j] * t;
+      }
+      for (let j = 0; j < count && product !== 0; j++) {
+        parts[slots[j]] += (product * (o[j] - z[j])) / (z[j] * (1 - t) + o[j] * t);
+      }
+    }
+  }
+  return parts;
+}
+
+/**
+ * Adds amounts into totals. A link is an amount's position, a total's position and a factor.
+ * @type {(amounts: ArrayLike<number>, links: Float64Array, count: number) => number[]}
+ */
+function spread(amounts, links, count) {
+  const totals = Array(count).fill(0);
+  for (let at = 0; at < links.length && links[at + 2] > 0; at += 3) {
+    totals[links[at + 1]] += amounts[links[at]] * links[at + 2];
+  }
+  return totals;
+}
+
+/**
+ * The positions of the largest pushes above 0. They count in whole grains, so that rounding breaks no tie.
+ * @type {(pushes: number[], grain: number, top: number) => number[]}
+ */
+function largest(pushes, grain, top) {
+  const grains = pushes.map((push) => Math.floor(push / grain + 0.5));
+  const positive = [...grains.keys()].filter((at) => grains[at] > 0);
+  return positive.sort((a, b) => grains[b] - grains[a] || a - b).slice(0, top);
+}
+
 /** @param {unknown[]} levels */
 function codesOf(levels) {
   return new Map(levels.map((level, position) => [level, position]));

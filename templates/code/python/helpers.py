@@ -1,6 +1,6 @@
 from collections.abc import Mapping
 from datetime import date, datetime, timedelta
-from math import exp, inf, isnan, log, nan
+from math import exp, floor, inf, isnan, log, nan
 from typing import Any
 
 # ----------------------------------------------------------------------
@@ -79,6 +79,43 @@ def _leaf(nodes: list[Any], sets: list[int], x: list[float], at: int) -> int:
             word, bit = divmod(int(value), 16)
             at = yes if sets[members + word] >> bit & 1 else no
     return ~at
+
+
+def _shapley(
+    nodes: list[Any], sets: list[int], x: list[float], paths: list[Any], legs: list[Any], points: list[float]
+) -> list[float]:
+    """Each slot's Shapley value, as in TreeSHAP. A leg is all that a leaf's path asks of one slot.
+    A share z of the training rows pass it, and o is 1 if this row does. With f(t) = z (1 - t) + o t,
+    the leg gets value * (o - z) * the integral from 0 to 1 of the product of the other legs' f(t).
+    """
+    tested = list(zip(legs[1::3], (_leaf(nodes, sets, x, root) for root in legs[::3]), legs[2::3]))
+    parts, at = [0.0] * len(x), 0
+    while at < len(paths):
+        value, count, first = paths[at : at + 3]
+        path = [tested[leg] for leg in paths[at + 3 : at + 3 + count]]
+        for point in range(2 * first, 2 * first + count, 2):
+            t, product = points[point], value * points[point + 1]
+            for _, o, z in path:
+                product *= z * (1 - t) + o * t
+            for slot, o, z in path if product else ():
+                parts[slot] += product * (o - z) / (z * (1 - t) + o * t)
+        at += 3 + count
+    return parts
+
+
+def _spread(amounts: list[float], links: list[Any], count: int) -> list[float]:
+    """Adds amounts into totals. A link is an amount's position, a total's position and a factor."""
+    totals = [0.0] * count
+    for amount, total, factor in zip(links[::3], links[1::3], links[2::3]):
+        if factor:
+            totals[total] += amounts[amount] * factor
+    return totals
+
+
+def _largest(pushes: list[float], grain: float, top: int) -> list[int]:
+    """The positions of the largest pushes above 0. They count in whole grains, so rounding breaks no tie."""
+    grains = [floor(min(max(push / grain + 0.5, 0), 1e308)) for push in pushes]
+    return sorted((at for at, each in enumerate(grains) if each), key=lambda at: -grains[at])[:top]
 
 
 def _codes(levels: list[Any]) -> dict[Any, int]:

@@ -14,6 +14,8 @@ from treerules.model.ensemble import Model
 from treerules.model.scalars import Label
 from treerules.model.tree import tested_features
 
+DEFAULT_TOP = 4
+
 ReasonGroups = Mapping[str, str | Iterable[str]]
 """From a reason's text to the features whose contributions it sums."""
 
@@ -106,7 +108,7 @@ def reasons(
     data: Any,
     *,
     label: Label | None = None,
-    top: int = 4,
+    top: int = DEFAULT_TOP,
     groups: ReasonGroups | None = None,
     progress: bool | None = None,
 ) -> dict[str, list[str | None]]:

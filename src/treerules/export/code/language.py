@@ -56,6 +56,7 @@ class Language:
     has_unicode_names: bool = True
     default_name: str = "model"
     name_pattern: str | None = None  # None if a file's name is all the name that it has
+    has_packages: bool = False  # apart from that name
     tree: str = "tree{0}"  # the function of one tree in an ensemble
     in_tree: str = "{0}"  # a variable, as that function knows it
 

@@ -2,7 +2,7 @@
 
 A language's record spells each expression, and its templates lay the statements out: `tree.jinja` or
 `ensemble.jinja` the model, `tables.jinja` the trees if they are too large for ladders of ifs, and
-`file.jinja` the whole.
+`file.jinja` the whole. `reasons.jinja` adds contributions and reasons.
 """
 
 import functools
@@ -14,11 +14,13 @@ from typing import Any, NamedTuple
 from attrs import frozen
 from toolz import unique
 
+from treerules.analysis.explanation.ranking import DEFAULT_TOP, Ranking, ReasonGroups, ranking_of
 from treerules.errors import Option, TreeRulesError
 from treerules.export.code.helpers import helpers_of, needed_by
 from treerules.export.code.language import Language, Size
 from treerules.export.code.languages import language_named
 from treerules.export.code.languages.go import is_json_tag
+from treerules.export.code.reasons import legs_of, options_line, reason_values
 from treerules.export.code.tables import slots_of, tables_of
 from treerules.export.code.text import identifiers
 from treerules.export.header import header, leaf_notes
@@ -29,6 +31,7 @@ from treerules.model.inputs import input_of, lookup_tree
 from treerules.model.nodes import Groups
 from treerules.model.outputs import POINTS, PREDICTION, PROBABILITY, RULE_ID, Output, outputs_of
 from treerules.model.program import Program, lower
+from treerules.model.scalars import Label
 from treerules.model.schema import Feature
 from treerules.model.tree import Tree, check_model, split_tests, tested_features
 from treerules.regions.ladder import ladder
@@ -37,15 +40,40 @@ _LONGEST_LABEL_IN_NOTE = 40
 _MOST_PARAMETERS = 100  # Java and C allow 127 numbers
 
 
-def to_code(model: Model, language: str, *, name: str | None = None) -> str:
+def to_code(
+    model: Model,
+    language: str,
+    *,
+    name: str | None = None,
+    package: str | None = None,
+    reasons: bool = False,
+    label: Label | None = None,
+    top: int | None = None,
+    groups: ReasonGroups | None = None,
+) -> str:
     """Takes a tree or an ensemble, and returns the source of a predictor that needs no library.
 
     `language` is "python", "javascript", "java", "c" or "go". `name` is Java's class, Go's package, or the
-    prefix of C's names. A Python or JavaScript module is named by its file.
+    prefix of C's names. A Python or JavaScript module is named by its file. `package` is Java's.
+
+    With `reasons`, the code also has the functions `contributions` and `reasons`. `label`, `top` and `groups`
+    are then those of `treerules.reasons`.
     """
     check_model(model)
     spoken = language_named(language)
-    return Module(model, spoken, _checked(name, spoken)).text()
+    if not isinstance(reasons, bool):
+        raise TreeRulesError(
+            Option("reasons", bare=True), " must be True or False. Give their number as ", Option("top"), "."
+        )
+    for option, value in {"label": label, "top": top, "groups": groups}.items():
+        if value is not None and not reasons:
+            raise TreeRulesError(
+                Option(option, bare=True), " is for ", Option("reasons", True), ". Add that, or leave it out."
+            )
+    ranking = ranking_of(model, label, DEFAULT_TOP if top is None else top, groups) if reasons else None
+    return Module(
+        model, spoken, _checked(name, spoken), ranking=ranking, package=_checked_package(package, spoken)
+    ).text()
 
 
 def to_python(tree: Model) -> str:
@@ -69,6 +97,27 @@ def _checked(name: str | None, language: Language) -> str:
             f"such as {language.default_name!r}.",
         )
     return name
+
+
+def _checked_package(package: str | None, language: Language) -> str | None:
+    if package is None:
+        return None
+    if not language.has_packages:
+        raise TreeRulesError(
+            Option("package", bare=True),
+            f" is for Java. Leave it out; {language.name} code takes at most a ",
+            Option("name", bare=True),
+            ".",
+        )
+    words = package.split(".") if isinstance(package, str) else [""]
+    is_keyword = any(word in language.reserved for word in words)
+    if is_keyword or words[0] == "java" or not all(re.fullmatch(r"(?a)[A-Za-z]\w*", word) for word in words):
+        raise TreeRulesError(
+            Option("package", package),
+            " cannot name a package. Join plain words that Java does not use itself, as in "
+            "'com.example.risk'.",
+        )
+    return package
 
 
 class Variable(NamedTuple):
@@ -116,6 +165,8 @@ class Module:
     language: Language
     name: str
     tells_leaves: bool = False  # whether an ensemble in JavaScript also has `ruleIds`, for the review page
+    ranking: Ranking | None = None  # adds `contributions` and `reasons`
+    package: str | None = None
 
     def text(self) -> str:
         language, program = self.language, self.program
@@ -129,7 +180,9 @@ class Module:
             "classes": list(map(label, program.classes)),
             "label_type": label_type,
             "columns": [(each, self._fields[each.name]) for each in program.columns],
+            "package": self.package,
             "has_tables": has_tables,
+            "has_reasons": self.ranking is not None,
             "is_ensemble": bool(program.terms),
             **(self._ensemble() if program.terms else self._tree()),
             **(self._tables() if has_tables else self._ladders()),
@@ -137,8 +190,11 @@ class Module:
         folder = f"code/{language.name}"
         body = render(f"{folder}/{'ensemble' if program.terms else 'tree'}.jinja", **values)
         tables = render(f"{folder}/tables.jinja", **values) if has_tables else ""
+        tables += render(f"{folder}/reasons.jinja", **values) if self.ranking else ""
         helpers, used = needed_by(body + tables, self._helpers, language)
-        lines = map(language.comment, header(self.model))
+        lines = map(
+            language.comment, header(self.model) + ([options_line(self.ranking)] if self.ranking else [])
+        )
         parts = {"header": lines, "body": body, "tables": tables, "helpers": helpers, "used": used}
         return render(f"{folder}/file.jinja", **values | parts, is_json_tag=is_json_tag)
 
@@ -257,7 +313,7 @@ class Module:
         program = self.program
         width = len(program.terms[0].scores) if program.terms else 1
         parameters = [len(tested_features(term.tree)) for term in program.terms]
-        if self.tells_leaves or max(parameters, default=0) > _MOST_PARAMETERS:
+        if self.tells_leaves or self.ranking or max(parameters, default=0) > _MOST_PARAMETERS:
             return True
         if (width > 1 and program.precision == "float32") or any(each.lookup for each in program.inputs):
             return True
@@ -333,7 +389,9 @@ class Module:
         looked_up = {each.name for one in program.inputs if one.lookup for each in lookup_tree(one).features}
         features = unique([*(each for each in program.columns if each.name in looked_up), *program.inputs])
         slots, number = slots_of(features), language.in_table or self._number
-        tables = tables_of(program.trees, slots)
+        legs = legs_of(self.model, self.ranking) if self.ranking else []
+        tables = tables_of(program.trees, slots, (leg.condition for leg in legs))
+        roots = {leg: tables.conditions[leg.condition] for leg in legs}
         encoded = [
             language.encodings[each.kind].format(
                 x=tables.lookups[each.position]
@@ -363,6 +421,7 @@ class Module:
                 ", ".join(map(number, leaf)) for term in program.terms for leaf in term.values.tolist()
             ],
             "first_leaves": accumulate((tree.n_leaves for tree in program.trees[:-1]), initial=0),
+            **(reason_values(self.model, self.ranking, language, slots, roots) if self.ranking else {}),
         }
 
 

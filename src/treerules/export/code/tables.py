@@ -22,8 +22,10 @@ from treerules.export.code.text import c_bytes, day_number, microseconds
 from treerules.model.impurity import leaf_values
 from treerules.model.inputs import lookup_tree
 from treerules.model.nodes import Groups, Split, Test, missing_branch
+from treerules.model.scalars import Cut
 from treerules.model.schema import Feature
 from treerules.model.tree import Tree, outline
+from treerules.regions.conditions import Condition, Levels
 
 _WORD = 16  # bits; so no language meets a sign
 _DAY = 86_400_000_000
@@ -83,9 +85,10 @@ class Tables:
     nodes: list[TableNode]
     sets: list[tuple[int, ...]]  # to be laid end to end
     lookups: dict[int, int]  # the root for each slot that is looked up
+    conditions: dict[Condition, int]  # for each, a root that leads to leaf 1 if it holds and else to 0
 
 
-def tables_of(trees: Sequence[Tree], slots: Sequence[Slot]) -> Tables:
+def tables_of(trees: Sequence[Tree], slots: Sequence[Slot], conditions: Iterable[Condition] = ()) -> Tables:
     inputs = {slot.feature.name: slot for slot in slots if slot.kind != "time"}
     nodes: list[TableNode] = []
     starts: dict[tuple[int, ...], int] = {}
@@ -110,12 +113,14 @@ def tables_of(trees: Sequence[Tree], slots: Sequence[Slot]) -> Tables:
                     words = _bits((source.codes[each] for each in group if each is not None), source)
                     rest = add(source.position, start_of(words), 0.0, child, rest, missing)
             return rest
-        yes, no = children
-        if not isinstance(test.at, dt.date):
-            return add(source.position, -1, test.at, yes, no, missing)
-        day = float(day_number(test.at))
+        return at_most(source, test.at, children[0], children[1], missing)
+
+    def at_most(source: Slot, at: Cut, yes: int, no: int, missing: int) -> int:
+        if not isinstance(at, dt.date):
+            return add(source.position, -1, at, yes, no, missing)
+        day = float(day_number(at))
         if source.feature.kind == "timestamp":
-            same_day = add(source.position + 1, -1, float(microseconds(test.at) % _DAY), yes, no, missing)
+            same_day = add(source.position + 1, -1, float(microseconds(at) % _DAY), yes, no, missing)
             yes = add(source.position, -1, day - 1, yes, same_day, missing)
         return add(source.position, -1, day, yes, no, missing)
 
@@ -127,12 +132,28 @@ def tables_of(trees: Sequence[Tree], slots: Sequence[Slot]) -> Tables:
                 way[position] = lowered(node.test, [way[child] for child in shape.children[position]])
         return way[0]
 
+    def test_of(condition: Condition) -> int:
+        source, missing, fails, holds = inputs[condition.feature], ~int(condition.missing), ~0, ~1
+        if condition.has_none or condition.has_all:
+            way = holds if condition.has_all else fails
+            return at_most(source, math.inf, way, way, missing)
+        if isinstance(condition, Levels):
+            words = _bits((source.codes[each] for each in condition.values), source)
+            listed, unlisted = (fails, holds) if condition.others else (holds, fails)
+            return add(source.position, start_of(words), 0.0, listed, unlisted, missing)
+        [(low, high)] = condition.spans
+        way = holds if high is None else at_most(source, high, holds, fails, missing)
+        return way if low is None else at_most(source, low, fails, way, missing)
+
     counter = itertools.count()
     roots = [root_of(tree, counter) for tree in trees]
     looked_up = {slot.position: lookup_tree(slot.feature) for slot in slots if slot.kind == "lookup"}
     lookups = {at: root_of(tree, map(int, leaf_values(tree))) for at, tree in looked_up.items()}
+    tests = {each: test_of(each) for each in dict.fromkeys(conditions)}
     # C has no empty array.
-    return Tables(roots, nodes or [TableNode(0, -1, math.inf, 0, 0, 0)], list(starts) or [(0,)], lookups)
+    return Tables(
+        roots, nodes or [TableNode(0, -1, math.inf, 0, 0, 0)], list(starts) or [(0,)], lookups, tests
+    )
 
 
 def _bits(codes: Iterable[int], source: Slot) -> tuple[int, ...]:

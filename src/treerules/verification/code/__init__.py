@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +12,12 @@ from treerules.data.tables import Table
 from treerules.errors import Option, TreeRulesError
 from treerules.export.code.language import Language
 from treerules.export.code.languages import language_named, language_of
+from treerules.export.code.reasons import options_in
 from treerules.export.code.source import to_code
 from treerules.model.ensemble import Ensemble, Model
 from treerules.model.files import as_path
 from treerules.model.inputs import without_computed
-from treerules.model.outputs import OUTPUTS, PREDICTION, outputs_of
+from treerules.model.outputs import ALL_OUTPUTS, EXPLANATIONS, PREDICTION, outputs_of
 from treerules.model.schema import Feature
 from treerules.model.tree import Tree
 from treerules.probes import plain_values
@@ -37,22 +38,65 @@ def run_code(
     file: str | os.PathLike[str] | None,
     *,
     whole: bool,
+    stated: Mapping[str, Any] | None = None,
 ) -> Generator[Run | Problem, None, None]:
-    """Runs a fresh export, or the file. If `whole`, it asks for every output that the code has."""
+    """Runs a fresh export, or the file. If `whole`, it asks for every output that the code has.
+
+    A file's reasons are checked with the options in its header, but for those that the user `stated`.
+    """
     given = None if file is None else _text_of(file)
     spoken = (
         language_of(Path(file)) if language is None and file is not None else language_named(str(language))
     )
     model = question.model
-    questions = [Question(model, each.name) for each in outputs_of(model)] if whole else [_offered(question)]
-    yield from of_given_code(model, given or "", _checked(questions, table, spoken, given))
+
+    def runs() -> Iterator[Run | Problem]:
+        if not question.is_explanation:
+            every = [Question(model, each.name) for each in outputs_of(model)]
+            yield from _checked(every if whole else [_offered(question)], table, spoken, given)
+        if given is None:
+            asked = [question] if question.is_explanation else []
+        else:
+            asked = _explanations(question, given, stated or {}, whole=whole)
+        if asked:  # on fewer probes, as each costs far more
+            yield from _checked(asked, table, spoken, given)
+
+    yield from of_given_code(model, given or "", runs())
+
+
+def _explanations(question: Question, code: str, stated: Mapping[str, Any], *, whole: bool) -> list[Question]:
+    """Those to ask of the given code."""
+    options = options_in(code, question.model)
+    if options is None and (question.is_explanation or (whole and stated)):
+        raise TreeRulesError(
+            "The code has no reasons to check. Export it with ", Option("reasons", True), "."
+        )
+    names = [name for name in EXPLANATIONS if whole or name == question.output]
+    return (
+        []
+        if options is None
+        else [Question(question.model, name, **options | dict(stated)) for name in names]
+    )
+
+
+def _exported(question: Question, language: Language) -> str:
+    if not question.is_explanation:
+        return to_code(question.model, language.name)
+    return to_code(
+        question.model,
+        language.name,
+        reasons=True,
+        label=question.label,
+        top=question.top,
+        groups=question.groups,
+    )
 
 
 def _checked(
     questions: Sequence[Question], table: Table | None, language: Language, given: str | None
 ) -> Iterator[Run | Problem]:
-    model, outputs = questions[0].model, [OUTPUTS[each.output] for each in questions]
-    code = to_code(model, language.name) if given is None else given
+    model, outputs = questions[0].model, [ALL_OUTPUTS[each.output] for each in questions]
+    code = _exported(questions[0], language) if given is None else given
     features = _features(questions[0], language, given, table)
     if given is not None and PREDICTION in outputs and not _has_cutoff(given, model):
         yield Problem("The code does not compare the raw score with the model's cutoff. Export it again.")
@@ -124,6 +168,11 @@ def _runs(
 
 def _picked(question: Question, answer: Any) -> Any:
     classes = question.model.classes
-    if question.label is None or not isinstance(answer, Sequence) or len(answer) != len(classes):
+    if (
+        question.label is None
+        or question.is_explanation
+        or not isinstance(answer, Sequence)
+        or len(answer) != len(classes)
+    ):
         return answer
     return answer[classes.index(question.label)]

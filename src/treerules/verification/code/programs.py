@@ -22,7 +22,7 @@ from treerules.export.code.source import fields_of
 from treerules.export.code.text import camel_case
 from treerules.export.rendering import render
 from treerules.model.ensemble import Model
-from treerules.model.outputs import Output
+from treerules.model.outputs import EXPLANATIONS, Output
 from treerules.model.schema import Feature
 from treerules.scoring.rows import Row
 from treerules.verification.code.toolchains import TOOLCHAINS
@@ -81,9 +81,11 @@ def built(
             _output_of([part.format(name=name) for part in tools.build], folder)
         command = [part.replace("{folder}", folder) for part in tools.run]
 
+        are_lists = [bool(each.classes(model)) or each.name in EXPLANATIONS for each in outputs]
+
         def run(rows: Sequence[Row]) -> tuple[list[Any], list[list[Any]]]:
             printed = _output_of(command, folder, written_rows(rows, features, tools.encode))
-            return read_answers(printed, len(rows), [bool(each.classes(model)) for each in outputs])
+            return read_answers(printed, len(rows), are_lists)
 
         yield Executable(run)
 
