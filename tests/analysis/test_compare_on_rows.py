@@ -4,8 +4,10 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 import pytest
+from attrs import evolve
 
 import treerules as tr
+from tests.support.deployed import MODELS
 from tests.support.shared import table
 
 PENGUINS = table("penguins")[0]
@@ -135,3 +137,51 @@ def test_bad_input_is_named(b, data, options, message):
 def test_diff_sends_ensembles_to_compare():
     with pytest.raises(tr.TreeRulesError, match=r"compare\(a, b, data\)"):
         tr.diff(stump(0), tr.Ensemble([stump(0)]))
+
+
+def on_ratio(at, formula="loan / price"):
+    return tr.with_derived(stump(at, feature="ltv"), {"ltv": formula})
+
+
+def test_a_segment_can_name_a_derived_column():
+    data = pd.DataFrame({"loan": np.arange(100) // 10 + 1, "price": np.arange(100) % 10 + 1})
+    found = tr.compare(on_ratio(1), on_ratio(2), data)
+    assert [(each.where, each.changed) for each in found.segments] == [("1 < ltv <= 2", found.changed)]
+    check_segments(found, data, (data.loan / data.price).between(1, 2, "right").to_numpy())
+
+
+@pytest.mark.parametrize(
+    "names",
+    [("derived", "looked up"), ("masked", "offset last"), ("calibrated", "folds"), ("folds", "offset first")],
+)
+def test_any_inputs_and_steps_can_be_compared(names):
+    random, (a, b) = np.random.default_rng(0), map(MODELS.get, names)
+    data = {name: random.integers(-3, 10, 60) for name in ("loan", "price", "a b", "start")}
+    data["home"] = random.choice(["own", "rent", "boat"], 60)
+    has_changed = tr.predict(a, data) != tr.predict(b, data)
+    found = tr.compare(a, b, data)
+    assert found.share == has_changed.mean()
+    check_segments(found, pd.DataFrame(data), has_changed)
+
+
+def test_diff_proves_agreement_on_computed_features_and_otherwise_names_them():
+    assert not tr.diff(on_ratio(1), on_ratio(1, "(loan/price)"), data={"loan": [1], "price": [2]})
+    looked_up = MODELS["looked-up tree"]
+    assert not tr.diff(looked_up, tr.from_json(tr.to_json(looked_up)))
+    with pytest.raises(
+        tr.TreeRulesError, match=r"cannot be exact, as the model computes 'ltv' from.*compare\("
+    ):
+        tr.diff(on_ratio(1), on_ratio(2))
+    with pytest.raises(tr.TreeRulesError, match="computes 'risk'"):
+        tr.diff(tr.Tree(tr.Leaf(0.5)), looked_up)
+
+
+def test_diff_refuses_one_name_with_two_meanings():
+    plain = stump(1, feature="ltv")
+    masked = evolve(plain, features=[tr.Feature("ltv", missing_between=[(0, 2)])])
+    looked_up = evolve(plain, features=[tr.Feature("x"), tr.Feature("ltv", lookup=stump(0, 1.0, 2.0).root)])
+    for other in (on_ratio(1, "price / loan"), plain, looked_up):
+        with pytest.raises(tr.TreeRulesError, match="do not compute 'ltv' in the same way"):
+            tr.diff(on_ratio(1), other)
+    with pytest.raises(tr.TreeRulesError, match="counts some numbers as missing in 'ltv'"):
+        tr.diff(plain, masked)

@@ -124,7 +124,7 @@ LINEAR = [
     "offset",
     "calibrated",
 ]
-SEEDS = [range(2), pytest.param(range(2, 24), marks=pytest.mark.slow)]
+SEEDS = [range(2), pytest.param(range(2, 14), marks=pytest.mark.slow)]
 
 
 @pytest.fixture

@@ -10,12 +10,15 @@ from attrs import evolve
 from treerules.arrays import Array
 from treerules.errors import TreeRulesError
 from treerules.model.impurity import leaf_probabilities
+from treerules.model.inputs import input_of
 from treerules.model.scalars import Label
 from treerules.model.schema import SUITABLE_CONTENTS, Feature
 from treerules.model.tree import Tree, tested_features
 from treerules.regions.boxes import Box, node_boxes
 from treerules.regions.conditions import Condition, Levels, Ranges, levels
 from treerules.regions.examples import anything
+
+USE_COMPARE = "Use compare(a, b, data), which shows how any two models differ on a table."
 
 
 def shared_features(a: Tree, b: Tree) -> dict[str, Feature]:
@@ -34,10 +37,11 @@ def _content(feature: Feature) -> str | None:
 
 def _shared(one: Feature, other: Feature) -> Feature:
     name, contents = one.name, {_content(one), _content(other)}
-    if one.zero_as_missing != other.zero_as_missing:
-        raise TreeRulesError(
-            f"Only one of the trees counts 0 as missing in {name!r}. Compare their predictions on a table."
-        )
+    if (one.formula, one.lookup) != (other.formula, other.lookup) and input_of(one) != input_of(other):
+        raise TreeRulesError(f"The trees do not compute {name!r} in the same way. {USE_COMPARE}")
+    if set(one.missing_spans) != set(other.missing_spans):
+        which = "0" if one.zero_as_missing != other.zero_as_missing else "some numbers"
+        raise TreeRulesError(f"Only one of the trees counts {which} as missing in {name!r}. {USE_COMPARE}")
     if one == other or None in contents:
         return one if _content(one) else other
     if contents <= {"booleans", "numbers"} and "booleans" in contents:
@@ -50,7 +54,7 @@ def _shared(one: Feature, other: Feature) -> Feature:
     if contents == {"dates"}:
         return Feature(name, "timestamp")
     if not (one.has_levels and other.has_levels):
-        return Feature(name, "numeric")
+        return other if one.has_levels else one
     known: tuple[Any, ...] = one.levels + other.levels
     if type(one.levels[0]) is not type(other.levels[0]):
         known = tuple(map(float, known))

@@ -17,8 +17,8 @@ from treerules.errors import Option, TreeRulesError, check_amount, check_whole, 
 from treerules.files.reading import prediction_file
 from treerules.model.ensemble import Model
 from treerules.model.outputs import PREDICTION, PROBABILITY
-from treerules.model.program import lower
 from treerules.model.scalars import Label, folded
+from treerules.model.schema import Task
 from treerules.model.tree import check_model, tested_features
 from treerules.scoring.predict import Grouped, grouped, users_table
 from treerules.words.numbers import show_value
@@ -81,8 +81,7 @@ def compare(
     if outcomes := _outcomes(table, target, a, b):
         figures |= _class_rates(outcomes, answers, label) if classes else _real_mean(outcomes, table, a, b)
 
-    columns, categorical = _columns_read((a, b), tables)
-    task = a.task if classes else "regression"
+    task: Task = "classification" if classes else "regression"
     return Comparison(
         (a, b),
         table.n_rows,
@@ -91,7 +90,7 @@ def compare(
         _totals(changes, has_changed, figures),
         _totals(stays, ~has_changed, figures),
         _score_table(answers),
-        find_segments(columns, categorical, changes, shifts, task, max_segments),
+        find_segments((a, b), tables, changes, shifts, task, max_segments),
     )
 
 
@@ -231,12 +230,3 @@ def _score_table(answers: _Answers) -> Columns:
         "mean_distance": [float(each.mean()) for each in distances],
         "largest": [float(each.max()) for each in distances],
     }
-
-
-def _columns_read(models: Sequence[Model], tables: Sequence[Table]) -> tuple[Table, list[str]]:
-    """The columns that either model reads, and the names of those that are read only as categories."""
-    read = [(each, table) for model, table in zip(models, tables) for each in lower(model).columns]
-    columns = {each.name: table.column(each.name) for each, table in read}
-    in_order = {each.name for each, _ in read if each.kind != "categorical"}
-    table = Table(tuple(columns), tables[0].n_rows, list(columns.values()).__getitem__)
-    return table, [name for name in columns if name not in in_order]

@@ -5,15 +5,22 @@ from collections.abc import Callable
 from typing import Any, get_args
 
 import numpy as np
+from toolz import unique
 
-from treerules.analysis.comparison.alignment import aligned_boxes, aligned_probabilities, shared_features
+from treerules.analysis.comparison.alignment import (
+    USE_COMPARE,
+    aligned_boxes,
+    aligned_probabilities,
+    shared_features,
+)
 from treerules.analysis.comparison.result import Diff, On, Pair
 from treerules.arrays import Array
 from treerules.data.tables import as_table
 from treerules.errors import Option, TreeRulesError, check_amount, check_choice
 from treerules.files.reading import prediction_file
 from treerules.model.impurity import leaf_values
-from treerules.model.tree import Tree, check_model, outline
+from treerules.model.inputs import check_not_computed
+from treerules.model.tree import Tree, check_model, outline, tested_features
 from treerules.regions.overlaps import overlaps
 from treerules.scoring.predict import rule_id
 
@@ -22,14 +29,15 @@ def diff(a: Tree, b: Tree, *, data: Any = None, on: On = "prediction", tolerance
     """Every region where the trees disagree, in prediction or in the probability of any class.
 
     Probabilities and regression values agree if they are at most `tolerance` apart. With `data`, regions
-    count its rows and the fullest come first. For ensembles, use `compare`.
+    count its rows and the fullest come first. Trees that test a derived or looked-up feature can only be
+    proved to agree. For those that do not, and for ensembles, use `compare`.
     """
     for model in (a, b):
         check_model(model)
         if not isinstance(model, Tree):
             raise TreeRulesError(
-                "diff() needs two single trees, because an Ensemble has too many regions to list. Use "
-                "compare(a, b, data), which shows how any two models differ on a table."
+                "diff() needs two single trees, because an Ensemble has too many regions to list. "
+                + USE_COMPARE
             )
     check_choice("on", on, get_args(On))
     check_amount("tolerance", tolerance)
@@ -39,6 +47,10 @@ def diff(a: Tree, b: Tree, *, data: Any = None, on: On = "prediction", tolerance
     pairs: list[Pair] = []
     for leaf, others in overlaps([of_b[position] for position in outline(b).leaves], a, of_a):
         pairs += ((leaf + 1, other + 1) for other in others[differs(leaf, others)].tolist())
+    if pairs:  # If there are none for any values of the computed features, there are none for real rows.
+        check_not_computed(
+            unique(tested_features(a) + tested_features(b), lambda each: each.name), "diff()", USE_COMPARE
+        )
     if data is None:
         return Diff((a, b), on, tuple(pairs), (), None)
     table = as_table(prediction_file(data, a.features + b.features))  # so a file is read once

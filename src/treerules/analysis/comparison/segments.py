@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from attrs import frozen
@@ -13,7 +14,10 @@ from treerules.data.columns import Column, from_values
 from treerules.data.tables import Table
 from treerules.learn.cart import Cart
 from treerules.learn.fit import fit
+from treerules.model.ensemble import Model
+from treerules.model.inputs import needed_columns
 from treerules.model.schema import Task
+from treerules.model.tree import tested_features
 from treerules.regions.boxes import Region
 from treerules.scoring.router import route
 from treerules.words.branches import MOST_CATEGORIES, describe_all
@@ -52,17 +56,26 @@ class Segment(Region):
 
 
 def find_segments(
-    table: Table, categorical: Sequence[str], changes: Array, shifts: Array | None, task: Task, most: int
+    models: Sequence[Model],
+    tables: Sequence[Table],
+    changes: Array,
+    shifts: Array | None,
+    task: Task,
+    most: int,
 ) -> tuple[Segment, ...]:
-    """`changes` has each row's direction in words, or "" if it stays. The most telling segments are first."""
-    has_changed = changes != ""
+    """The most telling segments, best first.
+
+    `tables` has the rows as each model reads them. `changes` words each row's direction, and is "" if it
+    stays.
+    """
+    has_changed, (table, options) = changes != "", _what_models_read(models, tables)
     if not most or not has_changed.any() or not table.names:
         return ()
     # For values the tree learns how far each row moves, since nearly every row may move a little.
     moves = None if task == "classification" or shifts is None else _scaled(np.where(has_changed, shifts, 0))
     target = _commonest(changes) if moves is None else Column("<change>", "numbers", moves)
     learner = Cart(max_leaf_nodes=_LEAVES_PER_SEGMENT * most, max_depth=_MOST_CONDITIONS)
-    tree = round_thresholds(fit(table, target, learner, categorical=categorical, task=task), table)
+    tree = round_thresholds(fit(table, target, learner, task=task, **options), table)
     leaves, found = route(tree, table), []
     for leaf, rule in enumerate(rules(tree)):
         inside = leaves == leaf
@@ -75,6 +88,21 @@ def find_segments(
             interest = support * (has_changed if moves is None else moves)[inside].mean() ** 2
             found.append((interest, Segment(rule.conditions, rule.features, change, support, changed, shift)))
     return tuple(segment for _, segment in sorted(found, key=lambda pair: -pair[0])[:most])
+
+
+def _what_models_read(models: Sequence[Model], tables: Sequence[Table]) -> tuple[Table, dict[str, Any]]:
+    """The columns that either model needs, and the options with which `fit` sees them as the models do."""
+    read = [(each, table) for model, table in zip(models, tables) for each in needed_columns(model)]
+    columns = {each.name: table.column(each.name) for each, table in read}
+    in_order = {each.name for each, _ in read if each.kind != "categorical"}
+    tested = [each for model in models for each in tested_features(model)]
+    formulas = {(each.name, each.formula) for each in tested if each.formula and each.name not in columns}
+    meanings = Counter(name for name, _ in formulas)
+    options = {
+        "categorical": [name for name in columns if name not in in_order],
+        "derived": {name: formula for name, formula in sorted(formulas) if meanings[name] == 1},
+    }
+    return Table(tuple(columns), tables[0].n_rows, list(columns.values()).__getitem__), options
 
 
 def _commonest(changes: Array) -> Column:

@@ -260,8 +260,9 @@ def _candidates(
 
 
 def _too_many(columns: Sequence[str], features: Sequence[Feature]) -> TreeRulesError:
+    joint = [each.name for each in features if sum(own.name in columns for own in columns_of([each])) > 1]
     return TreeRulesError(
-        f"The model computes {listing((each.name for each in features if each.is_computed), 3)} from "
+        f"The model computes {listing(joint, 3)} from "
         f"{listing(columns)}, which have too many combinations of values to search exactly. Keep only one "
         "of them in ",
         Option("change", bare=True),
