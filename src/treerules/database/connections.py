@@ -9,8 +9,12 @@ from attrs import frozen
 from treerules.database.drivers import Described, Driver, Fetched, driver_of, is_from, is_spark_frame
 from treerules.errors import Option, TreeRulesError, listing
 from treerules.export.sql.dialect import Dialect
-from treerules.export.sql.dialects import DIALECTS, dialect_named
+from treerules.export.sql.dialects import DIALECTS, check_not_refused, dialect_named
 from treerules.export.sql.literals import escaped
+
+
+class _Unnamed(TreeRulesError):
+    """A connection cannot say which engine is behind it."""
 
 
 @frozen
@@ -48,6 +52,8 @@ class Database:
         try:
             with _unwrapped(self.connection) as connection:
                 driver = driver_of(connection)
+                if connection is not self.connection:  # SQLAlchemy takes Redshift for PostgreSQL
+                    check_not_refused(driver.product(connection))
                 with driver.guard(connection, query), driver.cursor(connection, streams) as cursor:
                     cursor.execute(escaped(query, driver.escape))
                     yield driver, cursor
@@ -66,6 +72,9 @@ def database_of(connection: Any, dialect: str | None = None) -> Database:
             f"A {type(connection).__name__} is not a connection. Give an open DB-API connection, a "
             "SQLAlchemy engine, connection or session, or a Spark or chdb session."
         )
+    if dialect is not None:
+        with contextlib.suppress(_Unnamed):
+            own_dialect(connection)  # an engine that is refused stays so under any dialect
     spelling = own_dialect(connection) if dialect is None else dialect_named(dialect)
     if spelling is None:
         raise TreeRulesError(
@@ -86,7 +95,8 @@ def own_dialect(connection: Any) -> Dialect | None:
         try:
             product = driver_of(connection).product(connection)
         except Exception as error:
-            raise TreeRulesError(f"The connection cannot name its engine: {error}") from error
+            raise _Unnamed(f"The connection cannot name its engine: {error}") from error
+    check_not_refused(product)
     return next((each for each in DIALECTS.values() if product.lower() in (each.name, *each.products)), None)
 
 

@@ -55,6 +55,11 @@ def _of(product: str, *modules: str, **traits: Any) -> Driver:
     return Driver(modules=modules, product=lambda connection: product, **traits)
 
 
+def _postgres_or_redshift(server_version: str | None) -> str:
+    """Redshift gives the version of PostgreSQL from which it was forked."""
+    return "redshift" if server_version == "8.0.2" else "postgres"
+
+
 def _psycopg_cursor(connection: Any, streams: bool) -> AbstractContextManager[Any]:
     named = connection.cursor("treerules", withhold=connection.autocommit) if streams else connection.cursor()
     return contextlib.closing(named)
@@ -153,8 +158,19 @@ DRIVERS = (
         type_name=str,
     ),
     _of("duckdb", "duckdb_engine", type_name=str),
-    _of("postgres", "psycopg", "psycopg2", guard=transactions.in_psycopg, cursor=_psycopg_cursor),
-    _of("postgres", "pg8000", guard=transactions.in_pg8000),
+    Driver(
+        modules=("psycopg", "psycopg2"),
+        product=lambda connection: _postgres_or_redshift(connection.info.parameter_status("server_version")),
+        guard=transactions.in_psycopg,
+        cursor=_psycopg_cursor,
+    ),
+    Driver(
+        modules=("pg8000",),
+        product=lambda connection: _postgres_or_redshift(connection.parameter_statuses.get("server_version")),
+        guard=transactions.in_pg8000,
+    ),
+    _of("redshift", "redshift_connector"),
+    _of("oracle", "oracledb", "cx_Oracle"),
     _of("mysql", "pymysql", cursor=_pymysql_cursor),
     _of("mysql", "mysql.connector", cursor=_connector_cursor),
     _of("mysql", "MySQLdb", "mariadb"),

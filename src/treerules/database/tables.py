@@ -11,7 +11,7 @@ from treerules.database.columns import SqlColumn
 from treerules.database.connections import Database, database_of
 from treerules.database.drivers import FRAME, is_spark_frame
 from treerules.errors import TreeRulesError, suggestion
-from treerules.export.sql.select import name_parts
+from treerules.export.sql.statements import name_parts
 
 
 @frozen(init=False, eq=False, repr=False)

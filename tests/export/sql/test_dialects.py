@@ -20,7 +20,7 @@ READERS = {
     "snowflake": "snowflake",
     "sqlserver": "tsql",
 }
-WITHOUT_DOTS = [word for word in HOSTILE if "." not in word]  # which BigQuery has in no name
+BIGQUERY_NAMES = [word for word in HOSTILE if DIALECTS["bigquery"].fit_for_column(word) == word]
 documented = pytest.mark.parametrize("dialect", READERS)
 
 
@@ -45,7 +45,9 @@ def test_each_dialect_is_run_or_parsed():
 
 @settings(max_examples=settings().max_examples // 10)
 @given(
-    testing.trees(numbers=st.floats(allow_nan=False, allow_subnormal=False), names=WITHOUT_DOTS, max_leaves=6)
+    testing.trees(
+        numbers=st.floats(allow_nan=False, allow_subnormal=False), names=BIGQUERY_NAMES, max_leaves=6
+    )
 )
 def test_generated_trees_parse(tree):
     names = {each.name for each in tree.features}
@@ -63,7 +65,7 @@ def test_generated_trees_parse(tree):
 
 @documented
 def test_names_and_labels_are_read_back_whole(dialect):
-    for word in filter(str.isprintable, WITHOUT_DOTS if dialect == "bigquery" else HOSTILE):
+    for word in filter(str.isprintable, BIGQUERY_NAMES if dialect == "bigquery" else HOSTILE):
         case = parsed("SELECT " + tr.to_sql(spelling_tree(word, [word]), dialect), dialect).find(exp.Case)
         assert {column.name for column in case.find_all(exp.Column)} == {word}
         assert case.args["ifs"][0].args["true"].name == word

@@ -61,7 +61,7 @@ def both(one, other):
     ("tree", "dialect", "options", "message"),
     [
         (TREE.root, "sqlite", {}, r"Wrap a node in Tree\(\)"),
-        (TREE, "oracle", {}, "Choose from 'sqlite'"),
+        (TREE, "db2", {}, "Choose from 'sqlite'"),
         (TREE, "sqlite", {"output": "label"}, "Choose from 'prediction'"),
         (TREE, "sqlite", {"output": "probability", "label": 2}, "a label from 0, 1"),
         (TREE, "sqlite", {"label": 1}, "output='probability'"),
@@ -69,7 +69,7 @@ def both(one, other):
         (TREE, "sqlite", {"columns": {"X": "y"}}, "Did you mean 'x'"),
         (TREE, "sqlite", {"columns": ["y"]}, "must map"),
         (TREE, "sqlite", {"escape": "dbt"}, "'jinja'"),
-        (TREE, "duckdb", {"alias": ""}, "cannot have a column or table named ''"),
+        (TREE, "duckdb", {"alias": ""}, "cannot have a column named ''"),
         (stump(tr.Threshold("🌳", 1)), "mysql", {}, "columns= maps"),
         (stump(tr.Threshold("a.b", 1)), "bigquery", {}, "columns= maps"),
         (both("age", "Age"), "duckdb", {}, "for one column"),

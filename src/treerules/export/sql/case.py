@@ -3,24 +3,32 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from treerules.errors import Option, TreeRulesError, warn
+from treerules.errors import Option, TreeRulesError
 from treerules.export.sql.arms import all_of, case_of
 from treerules.export.sql.dialect import Dialect
 from treerules.export.sql.dialects import dialect_named
 from treerules.export.sql.formulas import Adder, Speller
 from treerules.export.sql.literals import escaped
 from treerules.export.sql.predicates import Writer, feature_columns
+from treerules.export.sql.sizes import check_select_list, check_size
 from treerules.model.ensemble import Ensemble, Model
 from treerules.model.formula import Formula, Sum
 from treerules.model.inputs import columns_of, lookup_tree
-from treerules.model.outputs import Output, choose_output, leaf_outputs
-from treerules.model.program import lower
+from treerules.model.outputs import choose_output, leaf_outputs
 from treerules.model.scalars import Label
 from treerules.model.tree import Tree, split_tests, tested_features
 from treerules.regions.boxes import Region
 
 _MOST_LOOKED_UP = 20_000  # entries in one expression
 _MOST_COPIES, _MOST_REPEATED = 4, 1_000_000  # of the sums in one expression, and their characters in all
+
+
+class NeedsStages(TreeRulesError):
+    """One expression cannot hold the model."""
+
+    @property
+    def cause(self) -> str:
+        return str(self._parts[0])
 
 
 def to_sql(
@@ -44,9 +52,10 @@ def to_sql(
     spelling = spelling_of(dialect, readable)
     writer = Writer.of(spelling, tested_features(tree), feature_columns(tree.features, columns), alias)
     if isinstance(tree, Ensemble):
-        sql = _summed(Adder(lower(tree), dialect_named(dialect)), chosen, column, writer)
+        sql = summed(tree, dialect_named(dialect), chosen.name, column, writer)
     else:
         sql = expression(tree, leaf_outputs(tree, output, label), writer)
+    check_select_list(sql, spelling, tree, is_whole=True)
     check_size(sql, spelling, tree)
     return escaped(sql, escape)
 
@@ -64,7 +73,9 @@ def expression(
     return writer.dialect.double_result.format(sql) if isinstance(answers[0], float) else sql
 
 
-def _summed(adder: Adder, output: Output, column: int | None, writer: Writer) -> str:
+def summed(model: Ensemble, dialect: Dialect, output: str, column: int | None, writer: Writer) -> str:
+    """An output of an ensemble. `dialect` spells the sums exactly, even if the writer's is readable."""
+    adder = Adder.of(model, dialect)
     for path in (path for path in writer.paths.values() if path[0].lower().startswith("treerules_")):
         raise TreeRulesError(
             f"The SQL's own names begin with treerules_, and would hide {path[0]!r}. Give the table another ",
@@ -74,27 +85,28 @@ def _summed(adder: Adder, output: Output, column: int | None, writer: Writer) ->
     sizes = {each.name: lookup_tree(each).n_leaves for each in adder.program.inputs if each.lookup}
     tests = (test for tree in adder.program.trees for test in split_tests(tree)) if sizes else ()
     if sum(sizes.get(test.feature, 0) for test in tests) > _MOST_LOOKED_UP:
-        raise TreeRulesError(
-            "One expression would have to repeat a look-up at each of its tests. Use to_select(), which "
-            "looks each up once."
+        raise NeedsStages(
+            "One expression would have to repeat a look-up at each of its tests.",
+            " Use to_select(), which looks each up once.",
         )
     inner, enclosed = writer.bound()
-    cases = adder.addends(inner, adder.sums_behind([(output.name, column)]))
+    cases = adder.addends(inner, adder.sums_behind([(output, column)]))
     if (count := max(map(len, cases.values()))) > adder.most_terms:
-        raise TreeRulesError(
+        raise NeedsStages(
             f"One expression in {adder.dialect.name} can add up {adder.most_terms:,} trees, and this one has "
-            f"{count:,}. Use to_select(), which adds them in stages."
+            f"{count:,}.",
+            " Use to_select(), which adds them in stages.",
         )
     sums: dict[Formula, str] = {Sum(at): adder.total(adder.start(at), each) for at, each in cases.items()}
-    marked = Speller(adder.program, adder.dialect, dict.fromkeys(sums, "\0"), column).output(output.name)
+    marked = Speller(adder.program, adder.dialect, dict.fromkeys(sums, "\0"), column).output(output)
     copies = marked.count("\0") / len(sums) if sums else 0
     if copies > _MOST_COPIES and copies * sum(map(len, sums.values())) > _MOST_REPEATED:
-        raise TreeRulesError(
-            f"One expression would have to repeat the trees {copies:.0f} times for its steps. Use "
-            "to_select(), which adds them up once."
+        raise NeedsStages(
+            f"One expression would have to repeat the trees {copies:.0f} times for its steps.",
+            " Use to_select(), which adds them up once.",
         )
     offset = inner.value(adder.program.offset.feature) if adder.program.offset else None
-    return enclosed(Speller(adder.program, adder.dialect, sums, column).output(output.name, offset))
+    return enclosed(Speller(adder.program, adder.dialect, sums, column).output(output, offset))
 
 
 def to_where(
@@ -125,19 +137,3 @@ def to_where(
 
 def spelling_of(dialect: str, readable: bool) -> Dialect:
     return dialect_named(dialect).readable() if readable else dialect_named(dialect)
-
-
-def check_size(sql: str, dialect: Dialect, model: Model) -> None:
-    limit = dialect.text_limit
-    if limit is None or (size := len(sql.encode())) <= limit.bytes:
-        return
-    problem = f"The SQL has {size:,} bytes, and {dialect.name} is safe up to {limit.bytes:,}."
-    share = 0.9 * limit.bytes / size
-    if isinstance(model, Ensemble):
-        cure = f"Train about {int(share * len(model.trees)) or 1:,} such trees, shrink it with distill()"
-    else:
-        leaves = int(share * model.n_leaves) or 1
-        cure = f"Cut the tree to about {leaves:,} leaves with prune() or max_leaf_nodes"
-    if limit.cure is None:
-        raise TreeRulesError(f"{problem} {cure}.")
-    warn(f"{problem} {cure}, or {limit.cure}.")

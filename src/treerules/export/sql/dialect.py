@@ -5,7 +5,7 @@ import math
 import re
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from attrs import Factory, evolve, frozen
 
@@ -77,6 +77,7 @@ class Dialect:
     # Names
     quote: literals.Quote = literals.standard_name
     name_pattern: str = r"[^\0]+"  # of those that the engine accepts
+    not_in_columns: str = ""  # characters that only a table's name may have
     name_key: Callable[[str], object] = str  # equal for names that the engine takes for one
 
     # Literals
@@ -119,8 +120,14 @@ class Dialect:
     binding: str | None = None  # computes `{values}` once, as the `{fields}` of a row "r" that `{body}` reads
     subroutine: str | None = None  # has a long `{0}` compiled apart from what is around it
     nesting: int = 64  # of CASE; deeper arms repeat their parents' conditions
-    text_limit: TextLimit | None = None
     sums: Sums
+
+    # Whole statements
+    text_limit: TextLimit | None = None
+    view_bytes: int | None = None  # if a view has a limit of its own
+    most_names_and_constants: int | None = None  # in one select list
+    all_but: str | None = None  # the word that leaves some columns out of *
+    explains: Literal["nothing", "small models", "all"] = "all"  # with contributions and reasons
 
     # Rows written into a query
     types: Types = Types()
@@ -133,13 +140,17 @@ class Dialect:
         for part in parts:
             if not isinstance(part, str):
                 raise TreeRulesError(f"A name must be text, not {part!r}.")
-            if not re.fullmatch(self.name_pattern, part):
+            if not re.fullmatch(self.name_pattern, part) or self.fit_for_column(part) != part:
                 raise TreeRulesError(
-                    f"{self.name} cannot have a column or table named {part!r}. Give it another name; ",
+                    f"{self.name} cannot have a column named {part!r}. Give it another name; ",
                     Option("columns"),
                     " maps a feature to its column.",
                 )
         return self.quote(*parts)
+
+    def fit_for_column(self, text: str) -> str:
+        """With _ for each character that a column's name cannot have."""
+        return text.translate(dict.fromkeys(map(ord, self.not_in_columns), "_"))
 
     def holds(self, value: Any) -> bool:
         """Whether a column can have this value."""

@@ -9,12 +9,18 @@ from typing import Any
 import numpy as np
 from attrs import evolve, frozen
 
-from treerules.export.sql.arms import case_of
+from treerules.export.sql.arms import all_of, case_of
 from treerules.export.sql.dialect import Dialect
 from treerules.export.sql.predicates import Writer
+from treerules.export.sql.sums import added
+from treerules.model.ensemble import Ensemble, Model, Term
 from treerules.model.formula import Call, ClassLabel, Formula, Sum
-from treerules.model.program import Program
+from treerules.model.program import Program, lower
+from treerules.model.tree import outline
+from treerules.regions.boxes import node_boxes
 
+MOST_RULES = 32
+"""A scorecard of up to this many rules is one plain sum on every engine."""
 _LEVELS_AROUND = 3
 """What stands around a tree takes no more nesting than this many levels of CASE."""
 _SAFE_EXPONENT = 700.0
@@ -27,6 +33,11 @@ class Adder:
 
     program: Program
     dialect: Dialect
+    has_rules: bool  # as a scorecard has
+
+    @classmethod
+    def of(cls, model: Model, dialect: Dialect) -> "Adder":
+        return cls(lower(model), dialect, isinstance(model, Ensemble) and model.is_scorecard)
 
     @property
     def most_terms(self) -> float:
@@ -45,6 +56,9 @@ class Adder:
         for term in self.program.terms:
             if found.keys().isdisjoint(term.scores):
                 continue
+            if self.has_rules and term.values.shape[1] == 1 == np.count_nonzero(term.values):
+                found[term.scores[0]].append(self._rule(term, writer))
+                continue
             case = case_of(term.tree, writer)
             for position, values in zip(term.scores, term.values.T.tolist()):
                 if position in found:
@@ -54,6 +68,14 @@ class Adder:
             found[0].insert(0 if offset.is_first else len(found[0]), writer.value(offset.feature))
         return found
 
+    def _rule(self, term: Term, writer: Writer) -> str:
+        """A tree in which one leaf has points. Whole points are exact as they stand, in a sum of doubles."""
+        [leaf] = np.flatnonzero(term.values)
+        box, points = node_boxes(term.tree)[outline(term.tree).leaves[leaf]], term.values.item(leaf)
+        is_whole = points.is_integer() and abs(points) < 2**24
+        spelled = int(points) if is_whole else constant(points, self.dialect)
+        return f"CASE WHEN {all_of(map(writer.predicate, box.values())).sql} THEN {spelled} ELSE 0 END"
+
     def start(self, position: int) -> str:
         return constant(self.program.start[position], self.dialect)
 
@@ -61,7 +83,10 @@ class Adder:
         if not cases:
             return start
         way = self.dialect.sums
-        return f"({(way.float32 if self.program.precision == 'float32' else way.float64)(start, cases)})"
+        if self.program.precision == "float32":
+            return f"({way.float32(start, cases)})"
+        is_short = self.has_rules and len(self.program.terms) <= MOST_RULES
+        return f"({(added if is_short else way.float64)(start, cases)})"
 
 
 def constant(value: float, dialect: Dialect) -> str:

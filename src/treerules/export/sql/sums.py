@@ -1,5 +1,6 @@
 """How SQL engines add up trees, left to right and to the last bit. Dialects choose a way."""
 
+import math
 from collections.abc import Callable, Sequence
 
 from attrs import frozen
@@ -102,6 +103,7 @@ class Sums:
     least: Callable[[Sequence[str]], str] = lambda values: f"LEAST({', '.join(values)})"
     most_terms: tuple[int | None, int | None] = (None, None)  # in one sum of float64, and of float32
     stage_terms: int = 100  # of all scores together, unless that makes too many stages
+    stage_characters: float = math.inf  # on average, so it is well below any limit on one stage
     most_stages: int = 200
     fence: str = ""  # keeps a stage from being merged into the next, and so computed once for each use
     hint: str = ""  # for the comment above a statement

@@ -12,7 +12,7 @@ from treerules.verification.sql.queries import masked
 
 _TOKEN = re.compile(r"(?i)¤+|§+|\d+\.?\d*(?:e[-+]?\d+)?|\w+|\S")
 _SCORE = "treerules_score_"
-_SUM = re.compile(r"\Ws\d+\W")  # in any quotes
+_SUM = re.compile(r"\W(?:treerules_)?s\d+\W")  # in any quotes
 
 
 class _Token(NamedTuple):

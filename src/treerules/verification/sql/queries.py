@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from treerules.errors import Option, TreeRulesError
+from treerules.export.sql.comments import stated_groups
 from treerules.export.sql.dialect import Dialect
-from treerules.export.sql.select import STAGE, results_of
+from treerules.export.sql.results import Result, marked_explanation, results_of
+from treerules.export.sql.stages import STAGE
 from treerules.model.outputs import RAW_SCORE, outputs_of
 from treerules.verification.runner import Question
 
@@ -18,6 +20,9 @@ _SOURCE = re.compile(
     rf"(?i)\s*(?:{_NAME}\.)*({_NAME})(?:\s+(?:AS\s+)?(?!LIMIT\b|OFFSET\b|ORDER\b)({_NAME}))?"
     r"(?=\s*(?:\)|;|$|(?:LIMIT|OFFSET|ORDER)\b))"
 )
+_STAR = re.compile(rf"(?is)\s*(?:{_NAME}\.)?\*(?:\s*(?:EXCEPT|EXCLUDE)\s*\([^()]*\))?\s*")
+_TABLE_OF_PATHS = re.compile(rf"{STAGE}\w*[a-z]\s+AS\s*\(\s*$")  # a stage's name ends in its number
+_ROWS_TO_EXPLAIN = re.compile(rf"\(SELECT DISTINCT [^()]+ FROM {STAGE}\w*\d(?=\))")
 
 
 @frozen
@@ -37,12 +42,15 @@ def query_of(
     if opening := _OPENING.match(bare):
         # Under their own names, H2 would read the stages of the deployed view.
         sql = re.sub(STAGE, lambda found: "treerules_trial" if bare[found.start()] == "t" else STAGE, sql)
+        question = evolve(question, groups=question.groups or stated_groups(sql) or None)
         stop = len(bare.rstrip().rstrip(";"))
         return _Statement(sql[opening.end() : stop], bare[opening.end() : stop], dialect).query(
             question, read
         )
     if re.match(r"(?i)\s*CREATE\s", bare):
         raise _foreign("is no SELECT and no view")
+    if question.is_explanation:
+        raise _foreign(f"is one expression, and has no {question.output}")
     alias, text = "t" if alias is None else alias, sql.strip().rstrip(";")
 
     def over(source: str, extra: Mapping[str, str]) -> str:
@@ -50,6 +58,11 @@ def query_of(
         return f"SELECT {_listed(extra)}{text}\n AS treerules_answer FROM {source} AS {dialect.quote(alias)}"
 
     return Query(over, alias, {0: question})
+
+
+def explaining_no_row(sql: str) -> str:
+    """The statement without the work behind a large model's contributions, to check its other outputs."""
+    return _ROWS_TO_EXPLAIN.sub(r"\g<0> WHERE 1 = 0", sql)
 
 
 def _listed(extra: Mapping[str, str]) -> str:
@@ -94,28 +107,47 @@ class _Statement:
 
     def query(self, question: Question, read: Collection[str]) -> Query:
         first, *others = selects = list(self._selects()) or [_Select([], 0)]
-        if not first.items or not (source := _SOURCE.match(self.masked, first.source)):
-            raise _foreign("does not read one whole table")
+        if not first.items or not (source := self._source(first.source)):
+            raise _foreign("does not read one whole table or subquery")
         alias = self._unquoted(source.span(2 if source[2] else 1))
         # Rows have only the features' columns, and a column that is just passed through plays no part.
         present = {self.dialect.name_key(name) for name in read}
-        items = [
-            f" 0 AS {self.sql[slice(*kept.span(2 if kept[2] else 1))]}"
-            if (kept := self._passed(span))
-            and self.dialect.name_key(self._unquoted(kept.span(1))) not in present
-            else self.sql[slice(*span)]
-            for span in first.items
-        ]
-        starts = [source.end(), *(each.items[0][0] for each in others), len(self.sql)]
-        later = [self.sql[start:stop] for start, stop in pairwise(starts)]
+
+        def item(span: tuple[int, int], select: _Select) -> str:
+            if select is selects[-1] and _STAR.fullmatch(self.masked, *span):
+                return " 0 AS treerules_all "
+            kept = self._passed(span) if select is first else None
+            if kept and self.dialect.name_key(self._unquoted(kept.span(1))) not in present:
+                return f" 0 AS {self.sql[slice(*kept.span(2 if kept[2] else 1))]}"
+            return self.sql[slice(*span)]
+
+        lists = [",".join(item(span, each) for span in each.items) for each in selects]
+        starts = [source.end(), *(each.items[-1][1] for each in others)]
+        stops = [*(each.items[0][0] for each in others), len(self.sql)]
+        between = [self.sql[start:stop] for start, stop in zip(starts, stops)]
+        passes_all = [each is not selects[-1] and self._has_star(each) for each in selects]
 
         def over(rows: str, extra: Mapping[str, str]) -> str:
-            own = f"{_listed(extra)}{','.join(items)}\nFROM {rows} AS {self.dialect.quote(alias)}"
-            return f"{self.sql[: first.items[0][0]]} {own}" + "".join(f" {name}," for name in extra).join(
-                later
-            )
+            own = f"{_listed(extra)}{lists[0]}\nFROM {rows} AS {self.dialect.quote(alias)}{between[0]}"
+            carried = "".join(f" {name}," for name in extra)
+            later = zip(passes_all[1:], lists[1:], between[1:])
+            rest = "".join(("" if has_all else carried) + items + after for has_all, items, after in later)
+            return f"{self.sql[: first.items[0][0]]} {own}{rest}"
 
         return Query(over, alias, self._questions(selects[-1], question, is_staged=bool(others)))
+
+    def _source(self, start: int) -> re.Match[str] | None:
+        """A subquery is matched as if it were a name."""
+        rest = self.masked[start:].lstrip()
+        if not rest.startswith("("):
+            return _SOURCE.match(self.masked, start)
+        depths = accumulate((each == "(") - (each == ")") for each in rest)
+        size = next((at for at, depth in enumerate(depths, 1) if not depth), 0)
+        found = _SOURCE.match(self.masked.removesuffix(rest) + "§" * size + rest[size:], start)
+        return found if found and found[2] else None
+
+    def _has_star(self, select: _Select) -> bool:
+        return any(_STAR.fullmatch(self.masked, *span) for span in select.items)
 
     def _selects(self) -> Iterator[_Select]:
         level, depth, cuts = int(self.masked[:4].upper() == "WITH"), 0, None
@@ -123,7 +155,8 @@ class _Statement:
             word = token[0].upper()
             depth += (word in "([") - (word in ")]")
             if word == "SELECT" and depth <= level and cuts is None:
-                level, cuts = depth, [token.end() - 1]
+                if not _TABLE_OF_PATHS.search(self.masked, max(token.start() - 200, 0), token.start()):
+                    level, cuts = depth, [token.end() - 1]
             elif word in (";", "INTO", "UPDATE", "DELETE") or (word == "UNION" and depth <= level):
                 raise _foreign("is more than one plain SELECT")
             elif cuts is not None and depth == level and word in (",", "FROM"):
@@ -151,19 +184,35 @@ class _Statement:
         results = [
             each for output in {*outputs_of(model), RAW_SCORE} for each in results_of(model, output.name)
         ]
-        found: dict[int, Question | None] = {}
+        found: dict[int, Result | None] = {}
         for at, (start, stop) in enumerate(last.items):
-            kept = self._passed((start, stop))
-            if kept and not (is_staged and re.fullmatch(r"s\d+", self._unquoted(kept.span(1)))):
-                continue
             end = start + len(self.masked[start:stop].rstrip())
             code, comment = self.sql[max(start, end - 1000) : end], self.sql[end:stop]
+            if explanation := marked_explanation(model, comment):
+                found[at] = explanation
+                continue
+            kept = self._passed((start, stop))
+            is_sum = kept and is_staged and re.fullmatch(r"(treerules_)?s\d+", self._unquoted(kept.span(1)))
+            if (kept and not is_sum) or _STAR.fullmatch(self.masked, start, stop):
+                continue
             known = [each for each in results if each.mark in comment] or [
                 each
                 for each in results
-                if code.endswith((f" {quote(each.usual_name)}", f" {each.usual_name}"))
+                if code.endswith((f" {quote(str(each.usual_name))}", f" {each.usual_name}"))
             ]
-            found[at] = Question(model, known[0].output.name, known[0].label) if known else None
+            found[at] = known[0] if known else None
         if not found or (len(found) > 1 and None in found.values()):
             raise _foreign("has columns that cannot be told to be the model's outputs")
-        return {at: question or asked for at, question in found.items()}
+        top = max(
+            (each.place or 0) + 1 if each and each.output == "reasons" else 1 for each in found.values()
+        )
+        questions = {
+            at: Question(model, each.output, each.label, top, asked.groups, each.place) if each else asked
+            for at, each in found.items()
+        }
+        if asked.is_explanation and not any(
+            each.part is not None and each.output == asked.output and asked.label in (None, each.label)
+            for each in questions.values()
+        ):
+            raise _foreign(f"has no {asked.output}{'' if asked.label is None else f' for {asked.label!r}'}")
+        return questions

@@ -13,6 +13,7 @@ from treerules.database.sql_table import SqlTable
 from treerules.database.tables import database_for, table_column, table_columns
 from treerules.errors import Option, TreeRulesError, parts_of
 from treerules.export.sql.case import to_sql
+from treerules.export.sql.comments import stated_dialect
 from treerules.export.sql.dialect import Dialect
 from treerules.export.sql.dialects import dialect_named
 from treerules.export.sql.predicates import feature_columns
@@ -23,11 +24,10 @@ from treerules.model.schema import SUITABLE_CONTENTS, Feature
 from treerules.scoring.rows import plain_rows
 from treerules.verification.runner import Problem, Question, Run, of_given_code
 from treerules.verification.sql.decisions import with_raw_scores
-from treerules.verification.sql.queries import Query, query_of
+from treerules.verification.sql.queries import Query, explaining_no_row, masked, query_of
+from treerules.verification.sql.saved import EMBEDDED, TAG, plain_sql
 from treerules.verification.sql.scoring import Scorer
 from treerules.verification.sql.slots import Slot, slot_for
-
-_EMBEDDED = ("sqlite", "duckdb")
 
 
 def run_sql(
@@ -50,7 +50,7 @@ def run_sql(
     if isinstance(data, SqlTable):
         runs = check.on_table(data, _database_of_table(data, connection, dialect))
     elif connection is None:
-        runs = check.on_embedded(data, dialect)
+        runs = check.on_embedded(data, dialect or stated_dialect(sql or ""))
     else:
         runs = check.on_database(data, database_of(connection, dialect))
     yield from of_given_code(question.model, sql or "", runs)
@@ -76,9 +76,9 @@ class _Check:
     names: Mapping[str, str]
 
     def on_embedded(self, table: Table | None, dialect: str | None) -> Iterator[Run | Problem]:
-        if dialect is not None and dialect_named(dialect).name not in _EMBEDDED:
+        if dialect is not None and dialect_named(dialect).name not in EMBEDDED:
             raise TreeRulesError(f"Only sqlite and duckdb run without a connection. Give one to {dialect}.")
-        for name in _EMBEDDED if dialect is None else [dialect]:
+        for name in EMBEDDED if dialect is None else [dialect]:
             with contextlib.closing(_embedded(name)) as connection:
                 try:
                     yield from self.on_database(table, database_of(connection))
@@ -113,16 +113,28 @@ class _Check:
     def _probed(
         self, scorer: Scorer, slots: Sequence[Slot], like: SqlTable | None
     ) -> Iterator[Run | Problem]:
-        def runs(query: Query) -> Iterator[Run]:
-            probes = self.question.probes({slot.feature: slot.nearest for slot in slots}, self.sql)
+        model, dialect, query = self.question.model, scorer.database.dialect, scorer.query
+        given = self._given(dialect)
+
+        def runs(query: Query, question: Question) -> Iterator[Run]:
+            probes = question.probes({slot.feature: slot.nearest for slot in slots}, given)
             return evolve(scorer, query=query).rows("probe", probes, slots, like)
 
-        yield from runs(scorer.query)
-        model, dialect = self.question.model, scorer.database.dialect
-        labels = [at for at, each in scorer.query.questions.items() if each.output == "prediction"]
-        if self.sql is None or not (isinstance(model, Ensemble) and model.classes and labels):
+        # Contributions cost far more for each row, so they get fewer probes than the other outputs.
+        answers = {at: each for at, each in query.questions.items() if not each.is_explanation}
+        if explained := [each for each in query.questions.values() if each.is_explanation]:
+            yield from runs(query, explained[0])
+        if not answers:
             return
-        by_score = with_raw_scores(self.sql, model, dialect) if len(labels) == 1 else None
+        asked = next(iter(answers.values())) if self.question.is_explanation else self.question
+        quicker = given and explaining_no_row(given)
+        if quicker and explained:
+            query = evolve(self._query(quicker, dialect, slots), questions=answers)
+        yield from runs(query, asked)
+        labels = [at for at, each in answers.items() if each.output == "prediction"]
+        if not (quicker and isinstance(model, Ensemble) and model.classes and labels):
+            return
+        by_score = with_raw_scores(quicker, model, dialect) if len(labels) == 1 else None
         if by_score is None:
             yield Problem(
                 "The SQL does not decide the label as the model's export does, and labels alone cannot show "
@@ -130,21 +142,37 @@ class _Check:
             )
         for score, sql in (by_score or {}).items():
             output = "probability" if model.has_folds else "raw_score"
-            asked = Question(
+            raw = Question(
                 model, output, model.classes[score] if model.n_scores > 1 or model.has_folds else None
             )
-            query = query_of(sql, self.question, dialect, self.alias, [slot.name for slot in slots])
-            yield from runs(evolve(query, questions={labels[0]: asked}))
+            yield from runs(evolve(self._query(sql, dialect, slots), questions={labels[0]: raw}), asked)
 
     def _scorer(self, database: Database, slots: Sequence[Slot]) -> Scorer:
-        sql, read = self.sql or self._export(database.dialect.name), [slot.name for slot in slots]
-        return Scorer(database, query_of(sql, self.question, database.dialect, self.alias, read))
+        dialect = database.dialect
+        query = self._query(self._given(dialect) or self._export(dialect.name), dialect, slots)
+        if self.sql and TAG in masked(query.over("", {}), dialect):
+            raise TreeRulesError(
+                "The SQL has Jinja other than config(), comments and what it reads FROM, and only dbt can "
+                "run that. Check the file that `dbt compile` writes."
+            )
+        return Scorer(database, query)
+
+    def _given(self, dialect: Dialect) -> str | None:
+        return self.sql and plain_sql(self.sql, dialect)
+
+    def _query(self, sql: str, dialect: Dialect, slots: Sequence[Slot]) -> Query:
+        return query_of(sql, self.question, dialect, self.alias, [slot.name for slot in slots])
 
     def _export(self, dialect: str) -> str:
         """An ensemble is checked in stages, the form that runs at any size."""
         model, output, label = self.question.model, self.question.output, self.question.label
-        if isinstance(model, Ensemble):
-            return to_select(model, dialect, "probes", outputs=output, label=label, columns=self.names)
+        if isinstance(model, Ensemble) or self.question.is_explanation:
+            options: dict[str, Any] = {
+                "label": label,
+                "top": self.question.top,
+                "groups": self.question.groups,
+            }
+            return to_select(model, dialect, "probes", outputs=output, columns=self.names, **options)
         return to_sql(model, dialect, output=output, label=label, alias=self.alias, columns=self.names)
 
     def _features(self, dialect: Dialect, is_present: Callable[[str], bool]) -> list[Feature]:

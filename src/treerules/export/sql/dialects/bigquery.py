@@ -1,4 +1,4 @@
-"""BigQuery, from its documentation."""
+"""BigQuery, from its documentation and Google's reference evaluator."""
 
 from treerules.export.sql import literals, sums
 from treerules.export.sql.dialect import Dialect, Literals, NaN, TextLimit, Types, column_names, tuples
@@ -18,6 +18,7 @@ BIGQUERY = Dialect(
     name="bigquery",
     quote=literals.backslashed("`", r"\u{:04x}"),
     name_pattern=r"[^\0.]+",  # a dot separates the parts of a name even between quotes
+    not_in_columns='!"$()*,./;?@[\\]^`{}~',
     name_key=str.lower,
     text=literals.backslashed("'", r"\u{:04x}"),
     infinity="CAST('inf' AS FLOAT64)",
@@ -30,8 +31,10 @@ BIGQUERY = Dialect(
     reads_numbers_as_booleans=False,
     remainder="MOD({0}, {1})",
     text_limit=TextLimit(1_024_000),
+    view_bytes=256_000,
+    all_but="EXCEPT",
     raises_on_overflow=True,
-    sums=Sums(float32=sums.bigquery_singles),
+    sums=Sums(float32=sums.bigquery_singles, stage_characters=80_000),
     types=Types(number="FLOAT64", whole="INT64", text="STRING", boolean="BOOL", timestamp="DATETIME"),
     rows=_rows,
     no_rows="(SELECT * FROM {0} WHERE 1 = 0 LIMIT 0) AS t",  # which is not billed

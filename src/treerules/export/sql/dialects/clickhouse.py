@@ -34,6 +34,7 @@ CLICKHOUSE = Dialect(
         200_000,  # a statement may have 256 KiB and 50,000 elements; the second can come first
         "SET max_query_size = 1000000000, max_ast_elements = 10000000, max_expanded_ast_elements = 100000000",
     ),
+    all_but="EXCEPT",
     sums=Sums(
         float32=sums.narrowed("toFloat32(", ")", "toFloat64({0})"), most_terms=(400, 200), stage_terms=50
     ),

@@ -29,5 +29,6 @@ DUCKDB = Dialect(
     as_date=f"CAST(make_timestamp({_MICROSECONDS}) AS DATE)",
     as_timestamp=f"make_timestamp({_MICROSECONDS})",
     as_microseconds=_MICROSECONDS,
+    all_but="EXCLUDE",
     sums=Sums(float32=sums.added_as("FLOAT"), most_terms=(900, 900), stage_terms=10, most_stages=50),
 )

@@ -19,6 +19,9 @@ SNOWFLAKE = Dialect(
     in_utc="CONVERT_TIMEZONE('UTC', {0})",
     reads_booleans_as_numbers=False,
     text_limit=TextLimit(1_000_000, "run it without counting on retries"),
-    sums=Sums(float32=sums.snowflake_singles),
+    view_bytes=1_000_000,
+    all_but="EXCLUDE",
+    explains="nothing",
+    sums=Sums(float32=sums.snowflake_singles, stage_characters=300_000),
     types=Types(timestamp="TIMESTAMP_NTZ"),
 )

@@ -22,6 +22,7 @@ SPARK = Dialect(
     as_microseconds="unix_micros(IF(typeof({0}) = 'timestamp', CAST({0} AS TIMESTAMP),"
     " CAST(CAST(CAST({0} AS TIMESTAMP_NTZ) AS STRING) || 'Z' AS TIMESTAMP)))",
     reads_numbers_as_booleans=False,
+    all_but="EXCEPT",
     sums=Sums(float32=sums.added_as("FLOAT"), most_terms=(400, 400), stage_terms=10, most_stages=50),
     types=Types(text="STRING", timestamp="TIMESTAMP_NTZ"),
 )

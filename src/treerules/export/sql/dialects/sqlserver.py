@@ -13,6 +13,12 @@ from treerules.export.sql.sums import Sums
 _MOMENT = "CAST(SWITCHOFFSET(CAST({0} AS DATETIMEOFFSET), '+00:00') AS DATETIME2)"
 
 
+def _text(text: str) -> str:
+    """+ cuts its result at 8,000 bytes, unless one side is of the type MAX."""
+    character = "NCHAR({})" if len(text.encode("utf-16-le")) <= 8000 else "CAST(NCHAR({}) AS NVARCHAR(MAX))"
+    return literals.spliced(character, " + ", prefix="N")(text)
+
+
 def _extreme(aggregate: str, values: Sequence[str]) -> str:
     """GREATEST and LEAST date from 2022."""
     return f"(SELECT {aggregate}(column1) FROM {values_rows([[value] for value in values])})"
@@ -24,7 +30,7 @@ SQLSERVER = Dialect(
     quote=literals.quoted("[", "]"),
     name_pattern=r"[^\0]{1,128}",
     name_key=lambda name: name.lower().rstrip(" "),
-    text=literals.spliced("NCHAR({})", " + ", prefix="N"),
+    text=_text,
     holds_subnormals=False,
     booleans=("0", "1"),
     date="CAST('{0}' AS DATE)",
@@ -39,10 +45,14 @@ SQLSERVER = Dialect(
     nesting=10,
     raises_on_overflow=True,
     ln="LOG",
+    most_names_and_constants=65_535,
+    explains="nothing",
     sums=Sums(
         float32=sums.narrowed("CAST(", " AS REAL)", "CAST({0} AS FLOAT)"),
         greatest=lambda values: _extreme("MAX", values),
         least=lambda values: _extreme("MIN", values),
+        most_terms=(200, 25),  # nesting has a limit, though none is published, and each cast is a level
+        stage_characters=100_000,
     ),
     types=Types(number="FLOAT", text="NVARCHAR(MAX)", boolean="BIT", timestamp="DATETIME2"),
 )

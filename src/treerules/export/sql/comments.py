@@ -1,0 +1,46 @@
+"""The comment above a statement, and the facts that `verify` reads back from it."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from treerules.analysis.explanation.ranking import Reason
+from treerules.export.header import code_point, header, is_printable
+from treerules.export.sql.dialect import Dialect
+from treerules.model.ensemble import Model
+from treerules.model.program import lower
+
+# Drivers look for quotes and braces even in comments, and Spark replaces ${...} there.
+_MARKS = re.compile(r"""('[^'"`{\\]*')|['"`{]""")
+_CODE_POINT = re.compile(r"\\x[0-9a-f]{2}|\\u[0-9a-f]{4}|\\U[0-9a-f]{8}")
+
+
+def comments_on(
+    model: Model, dialect: Dialect, columns: Mapping[str, str] | None, reasons: Sequence[Reason]
+) -> list[str]:
+    warning, fingerprint, *facts = header(model, columns)
+    groups = [
+        f"Reason: {_guarded(each.text)} = {' + '.join(map(_guarded, each.features))}."
+        for each in reasons
+        if each.features != (each.text,)
+    ]
+    lines = (warning, fingerprint, f"Dialect: {dialect.name}", *facts, *groups, *lower(model).notes.values())
+    return [_MARKS.sub(lambda found: found[1] or code_point(found[0]), line) for line in lines]
+
+
+def stated_dialect(sql: str) -> str | None:
+    found = re.search(r"(?m)^\s*-- *Dialect: *(\w+)\s*$", sql)
+    return found[1] if found else None
+
+
+def stated_groups(sql: str) -> dict[str, list[str]]:
+    """The `groups` of the reasons."""
+    lines = re.findall(r"(?m)^-- Reason: (.*) = (.*)\.\r?$", sql)
+    return {_restored(text): list(map(_restored, names.split(" + "))) for text, names in lines}
+
+
+def _guarded(text: str) -> str:
+    return "".join(each if is_printable(each) and each not in "\\=+" else code_point(each) for each in text)
+
+
+def _restored(text: str) -> str:
+    return _CODE_POINT.sub(lambda found: chr(int(found[0][2:], 16)), text)
