@@ -1,16 +1,18 @@
 """What a reader must be told below rules, a printed tree or a picture."""
 
 import math
+from collections import Counter
 
 import numpy as np
 
 from treerules.model.ensemble import Model
-from treerules.model.impurity import has_class_weights, heaviest
+from treerules.model.impurity import class_weights, has_class_weights, heaviest, leaf_probabilities
 from treerules.model.scalars import Label
-from treerules.model.tree import Tree, outline, tested_features
+from treerules.model.stats import ValueStats
+from treerules.model.tree import Tree, leaves, outline, tested_features
 from treerules.regions.plain import plain_branches, unnamed_routes
 from treerules.words.branches import MOST_CATEGORIES, describe, shortened
-from treerules.words.numbers import show_amount, show_rounded, show_text, show_value
+from treerules.words.numbers import show_amount, show_class, show_list, show_rounded, show_text, show_value
 
 _MOST_EXCEPTIONS = 3
 _UNNAMED = {"unseen": "unseen categories", "missing": "missing values that no condition names"}
@@ -20,6 +22,7 @@ def footnotes(tree: Tree, *, label: Label | None = None, plain: bool = False) ->
     notes = [
         _on_unnamed_values(tree) if plain else "",
         _on_cutoff(tree),
+        _on_pooling(tree),
         *input_notes(tree),
         _on_class_weights(tree),
         ""
@@ -45,6 +48,47 @@ def _on_cutoff(tree: Tree) -> str:
         return ""
     bound = f"{'at least' if tree.cutoff.inclusive else 'above'} {show_value(tree.cutoff.at)}"
     return f"The cutoff gives {show_value(tree.cutoff.label)} where its probability is {bound}."
+
+
+def pooled_rules(tree: Tree) -> list[int]:
+    """The ids of the rules whose answer a constraint moved away from what their own rows give."""
+    if tree.constraints is None:
+        return []
+    if tree.classes:
+        weights = class_weights(tree)[list(outline(tree).leaves)]
+        totals = weights.sum(1, keepdims=True)
+        is_moved = ~np.isclose(leaf_probabilities(tree) * totals, weights).all(1)
+        return [at + 1 for at in np.flatnonzero(is_moved).tolist()]
+    n_leaves_with = Counter(leaf.value for leaf in leaves(tree))  # after a recount, all values are off
+    return [
+        number
+        for number, leaf in enumerate(leaves(tree), 1)
+        if isinstance(leaf.stats, ValueStats)
+        and n_leaves_with[leaf.value] > 1
+        and not math.isclose(float(leaf.value), leaf.stats.mean)
+    ]
+
+
+def constraint_phrases(tree: Tree) -> list[str]:
+    """As in `as income rises, the probability of bad never rises`."""
+    if tree.constraints is None:
+        return []
+    answer = f"the probability of {show_class(tree.constraints.label)}" if tree.classes else "the prediction"
+    names: dict[str, list[str]] = {}
+    for name, direction in tree.constraints.monotone:
+        names.setdefault("falls" if direction == "increasing" else "rises", []).append(show_text(name))
+    return [f"as {show_list(own, 'or')} rises, {answer} never {move}" for move, own in names.items()]
+
+
+def _on_pooling(tree: Tree) -> str:
+    if not (pooled := pooled_rules(tree)):
+        return ""
+    numbers = ", ".join(shortened(pooled, MOST_CATEGORIES, str))
+    subject = f"Rule {numbers} was" if len(pooled) == 1 else f"Rules {numbers} were"
+    return (
+        f"{subject} pooled, so that {'; and '.join(constraint_phrases(tree))}. Rules that would break this "
+        f"share their average {'probability' if tree.classes else 'prediction'}, but keep their own counts."
+    )
 
 
 def input_notes(model: Model) -> list[str]:

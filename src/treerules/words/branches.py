@@ -96,9 +96,13 @@ def _edge(cut: Any, sign: str, sign_for_next: str) -> tuple[str, str]:
     """`x <= 2.9999999999999996` is exactly `x < 3`, which reads better."""
     if cut == -math.inf:
         return sign_for_next, show_value(-sys.float_info.max)
-    bound = show_value(cut)
-    if isinstance(cut, float) and cut != sys.float_info.max:
-        shorter = show_value(following(cut))
-        if len(shorter) * 2 < len(bound):
-            return sign_for_next, shorter
-    return sign, bound
+    return (
+        (sign_for_next, show_value(following(cut))) if is_just_below_round(cut) else (sign, show_value(cut))
+    )
+
+
+def is_just_below_round(cut: Any) -> bool:
+    """Whether the next number is much shorter to write."""
+    if not isinstance(cut, float) or cut == sys.float_info.max:
+        return False
+    return len(show_value(following(cut))) * 2 < len(show_value(cut))

@@ -4,7 +4,7 @@ import datetime as dt
 import functools
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from treerules.model.scalars import Label
@@ -73,6 +73,20 @@ def show_row(row: Mapping[Any, Any]) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def show_class(label: Label | None) -> str:
+    """For a sentence, in which a bare 1 would be read as an amount."""
+    return f"class {show_value(label)}" if type(label) in (int, float) else show_value(label)
+
+
+def show_signed(amount: float) -> str:
+    return "+" * (amount > 0) + show_rounded(amount)
+
+
+def show_list(words: Sequence[str], conjunction: str = "and") -> str:
+    """As in `a, b and c`."""
+    return f" {conjunction} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def show_answer(value: Label, *, is_class: bool) -> str:

@@ -10,8 +10,8 @@ const inputs = findAll("input, select", form);
 /** The field's value, or null if it is empty. */
 function valueOf(field, input) {
   const text = input.value.trim();
-  if (input.validity.badInput) {
-    throw new TypeError(`${field.words} is not a whole date yet.`);
+  if (text === "" && field.isRequired) {
+    throw new TypeError(`Fill in ${field.words}. The model cannot give a score without it.`);
   }
   if (text === "") {
     return null;
@@ -20,12 +20,24 @@ function valueOf(field, input) {
     return field.choices[text][0];
   }
   if (field.type !== "number") {
-    return text;
+    return checkedTime(field, text);
   }
   if (!NUMBER.test(text)) {
-    throw new TypeError(`${field.words} needs a number such as 1250.5, with no comma or unit.`);
+    throw new TypeError(`${field.words} needs a number such as ${field.example}, with no comma or unit.`);
   }
   return Number(text.replace(/inf.*/i, "Infinity"));
+}
+
+/** The model itself decides what is a date, on a row that holds little else. */
+function checkedTime(field, text) {
+  const rest = content.fields.map(({ name, isRequired }) => [name, isRequired ? 1 : null]);
+  try {
+    model.predict(Object.fromEntries([...rest, [field.name, text]]));
+    return text;
+  } catch {
+    const kind = field.type === "date" ? "a date" : "a date and a time in UTC,";
+    throw new TypeError(`${field.words} needs ${kind} such as ${field.example}.`);
+  }
 }
 
 function readForm() {
@@ -43,71 +55,76 @@ function readForm() {
   return { row, unseen };
 }
 
-/** Rounded for reading, with every digit in its value and its tooltip. */
-function datum(className, value, words) {
-  return Object.assign(element("data", className, words), { value, title: value });
-}
-
-function rounded(amount) {
-  return amount.toLocaleString("en", Math.abs(amount) < 1000 ? { maximumSignificantDigits: 4 } : { maximumFractionDigits: 0 });
-}
-
 function percent(share) {
   const digits = share < 0.001 ? { maximumSignificantDigits: 2 } : { maximumFractionDigits: 1 };
   return share > 0.999 && share < 1 ? "over 99.9%" : share.toLocaleString("en", { style: "percent", ...digits });
 }
 
-function probabilityLine(row) {
+function answerLine(row) {
+  const answer = model.predict(row);
+  const words = model.CLASSES ? content.classes[model.CLASSES.indexOf(answer)] : rounded(answer);
+  const quantity = element("span", "quantity", `${content.quantity ?? "Answer"}:`);
+  return [quantity, " ", datum("prediction", answer, words)];
+}
+
+function probabilityLines(row) {
   const likeliest = [...model.predictProba(row).entries()].sort(([, a], [, b]) => b - a).slice(0, MOST_CLASSES);
-  return likeliest.flatMap(([position, share], at) => [
-    at ? ", " : "Probability: ",
-    datum(`probability class-${position}`, share, `${content.classes[position]} ${percent(share)}`),
+  return likeliest.map(([position, share]) => [
+    `Probability of ${content.classNames[position]}: `,
+    datum(`probability class-${position}`, share, percent(share)),
   ]);
 }
 
-function reasonLine(row) {
-  if (isEnsemble) {
-    const score = model.rawScore(row);
-    return Array.isArray(score) ? [] : [model.CLASSES ? `Raw score of ${content.classes[1]}: ` : "Raw score: ", datum("raw-score", score, rounded(score))];
-  }
-  const rule = model.ruleId(row);
-  const name = element("bdi", "name", names[rule] ?? "");
-  name.dataset.rule = rule;
-  return ["By ", datum("rule", rule, `rule ${rule}`), " ", name];
+/** A scorecard's total takes the place of its raw score. */
+function amountLines(row) {
+  const line = (title, className, amount) => [`${title}: `, datum(className, amount, Number.isNaN(amount) ? "missing" : rounded(amount))];
+  const score = find("#card") ? undefined : model.rawScore?.(row);
+  return [
+    typeof score === "number" ? line("Score", "raw-score", score) : [],
+    content.hasPoints ? line("Points", "points", model.points(row)) : [],
+    ...model.derived(row).map(([name, amount]) => line(name, "derived", amount)),
+  ];
 }
 
-function answerLines(row) {
-  const answer = model.predict(row);
+function resultLines(row, unseen) {
+  const leafNumbers = content.isEnsemble ? model.ruleIds(row) : [model.ruleId(row)];
   const empty = Object.values(row).filter((value) => value === null).length;
   return [
-    [datum("prediction", answer, model.CLASSES ? content.classes[model.CLASSES.indexOf(answer)] : rounded(answer))],
-    model.CLASSES ? probabilityLine(row) : [],
-    reasonLine(row),
+    answerLine(row),
+    ...(model.CLASSES ? probabilityLines(row) : []),
+    [content.cutoffNote],
+    ...amountLines(row),
+    ...markRow({ row, unseen, leafNumbers }),
     empty ? [`${empty} empty ${empty === 1 ? "field counts" : "fields count"} as missing.`] : [],
   ];
 }
 
-function markPath(found) {
-  tried = found;
-  const leaf = tried?.leafIn(tree);
-  unfoldTo(leaf);
-  drawTree();
-  find("#rules .lit")?.classList.remove("lit");
-  find(`#rule-${leaf?.rule}`)?.classList.add("lit");
+/** The form is not printed, so a printout says here which row it marks. */
+function describeOnPaper() {
+  const typed = (input) => (input.selectedOptions?.[0].text ?? input.value.trim()) || "(missing)";
+  const values = content.fields.map((field, at) => element("div", "", element("dt", "", field.words), element("dd", "", typed(inputs[at]))));
+  const lines = findAll("p", result).map((line) => element("p", "", line.textContent));
+  find("#tried").replaceChildren(element("h2", "", "The row that was tried"), element("dl", "figures", ...values), element("div", "outcomes", ...lines));
+  find("#tried").hidden = false;
+}
+
+function forgetRow(...message) {
+  result.replaceChildren(...message);
+  find("#tried").hidden = true;
+  markRow(null);
 }
 
 function tryRow() {
   try {
     const { row, unseen } = readForm();
-    result.replaceChildren(...answerLines(row).map((line) => element("p", "", ...line)));
-    const leafIn = ({ leaves, number }) => leaves[(isEnsemble ? model.ruleIds(row)[number] : model.ruleId(row)) - 1];
-    markPath({ row, unseen, leafIn });
+    const lines = resultLines(row, unseen).filter((line) => line.some(Boolean));
+    result.replaceChildren(...lines.map((line) => element("p", "", ...line)));
+    describeOnPaper();
   } catch (problem) {
     if (!(problem instanceof TypeError)) {
       throw problem;
     }
-    result.replaceChildren(element("p", "problem", problem.message));
-    markPath(null);
+    forgetRow(element("p", "problem", problem.message));
   }
 }
 
@@ -115,10 +132,9 @@ form.addEventListener("input", tryRow);
 form.addEventListener("submit", (event) => {
   event.preventDefault();
   tryRow();
-  find(".lit.is-leaf")?.scrollIntoView({ block: "nearest" });
+  find(".lit.is-leaf, #card .lit")?.scrollIntoView({ block: "nearest" });
 });
 form.addEventListener("reset", () => {
   inputs.forEach((input) => input.removeAttribute("aria-invalid"));
-  result.textContent = invitation;
-  markPath(null);
+  forgetRow(invitation);
 });

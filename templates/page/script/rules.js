@@ -23,6 +23,16 @@ find("#rules table")?.addEventListener("click", ({ target }) => {
   }
 });
 
+// A browser counts a row as in view even where the sticky headings cover it.
+find("#rules tbody")?.addEventListener("focusin", ({ target }) => {
+  requestAnimationFrame(() => {
+    const covered = find("#rules thead th").getBoundingClientRect().bottom - target.closest("tr").getBoundingClientRect().top;
+    if (covered > 1 && document.activeElement === target) {
+      scrollBy(0, -covered);
+    }
+  });
+});
+
 find("#all-rules")?.addEventListener("click", ({ target }) => {
   const isShort = find("#rules table").classList.toggle("short");
   target.textContent = isShort ? "Show all rules" : "Show fewer rules";

@@ -11,6 +11,22 @@ function element(tag, className, ...children) {
   return made;
 }
 
+/** A long name such as defaulted_within_12_months may break after each underscore. */
+function breakable(text) {
+  return text.split(/(?<=_)/).flatMap((part, at) => (at ? [element("wbr", ""), part] : [part]));
+}
+
+/** Rounded for reading, with every digit in its value and its tooltip. */
+function datum(className, value, words) {
+  return Object.assign(element("data", className, ...breakable(words)), { value, title: value });
+}
+
+function rounded(amount) {
+  return amount.toLocaleString("en", Math.abs(amount) < 1000 ? { maximumSignificantDigits: 4 } : { maximumFractionDigits: 0 });
+}
+
 function fromTemplate(selector) {
   return find(selector).content.firstElementChild.cloneNode(true);
 }
+
+find("#exact").addEventListener("change", ({ target }) => document.body.classList.toggle("is-exact", target.checked));

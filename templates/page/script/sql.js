@@ -1,11 +1,11 @@
 // The model's query and the rules' predicates, in the dialect that the reader chose.
 
 const LONGEST_SHOWN = 100_000; // characters: laying out megabytes would hold the page up
-const chosenQuery = () => content.queries[find("#dialect")?.selectedIndex];
+let chosenQuery = content.queries[0];
 
 /** Fills a box that has a `pre`, a copy button and a status. `sqlOf` takes a query. */
 function showSql(box, sqlOf) {
-  const query = chosenQuery();
+  const query = chosenQuery;
   const [shown, button, status] = ["pre", ".copy", "[role=status]"].map((part) => find(part, box));
   const sql = query.refusal ?? sqlOf(query);
   const isCut = sql.length > LONGEST_SHOWN;
@@ -24,12 +24,25 @@ function showSql(box, sqlOf) {
   };
 }
 
-const showSelect = () => showSql(find("#sql"), (query) => query.select);
+/** A long query comes as compressed JSON, in base64. */
+async function unpack(query) {
+  const bytes = Uint8Array.from(atob(query.packed), (letter) => letter.charCodeAt(0));
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
+  Object.assign(query, await new Response(stream).json(), { packed: null });
+}
 
-if (chosenQuery()) {
-  showSelect();
-  find("#dialect").addEventListener("change", () => {
-    showSelect();
-    drawTree();
-  });
+async function chooseDialect() {
+  const asked = () => content.queries[find("#dialect").selectedIndex];
+  while (asked().packed) {
+    await unpack(asked());
+  }
+  chosenQuery = asked();
+  showSql(find("#sql"), (query) => query.select);
+  Object.assign(find("#sql .caution"), { hidden: !chosenQuery.caution, textContent: chosenQuery.caution });
+  document.dispatchEvent(new Event("dialect"));
+}
+
+if (chosenQuery) {
+  chooseDialect();
+  find("#dialect").addEventListener("change", chooseDialect);
 }

@@ -2,10 +2,11 @@
 
 const ROWS_AT_FIRST = 64;
 const MOST_GUIDES = 24;
-const isEnsemble = Boolean(find("#stepper"));
+const { isEnsemble } = content;
 const list = find("#nodes");
+const pooledRules = new Set(findAll("#rules .pooled").map((mark) => Number(mark.closest("tr").cells[0].dataset.value)));
 let tree; // the one on show
-let tried = null; // the form's row, its unseen categories, and the leaf that it reaches in a tree
+let tried = null; // the form's row, its unseen categories, and the number of its leaf in each tree
 
 /** Nodes come in preorder, so a parent is ready before its children. */
 function unpacked(number) {
@@ -39,7 +40,7 @@ function pathTo(node) {
   return path.reverse();
 }
 
-const litPath = () => pathTo(tried?.leafIn(tree));
+const litPath = () => pathTo(tree.leaves[tried?.leafNumbers[tree.number] - 1]);
 const wordsOf = (node) => (find("#exact").checked && node.exact) || node.plain;
 
 /** Opens whole levels for as long as they fit. */
@@ -57,12 +58,6 @@ function unfoldTop() {
 
 function unfoldTo(leaf) {
   pathTo(leaf?.parent).forEach((node) => (node.isOpen = true));
-}
-
-/** An imported threshold such as 73.50000000000001 keeps every digit, but reads as 73.5 at a glance. */
-function withSmallTails(words) {
-  const pieces = words.split(/([1-9]0*)(\.0{8,}[1-9]\d?)\b|(\.\d*[1-9])(0{8,}[1-9]\d?)\b/);
-  return pieces.map((piece = "", at) => (piece && [2, 4].includes(at % 5) ? element("span", "tail", piece) : piece));
 }
 
 function guide(kind, depth) {
@@ -91,7 +86,7 @@ function fillFigure(figure, title, words, value, [low, high]) {
 
 function noteOn(node) {
   if (node.rule) {
-    return `${isEnsemble ? "leaf" : "rule"} ${node.rule}`;
+    return `${isEnsemble ? "leaf" : "rule"} ${node.rule}${pooledRules.has(node.rule) ? ", pooled" : ""}`;
   }
   return node.isOpen ? "" : `${node.leaves.toLocaleString("en")} ${isEnsemble ? "leaves" : "rules"} inside`;
 }
@@ -112,13 +107,13 @@ function nodeRow(node, mark) {
   item.classList.toggle("is-leaf", Boolean(node.rule));
   item.classList.toggle("lit", Boolean(mark));
   part(".node").ariaExpanded = Boolean(node.isOpen);
-  part(".words").append(...withSmallTails(wordsOf(node)));
+  part(".words").append(wordsOf(node));
   part(".outcome").hidden = !noteOn(node);
   part(".note").textContent = noteOn(node);
   part(".taken").textContent = mark;
   part(".answer").hidden = !node.rule || Boolean(tree.addsTo);
   if (node.rule) {
-    part(".answer").textContent = node.answer;
+    part(".answer").append(...breakable(node.answer));
     part(".answer").style.background = node.colour;
     part(".name").dataset.rule = node.rule;
     part(".name").textContent = names[node.rule] ?? "";
@@ -131,7 +126,7 @@ function nodeRow(node, mark) {
 
 /** A line for each condition, as one may have an "or" in it. */
 function statement(conditions, ...answer) {
-  const premise = conditions.map((words, at) => [at ? "and " : "If ", element("b", "", ...withSmallTails(words))]);
+  const premise = conditions.map((words, at) => [at ? "and " : "If ", element("b", "", words)]);
   return [...premise, [premise.length ? "then " : "Always ", ...answer]].map((line) => element("span", "", ...line));
 }
 
@@ -148,6 +143,7 @@ function leafPanel(leaf) {
   const row = find(`#rule-${leaf.rule}`);
   const conditions = (kind) => (leaf.parent ? findAll(`.${kind} li`, row).map((item) => item.textContent) : []);
   part(".statement").append(...statement(conditions(find("#exact").checked ? "exact" : "plain"), answer));
+  part(".remark").textContent = row.dataset.remark;
   part(".exactly").append(conditions("exact").map((words) => `(${words})`).join(" and ") || "always");
   for (const cell of findAll("td.number", row)) {
     const figure = element("dd", "", ...cell.cloneNode(true).childNodes);
@@ -155,9 +151,9 @@ function leafPanel(leaf) {
   }
   part(".naming").value = names[leaf.rule] ?? "";
   part(".naming").addEventListener("input", ({ target }) => rename(leaf.rule, target.value));
-  part(".predicate").hidden = !chosenQuery();
-  if (chosenQuery()) {
-    part(".copy").textContent = `Copy for ${chosenQuery().dialect}`;
+  part(".predicate").hidden = !chosenQuery;
+  if (chosenQuery) {
+    part(".copy").textContent = `Copy for ${chosenQuery.dialect}`;
     showSql(part(".predicate"), (query) => `WHERE ${query.predicates[leaf.rule - 1]}`);
   }
   return panel;
@@ -187,7 +183,7 @@ function showItems(items) {
 
 function drawTree() {
   const lit = new Set(litPath());
-  const settings = [find("#exact").checked, chosenQuery()?.dialect];
+  const settings = [find("#exact").checked, chosenQuery?.dialect];
   const items = [];
   const waiting = [[tree.nodes[0], []]];
   let deepest = 1;
@@ -222,13 +218,30 @@ function goTo(leaf) {
 function showTree(number) {
   tree = unpacked(number);
   const effect = tree.addsTo ? `adds to ${tree.addsTo}` : "is combined with the others";
-  find("#tree-caption").textContent = isEnsemble ? `Tree ${number + 1} ${effect}.` : "";
+  find("#tree-caption").textContent = isEnsemble ? `Tree ${number + 1} ${effect}. ${tree.startNote}`.trim() : "";
   find("#share-title").textContent = tree.shareTitle;
-  find("#level-title").textContent = tree.levelTitle;
+  find("#level-title").replaceChildren(...breakable(tree.levelTitle));
   find("#tree-notes").replaceChildren(...tree.notes.map((note) => element("p", "", note)));
   unfoldTop();
   unfoldTo(litPath().at(-1));
   drawTree();
+}
+
+/** Marks the tried row, or none, and gives the lines that the form says about it. */
+function markRow(found) {
+  tried = found;
+  const leaf = litPath().at(-1);
+  unfoldTo(leaf);
+  drawTree();
+  find("#rules .lit")?.classList.remove("lit");
+  const row = find(`#rule-${leaf?.rule}`);
+  if (!row) {
+    return [];
+  }
+  row.classList.add("lit");
+  const name = element("bdi", "name", names[leaf.rule] ?? "");
+  name.dataset.rule = leaf.rule;
+  return [["By ", datum("rule", leaf.rule, `rule ${leaf.rule}`), ". ", name], [row.dataset.remark]];
 }
 
 function unfoldAll(isOpen) {
@@ -259,10 +272,8 @@ list.addEventListener("click", ({ target }) => {
 });
 find("#unfold").addEventListener("click", () => unfoldAll(true));
 find("#fold").addEventListener("click", () => unfoldAll(false));
-find("#exact").addEventListener("change", ({ target }) => {
-  document.body.classList.toggle("is-exact", target.checked);
-  drawTree();
-});
+find("#exact").addEventListener("change", drawTree);
+document.addEventListener("dialect", drawTree);
 
 if (isEnsemble) {
   const field = find("#tree-number");

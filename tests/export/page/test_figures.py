@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
-from scipy.stats import binomtest
+from scipy.stats import binomtest, chi2
 from sklearn import metrics
 from sklearn.ensemble import RandomForestRegressor
 
@@ -135,9 +135,11 @@ def test_a_poisson_tree_shows_event_rates():
     tree = tr.fit(frame[:300], "claims", tr.Cart(criterion="poisson", max_depth=1), exposure="years")
     holdout = frame[300:]
     page, totals = tr.to_html(tree, holdout), holdout.groupby(tr.rule_id(tree, holdout)).sum()
-    assert list(map(numbers, rule_columns(page)["Event rate holdout"])) == [
-        near([claims / years, claims]) for claims, years in zip(totals.claims, totals.years)
-    ]
+    columns = rule_columns(page)
+    assert list(map(float, columns["Events holdout"])) == totals.claims.tolist()
+    for cell, claims, years in zip(columns["claims per unit of years holdout"], totals.claims, totals.years):
+        exact = chi2.ppf([0.025, 0.975], [2 * claims, 2 * claims + 2]) / 2 / years
+        assert numbers(cell) == near([claims / years, *exact])
     overall = np.full(100, holdout.claims.sum() / holdout.years.sum())
     assert numbers(rows_of(page, "scores")[1][2]) == near(
         [

@@ -1,55 +1,17 @@
-"""Drives the page in Chromium. A console message, an uncaught error or a request fails the test."""
+"""Drives the tree, the rule table and the form in Chromium."""
 
 import datetime as dt
-import itertools
 import re
-import shutil
 
 import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 
 import treerules as tr
+from tests.export.page.form import assert_form_agrees, branches
 from tests.support.shared import table
 from treerules.model.tree import outline
-from treerules.probes import boundary_rows
 from treerules.testing import trees
 from treerules.words.numbers import show_text, show_value
-
-
-@pytest.fixture(scope="module")
-def tab():
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on the PATH")
-    with playwright.sync_playwright() as driver, driver.chromium.launch(executable_path=chromium) as browser:
-        yield browser.new_page(permissions=["clipboard-read", "clipboard-write"])
-
-
-@pytest.fixture
-def visit(tab, tmp_path):
-    """Saves a page's text as a file, and opens that."""
-    numbers, opened, events = itertools.count(), [], []
-
-    def opening(html, width=1280):
-        path = tmp_path / f"{next(numbers)}.html"
-        path.write_text(html, encoding="utf-8")
-        opened.append(path.as_uri())
-        tab.emulate_media(media="screen")
-        tab.set_viewport_size({"width": width, "height": 900})
-        tab.goto(opened[-1])
-        return tab
-
-    listeners = {
-        "console": lambda message: events.append(message.text),
-        "pageerror": lambda error: events.append(error.stack),
-        "request": lambda request: events.append(request.url),
-    }
-    for event, listener in listeners.items():
-        tab.on(event, listener)
-    yield opening
-    for event, listener in listeners.items():
-        tab.remove_listener(event, listener)
-    assert events == opened
 
 
 @pytest.fixture(scope="module")
@@ -96,58 +58,8 @@ def every_kind():
     return tr.Tree(root, features, tr.Target("y", "regression"))
 
 
-def branches(page):
-    return page.locator("#nodes .words").all_text_contents()
-
-
 def rule_order(page):
     return list(map(int, page.locator("#rules tbody th").all_text_contents()))
-
-
-# Types each row into the labelled fields, as text, and reads what the page then shows.
-TRY_ROWS = """rows => rows.map((row) => {
-  for (const label of document.querySelectorAll("#try label")) {
-    const [field, text] = [label.control, new Map(row).get(label.textContent)];
-    const option = field.options && [...field.options].find((each) => each.textContent === text);
-    field.value = text === null ? "" : field.options ? (option ?? field.lastElementChild).value : text;
-  }
-  document.querySelector("#try form").dispatchEvent(new Event("input"));
-  const all = (selector, read) => [...document.querySelectorAll(selector)].map(read);
-  const { value, textContent } = document.querySelector("#result .prediction");
-  return {
-    value,
-    words: textContent,
-    shares: all("#result .probability", (each) => [Number(each.className.split("-")[1]), Number(each.value)]),
-    lit: all("#nodes .lit", (each) => Number(each.dataset.position)),
-    leaf: Number(document.querySelector(".lit.is-leaf .note").textContent.split(" ")[1]),
-  };
-})"""
-
-
-def assert_form_agrees(page, model, shown_tree=None, limit=60):
-    """On the probes of `verify`. A category that the model does not know is "(any other value)"."""
-    rows = list(boundary_rows(model, limit=limit))
-
-    def typed(feature, value):
-        if value is None or value != value:
-            return None
-        return show_value(value) if feature.has_levels else str(value)
-
-    texts = [[(show_text(each.name), typed(each, row[each.name])) for each in model.features] for row in rows]
-    found = page.evaluate(TRY_ROWS, texts)
-    data = {each.name: [row[each.name] for row in rows] for each in model.features}
-    expected, tree = tr.predict(model, data).tolist(), shown_tree or model
-    if model.classes:
-        assert [each["words"] for each in found] == list(map(show_value, expected))
-        for each, shares in zip(found, tr.predict_proba(model, data)):
-            assert dict(each["shares"]) == pytest.approx(
-                {at: shares[at] for at, _ in each["shares"]}, abs=1e-12
-            )
-    else:
-        assert [float(each["value"]) for each in found] == expected
-    assert [each["leaf"] for each in found] == tr.rule_id(tree, data).tolist()
-    for each in found:
-        assert [outline(tree).parents[position] for position in each["lit"]] == [-1, *each["lit"][:-1]]
 
 
 def test_branches_fold_by_mouse_and_by_keyboard(visit, penguins):
@@ -185,7 +97,7 @@ def test_a_leaf_shows_its_rule_and_sql_in_the_chosen_dialect(visit, penguins):
     page.click("#sql .copy")
     outputs = ["prediction", "probability", "rule_id"]
     assert page.evaluate("navigator.clipboard.readText()") == tr.to_select(
-        tree, "mysql", "your_table", outputs=outputs, label="Chinstrap"
+        tree, "mysql", "your_table", keep="your_key", outputs=outputs, label="Chinstrap"
     )
 
 
@@ -196,8 +108,8 @@ def test_wording_is_plain_and_the_exact_is_one_step_away(visit):
     assert "take the branch with the most training rows" in page.inner_text("#tree-notes")
     assert "missing" not in page.inner_text("#rules table")
     page.check("#exact")
-    assert sorted(branches(page)[1:]) == ["Records != yes or missing", "Records = yes"]
-    assert "Records != yes or missing" in page.inner_text("#rules table")
+    assert sorted(branches(page)[1:]) == ["Records = yes", "Records is missing or anything but yes"]
+    assert "Records is missing or anything but yes" in page.inner_text("#rules table")
 
 
 def test_the_table_sorts_by_value_with_unknown_figures_last(visit, penguins):
@@ -253,10 +165,10 @@ def test_an_ensemble_shows_one_tree_at_a_time(visit, n_classes):
     page = visit(tr.to_html(model))
     assert_form_agrees(page, model, model.trees[0], limit=30)
     page.get_by_label("Next tree").click()
-    assert page.inner_text("#tree-caption") == f"Tree 2 adds to the raw score of {model.classes[1]}."
+    assert page.inner_text("#tree-caption") == f"Tree 2 adds to the score of {model.classes[1]}."
     assert_form_agrees(page, model, model.trees[1], limit=30)
     page.click(".is-leaf .node")
-    assert "to the raw score" in page.inner_text(".statement")
+    assert "to the score" in page.inner_text(".statement")
     page.fill("#tree-number", "99")
     page.keyboard.press("Enter")
     assert page.input_value("#tree-number") == str(len(model.trees))

@@ -1,31 +1,30 @@
 """A model as one HTML file, for people who approve it and run no code."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from treerules.analysis.rules import rule_numbered, rules
+from treerules.analysis.footnotes import constraint_phrases
+from treerules.analysis.rules import rule_numbered
+from treerules.analysis.totals import favoured_class
 from treerules.errors import Option, TreeRulesError
-from treerules.export.code.languages.javascript import JAVASCRIPT
-from treerules.export.code.source import Module
-from treerules.export.page.form import fields
+from treerules.export.page.account import Account, rarer_class
+from treerules.export.page.card import card_of
+from treerules.export.page.form import fields, predictor
+from treerules.export.page.queries import queries
 from treerules.export.page.rule_list import rule_list
 from treerules.export.page.samples import Holdout, labelled_tallies, with_figures
 from treerules.export.page.scores import gains, importance_bars, scores
-from treerules.export.page.trees import MOST_LEAVES, shown_trees, tree_views
+from treerules.export.page.trees import shown_trees, tree_views
 from treerules.export.rendering import render
-from treerules.export.sql.case import to_where
-from treerules.export.sql.dialects import DIALECTS, dialect_named
-from treerules.export.sql.select import to_select
 from treerules.model.ensemble import Ensemble, Model, summary
 from treerules.model.fingerprint import fingerprint
-from treerules.model.rates import class_position, whole_stats
-from treerules.model.scalars import Label, as_tuple
-from treerules.model.stats import ClassStats
+from treerules.model.rates import class_position
+from treerules.model.scalars import Label
 from treerules.model.tree import Tree, check_model, check_tree
-from treerules.words.numbers import show_percent, show_text, show_value
+from treerules.words.numbers import show_class, show_percent, show_value
 
-_USUAL = "postgres"
-_MOST_LEAVES_IN_ALL_DIALECTS = 100
+_LONGEST_NAME = 60
 
 
 def to_html(
@@ -46,35 +45,42 @@ def to_html(
     `data` is a holdout table, of which only totals enter the page; `target`, `weights`, `exposure` and
     `columns` are about it, as in `rule_table`. `label` is the class whose rate is shown: of two, by default,
     1, True or else the rarer. `names` maps rule ids to names for their segments. `dialect` names the SQL's
-    dialect, or several: by default all of them for a small model, and "postgres" for a larger one.
+    dialect, or several: by default all of them, unless the model is very large.
     """
     check_model(model)
-    label, dialects = _class_of_interest(model, label), chosen_dialects(model, dialect)
-    segment_names = _checked_names(model, {} if names is None else names)
+    label = _class_of_interest(model, label)
+    offered, segment_names = (
+        queries(model, dialect, label),
+        _checked_names(model, {} if names is None else names),
+    )
     holdout = Holdout.of(model, data, target=target, weights=weights, exposure=exposure, columns=columns)
     tallies, (counted, basis) = labelled_tallies(model, holdout), with_figures(model, holdout)
-    trees, bars = shown_trees(counted), importance_bars(counted)
-    inputs = fields(model, [bar.feature for bar in bars])
+    account, bars = Account(model, label, target), importance_bars(counted)
+    card = card_of(model, holdout, account) if isinstance(model, Ensemble) and model.is_scorecard else None
     return render(
         "page/page.html",
         title=title,
+        file_name=_file_name(title or account.target or account.kind.removeprefix("a "), model),
         model=model,
-        target=show_text(model.target.name),
+        account=account,
         classes=list(map(show_value, model.classes)),
-        label=None if label is None else show_value(label),
+        class_names=list(map(show_class, model.classes)),
+        label=None if label is None else show_class(label),
         fingerprint=fingerprint(model),
         summary=summary(model) if isinstance(model, Ensemble) else None,
+        constraints=constraint_phrases(model) if isinstance(model, Tree) else [],
         holdout=holdout,
         basis=basis,
         scores=scores(model, tallies, label),
         gains=gains(model, tallies, label),
         importances=bars,
-        trees=tree_views(model, trees, label),
-        rules=rule_list(model, holdout, label) if isinstance(model, Tree) else None,
+        trees=[] if card else tree_views(account, shown_trees(counted)),
+        rules=rule_list(model, holdout, account) if isinstance(model, Tree) else None,
+        card=card,
         names=segment_names,
-        fields=inputs,
-        queries=queries(model, dialects, label),
-        predictor=Module(model, JAVASCRIPT, "model", tells_leaves=isinstance(model, Ensemble)).text(),
+        fields=fields(model, [bar.feature for bar in bars]),
+        queries=offered,
+        predictor=predictor(model),
         percent=show_percent,
     )
 
@@ -86,9 +92,9 @@ def _class_of_interest(model: Model, label: Label | None) -> Label | None:
         return None
     if set(model.classes) == {0, 1}:
         return max(model.classes)
-    whole = whole_stats(model.members[0])
-    is_first_rarer = isinstance(whole, ClassStats) and whole.weights[0] < whole.weights[1]
-    return model.classes[0 if is_first_rarer else 1]
+    if isinstance(model, Ensemble) and model.is_scorecard:
+        return favoured_class(model)
+    return rarer_class(model)
 
 
 def _checked_names(model: Model, names: Mapping[int, str]) -> dict[int, str]:
@@ -104,30 +110,6 @@ def _checked_names(model: Model, names: Mapping[int, str]) -> dict[int, str]:
     return {}
 
 
-def chosen_dialects(model: Model, dialect: str | Sequence[str] | None) -> dict[str, bool]:
-    """Each with whether it was asked for. Unasked, there are only as many as keep the page light."""
-    if dialect is not None:
-        asked = [dialect] if isinstance(dialect, str) else as_tuple(dialect, "dialect")
-        if not asked:
-            raise TreeRulesError(Option("dialect", bare=True), " is empty. Name one, or leave it out.")
-        return {dialect_named(name).name: True for name in asked}
-    if model.n_leaves <= _MOST_LEAVES_IN_ALL_DIALECTS:
-        return dict.fromkeys([_USUAL, *sorted(DIALECTS)], False)
-    return {_USUAL: False} if model.n_leaves <= MOST_LEAVES else {}
-
-
-def queries(model: Model, dialects: dict[str, bool], label: Label | None) -> list[dict[str, Any]]:
-    """For each dialect a SELECT and each rule's predicate, or else why it cannot hold this model."""
-    listed = rules(model) if isinstance(model, Tree) else ()
-    outputs = ["prediction", *["probability"] * (label is not None), *["rule_id"] * bool(listed)]
-    found: list[dict[str, Any]] = []
-    for dialect, is_asked_for in dialects.items():
-        try:
-            select = to_select(model, dialect, "your_table", outputs=outputs, label=label)
-            predicates = [to_where(rule, dialect) for rule in listed]
-            found.append({"dialect": dialect, "select": select, "predicates": predicates})
-        except TreeRulesError as refusal:
-            if is_asked_for:
-                raise
-            found.append({"dialect": dialect, "refusal": str(refusal)})
-    return found
+def _file_name(name: str, model: Model) -> str:
+    """Of a saved copy. The fingerprint tells it from the page of another version."""
+    return "-".join([*re.findall(r"\w+", name[:_LONGEST_NAME]), fingerprint(model)]) + ".html"

@@ -2,27 +2,57 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from treerules.model.ensemble import Model
+from treerules.export.code.languages.javascript import JAVASCRIPT
+from treerules.export.code.source import Module
+from treerules.model.ensemble import Ensemble, Model
+from treerules.model.inputs import columns_of, needed_columns
+from treerules.model.outputs import outputs_of
 from treerules.model.scalars import Label
 from treerules.model.schema import Feature
 from treerules.model.tree import tested_features
 from treerules.words.numbers import show_text, show_value
 
+_EXAMPLES = {"number": "1250.5", "date": "2024-12-31", "timestamp": "2024-12-31 14:30"}
+
 
 def fields(model: Model, by_importance: Sequence[str]) -> list[dict[str, Any]]:
-    """Only for the tested features: the levels of the others, such as customers' names, stay out."""
-    ranks = {name: rank for rank, name in enumerate(by_importance)}
+    """Only for the needed columns: the levels of the others, such as customers' names, stay out."""
+    tested = {each.name: each for each in tested_features(model)}
+    leading = columns_of(tested[name] for name in by_importance if name in tested)
+    ranks = {column.name: rank for rank, column in enumerate(leading)}
+    offset = model.offset if isinstance(model, Ensemble) else None
+    required = [each.name for each in columns_of([tested[offset.feature]] if offset else [])]
     return [
         {
-            "name": feature.name,
-            "words": show_text(feature.name),
-            "type": "choice" if feature.has_levels else feature.value_type,
-            "choices": _choices(feature) if feature.has_levels else [],
+            "name": column.name,
+            "words": show_text(column.name),
+            "type": "choice" if column.has_levels else column.value_type,
+            "choices": _choices(column) if column.has_levels else [],
+            "example": _EXAMPLES.get(column.value_type),
+            "isRequired": column.name in required,
         }
-        for feature in sorted(tested_features(model), key=lambda each: ranks.get(each.name, len(ranks)))
+        for column in sorted(needed_columns(model), key=lambda each: ranks.get(each.name, len(ranks)))
     ]
+
+
+class Predictor(NamedTuple):
+    source: str
+    members: list[str]  # the names in it that the form uses
+    derived: list[tuple[str, str]]  # each derived column's name, and its expression of `row`
+
+
+def predictor(model: Model) -> Predictor:
+    module = Module(model, JAVASCRIPT, "model", tells_leaves=isinstance(model, Ensemble))
+    members = [JAVASCRIPT.case(output.function.split("_")) for output in outputs_of(model)]
+    members += ["CLASSES"] * bool(model.classes) + ["ruleIds"] * isinstance(model, Ensemble)
+    derived = [
+        (show_text(feature.name), module.spelled(formula))
+        for feature, formula in module.program.inputs.items()
+        if feature.formula
+    ]
+    return Predictor(module.text(), members, derived)
 
 
 def _choices(feature: Feature) -> list[tuple[Label, str]]:

@@ -16,7 +16,7 @@ from treerules.model.scalars import Label
 from treerules.scoring.metrics import METRICS
 from treerules.scoring.predict import importances
 from treerules.scoring.tally import ClassTally, Tally, ValueTally, is_poisson
-from treerules.words.numbers import show_percent, show_rounded, show_text, show_value
+from treerules.words.numbers import show_class, show_percent, show_rounded, show_text
 
 
 @frozen
@@ -149,7 +149,7 @@ def scores(model: Model, tallies: Mapping[str, Tally], label: Label | None) -> l
             if (baseline := measure.of_baseline(model, found, label)) is not None:
                 own = METRICS[model.task][measure.metric](model, found, label)
                 results[name] = measure.show(own), measure.show(baseline)
-        return Score(measure.title.format(show_value(label)), measure.meaning, measure.baseline, results)
+        return Score(measure.title.format(show_class(label)), measure.meaning, measure.baseline, results)
 
     measures = _OF_CLASSES if model.classes else _OF_EVENTS if is_poisson(model) else _OF_VALUES
     return [each for each in map(score, (*measures, *_OF_LABEL * (label is not None))) if each.results]

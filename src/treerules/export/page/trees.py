@@ -6,18 +6,19 @@ from typing import Any, NamedTuple
 
 from treerules.analysis.footnotes import footnotes
 from treerules.export.colours import node_colours
+from treerules.export.page.account import Account, score_name, start_note
 from treerules.model.ensemble import Ensemble, Model
 from treerules.model.impurity import node_answers
 from treerules.model.nodes import Leaf, Split
 from treerules.model.rates import class_rates, whole_stats
 from treerules.model.scalars import Label
 from treerules.model.stats import ClassStats, RateStats, ValueStats
-from treerules.model.tree import Tree, outline
-from treerules.regions.conditions import branch_conditions
-from treerules.regions.plain import plain_branches
+from treerules.model.tree import Tree, outline, split_tests
+from treerules.regions.conditions import Condition, branch_conditions
+from treerules.regions.plain import missing_first, plain_branches, with_short_thresholds
 from treerules.words.branches import describe
 from treerules.words.figures import NodeFigures
-from treerules.words.numbers import show_percent, show_rounded, show_value
+from treerules.words.numbers import show_class, show_percent, show_rounded, show_signed
 
 MOST_LEAVES = 50_000
 """Of an ensemble, the page shows as many trees as have this many leaves."""
@@ -46,18 +47,29 @@ def shown_trees(model: Model) -> Sequence[Tree]:
     return model.members[: max(1, sum(total <= MOST_LEAVES for total in totals))]
 
 
-def tree_views(model: Model, trees: Sequence[Tree], label: Label | None) -> list[dict[str, Any]]:
+def plain_words(condition: Condition) -> str:
+    return describe(missing_first(with_short_thresholds(condition)), most=MOST_CATEGORIES)
+
+
+def exact_words(condition: Condition) -> str:
+    return describe(missing_first(condition))
+
+
+def tree_views(account: Account, trees: Sequence[Tree]) -> list[dict[str, Any]]:
+    model = account.model
+
     def view(number: int, tree: Tree) -> dict[str, Any]:
-        own = label if tree.classes else None
-        adds = (
-            isinstance(model, Ensemble) and not tree.classes and (not model.is_forest or bool(model.classes))
-        )
-        title, levels, show = _scores(tree) if adds else _levels(tree, own)
+        own, adds_to, start = account.label if tree.classes else None, None, ""
+        if isinstance(model, Ensemble) and not tree.classes and (not model.is_forest or model.classes):
+            adds_to, start = score_name(model, model.adds_to[number]), start_note(model, number)
+        title, levels, show = _scores(tree) if adds_to else _levels(tree, own, account.quantity)
         return {
-            "nodes": _nodes(tree, own, levels, show, adds),
-            "unit": "weight" if adds else unit_of(tree),
+            "nodes": _nodes(tree, own, levels, show, bool(adds_to)),
+            "unit": "weight" if adds_to else unit_of(tree),
             "levelTitle": title,
-            "addsTo": _score_name(model, number) if isinstance(model, Ensemble) and adds else None,
+            "addsTo": adds_to,
+            "isShortened": _is_shortened(tree),
+            "startNote": start,
             "notes": footnotes(model if isinstance(model, Tree) else tree, plain=True),
         }
 
@@ -71,36 +83,30 @@ def unit_of(tree: Tree) -> str:
     return "weight" if tree.target.weights else "rows"
 
 
-def _score_name(model: Ensemble, number: int) -> str:
-    if not model.classes:
-        return "the raw score"
-    return f"the raw score of {show_value(model.classes[-model.n_scores :][model.adds_to[number]])}"
-
-
 _Levels = tuple[str, list[float | None], Callable[[int, float], str]]
 """A title, each node's figure, and the words for a position's figure."""
 
 
 def _scores(tree: Tree) -> _Levels:
     values = [float(node.value) if isinstance(node, Leaf) else None for node in outline(tree).nodes]
-    return "Adds to the score", values, lambda _, value: "+" * (value > 0) + show_rounded(value)
+    return "Adds to the score", values, lambda _, value: show_signed(value)
 
 
-def _levels(tree: Tree, label: Label | None) -> _Levels:
+def _levels(tree: Tree, label: Label | None, quantity: str | None) -> _Levels:
     stats = [node.stats if node.stats and node.stats.weight else None for node in outline(tree).nodes]
     if not tree.classes:
-        title = "Event rate" if unit_of(tree) == "exposure" else "Mean"
+        title = str(quantity) if unit_of(tree) == "exposure" else "Mean"
         means = [each.mean if isinstance(each, ValueStats) else None for each in stats]
         return title, means, lambda _, mean: show_rounded(mean)
     if label is not None:
         rates = [each.rate for each in class_rates(tree, label)]
-        return f"Rate of {show_value(label)}", rates, lambda _, rate: show_percent(rate)
+        return f"Rate of {show_class(label)}", rates, lambda _, rate: show_percent(rate)
     chosen: Sequence[Any] = node_answers(tree)
     shares = [
         each.weights[tree.classes.index(answer)] / each.weight if isinstance(each, ClassStats) else None
         for each, answer in zip(stats, chosen)
     ]
-    return "Leading class", shares, lambda at, share: f"{show_percent(share)} {show_value(chosen[at])}"
+    return "Leading class", shares, lambda at, share: f"{show_percent(share)} {show_class(chosen[at])}"
 
 
 def _nodes(
@@ -131,6 +137,11 @@ def _nodes(
     return list(map(described, range(len(shape.nodes))))
 
 
+def _is_shortened(tree: Tree) -> bool:
+    firsts = (branch_conditions(test)[0] for test in split_tests(tree))
+    return any(with_short_thresholds(each) != each for each in firsts)
+
+
 def _branches(tree: Tree) -> dict[int, tuple[str, str]]:
     """For each node, the plain and the exact words of the branch that leads to it."""
     shape, words = outline(tree), {0: ("All rows", "All rows")}
@@ -138,5 +149,5 @@ def _branches(tree: Tree) -> dict[int, tuple[str, str]]:
         if isinstance(node, Split):
             conditions = zip(plain_branches(tree, position), branch_conditions(node.test))
             for child, (plain, exact) in zip(shape.children[position], conditions):
-                words[child] = describe(plain, most=MOST_CATEGORIES), describe(exact)
+                words[child] = plain_words(plain), exact_words(exact)
     return words
