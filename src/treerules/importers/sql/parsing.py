@@ -21,7 +21,7 @@ Node = Any
 
 MOST_CHARACTERS = 5_000_000
 _MOST_SHOWN = 80
-_SQLGLOT_NAMES = {"sqlserver": "tsql", "ansi": ""}
+_SQLGLOT_NAMES = {"sqlserver": "tsql", "ansi": "trino"}  # Trino is closest to the standard
 
 
 def grammar_of(dialect: Dialect) -> sqlglot.Dialect:
