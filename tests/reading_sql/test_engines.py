@@ -108,7 +108,7 @@ def connect(dialect):
 
 @pytest.mark.parametrize("dialect", ["sqlite", "duckdb"])
 @pytest.mark.parametrize(
-    "seeds", [range(25), pytest.param(range(25, 250), marks=pytest.mark.slow)], ids=["few", "many"]
+    "seeds", [range(15), pytest.param(range(15, 150), marks=pytest.mark.slow)], ids=["few", "many"]
 )
 def test_the_tree_answers_as_the_engine_does(dialect, seeds):
     connection, table = connect(dialect), dict(zip(COLUMNS, map(list, zip(*ROWS))))

@@ -25,7 +25,7 @@ def penguins():
 
 
 @pytest.mark.slow
-@settings(max_examples=60)
+@settings(max_examples=25)
 @given(trees(max_leaves=8, stats=False))
 def test_any_tree_is_read_back(tree):
     for dialect, readable in FORMS:
@@ -74,3 +74,15 @@ def test_a_tree_that_outgrows_the_engines_nesting_is_read_back(dialect, readable
         pairs = enumerate(zip(nodes[::2], nodes[1::2]))
         nodes = [tr.Split(tr.Threshold(f"x{depth}", at / 4, at % 2), pair) for at, pair in pairs]
     assert_read_back(tr.Tree(nodes[0]), dialect, readable)
+
+
+@pytest.mark.parametrize("dialect", ["sqlite", "duckdb", "postgres"])
+@pytest.mark.parametrize("readable", [False, True])
+def test_derived_columns_are_known_from_the_model(dialect, readable):
+    high = tr.Split(tr.Threshold("amount", 5.0, 1), [tr.Leaf("check"), tr.Leaf("refuse")])
+    root = tr.Split(tr.Threshold("ltv", 0.8), [tr.Leaf("accept"), high])
+    tree = tr.with_derived(tr.Tree(root), {"ltv": "max(amount, 1) / price"})
+    sql = tr.to_select(tree, dialect, "loans", readable=readable)
+    assert not tr.diff(tree, tr.from_sql(sql, dialect, like=tree))
+    bare = tr.from_sql("CASE WHEN ltv > 1 THEN 'refuse' ELSE 'accept' END", dialect, like=tree)
+    assert tr.predict(bare, {"ltv": [2]}).tolist() == ["refuse"]

@@ -8,7 +8,7 @@ from typing import Any
 from attrs import evolve
 from toolz import groupby
 
-from treerules.errors import Option
+from treerules.errors import Option, Part
 from treerules.importers.sql.logic import OPERATORS, Comparison
 from treerules.model.scalars import LARGEST_WHOLE, Span, following, previous
 from treerules.model.schema import Content, Feature, ValueType
@@ -42,8 +42,11 @@ def features_of(comparisons: Sequence[Comparison], known: Sequence[Feature]) -> 
 
 def _feature(comparisons: Sequence[Comparison], known: Feature | None) -> Feature:
     first = comparisons[0].operand
-    for each in (each for each in comparisons if each.operand.zero_as_missing != first.zero_as_missing):
-        raise each.operand.place.refusal(f"{first.name!r} counts 0 as missing in some tests, but not in all.")
+    for other in (each.operand for each in comparisons):
+        if (other.zero_as_missing, other.is_computed) != (first.zero_as_missing, first.is_computed):
+            raise other.place.refusal(f"{first.name!r} is read in another way than at {first.place}.")
+    if known and (known.is_computed or known.missing_spans) and not first.is_computed:
+        known = Feature(known.name)  # the SQL reads the bare column
     is_typed = known is not None and (bool(known.levels) or not known.has_levels)
     content = _content(comparisons, known if is_typed else None)
     if content == "nothing":
@@ -51,7 +54,9 @@ def _feature(comparisons: Sequence[Comparison], known: Feature | None) -> Featur
     feature = known if known and is_typed else _guessed(comparisons, content)
     if feature.has_levels and feature.value_type != "boolean":
         feature = _with_levels(feature, comparisons, content)
-    return evolve(feature, zero_as_missing=first.zero_as_missing) if feature.kind == "numeric" else feature
+    return (
+        evolve(feature, zero_as_missing=True) if first.zero_as_missing and not feature.has_levels else feature
+    )
 
 
 def _content(comparisons: Sequence[Comparison], known: Feature | None) -> Content:
@@ -62,10 +67,10 @@ def _content(comparisons: Sequence[Comparison], known: Feature | None) -> Conten
     for each, own, is_sure in stated:
         name, place = each.operand.name, each.operand.place
         if own != content and (is_sure or content != "text"):
-            source = [", as ", Option("like", bare=True), " says"] if known else [" elsewhere"]
+            source: list[Part] = [", as ", Option("like", bare=True), " says"] if known else [" elsewhere"]
             raise place.refusal(
                 f"{name!r} is compared as {own}, but it holds {content}",
-                *source,  # type: ignore[arg-type]
+                *source,
                 ". Write numbers without quotes, and dates as '2024-05-31' or '2024-05-31 12:00:00', in UTC.",
             )
         if content == "text" and each.operator not in (None, "="):

@@ -45,6 +45,7 @@ class Operand:
     place: Place
     cast: ValueType | None = None
     zero_as_missing: bool = False
+    is_computed: bool = False  # by the very SQL that `to_sql` writes for the known feature of this name
     is_negated: bool = False
     ending: str = ""  # which the SQL appends to its text
 

@@ -34,7 +34,7 @@ from treerules.importers.sql.logic import (
     negation,
 )
 from treerules.importers.sql.parsing import Node, Script, unwrapped
-from treerules.importers.sql.spellings import Spellings, spellings_of
+from treerules.importers.sql.spellings import Pattern, Spellings, computed_features, spellings_of
 from treerules.model.schema import Feature
 
 _SIGNS = {exp.EQ: "=", exp.NEQ: "=", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
@@ -73,7 +73,8 @@ Value = list[tuple[Predicate, Operand | Constant]]
 def read_logic(script: Script, known: Sequence[Feature]) -> Logic:
     """Columns that match a `known` feature take its name."""
     node, name = script.chosen()
-    reader = _Reader(script, spellings_of(script.dialect.name), [feature.name for feature in known])
+    names, computed = [feature.name for feature in known], computed_features(known, script.dialect)
+    reader = _Reader(script, spellings_of(script.dialect.name), names, computed)
     start = reader.outcome(node, (script.place(node), "the whole expression"), None)
     if not reader.arms:
         raise script.refusal(node, "is NULL on every row. Give it an answer.")
@@ -87,6 +88,7 @@ class _Reader:
     script: Script
     spellings: Spellings
     known: Sequence[str]
+    computed: Sequence[tuple[Pattern, str]]
     arms: list[Arm] = field(factory=list)
     comparisons: list[Comparison] = field(factory=list)
     _names: dict[object, str] = field(factory=dict)  # of the features, by what the engine takes a name for
@@ -277,6 +279,9 @@ class _Reader:
         node = unwrapped(node)
         if isinstance(node, exp.Column) and isinstance(node.this, exp.Identifier):
             return Operand(self._name(node, node), self.script.place(node))
+        for pattern, feature in self.computed:
+            if pattern.filling(node):
+                return Operand(feature, self.script.place(node), "number", is_computed=True)
         if isinstance(node, exp.Anonymous) and node.name.upper() == "IDENTIFIER":  # Spark's, for odd names
             name = constant(node.expressions[0], self.script) if len(node.expressions) == 1 else None
             if isinstance(name, str):

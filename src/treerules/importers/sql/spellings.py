@@ -1,17 +1,21 @@
 """Recognises what `to_sql` puts around columns and answers, from the very patterns that it writes with."""
 
+import contextlib
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import get_args
 
-from attrs import evolve, frozen
+from attrs import frozen
 from sqlglot import exp
+from sqlglot.errors import SqlglotError
 
+from treerules.errors import TreeRulesError
 from treerules.export.sql.dialect import Dialect
 from treerules.export.sql.dialects import dialect_named
 from treerules.export.sql.predicates import Writer
 from treerules.importers.sql.parsing import Node, grammar_of, unwrapped
 from treerules.model.schema import Feature, ValueType
+from treerules.regions.conditions import Ranges
 
 _HOLE = "treerules_hole"
 
@@ -44,7 +48,7 @@ class Pattern:
                     return None
                 pairs += reversed(list(zip(ours, theirs)))
             elif hasattr(ours, "args"):
-                keys = reversed(ours.args | theirs.args)
+                keys = ["this"] if isinstance(ours, exp.Column) else reversed(ours.args | theirs.args)
                 pairs += [(ours.args.get(key) or None, theirs.args.get(key) or None) for key in keys]
             elif ours != theirs:
                 return None
@@ -102,6 +106,23 @@ def _casts(dialect: Dialect) -> Iterator[Cast]:
     if dialect.name != "sqlite":  # where this cast gives the year
         yield Cast(Pattern.of("CAST({0} AS DATE)", dialect), "date")
     yield Cast(Pattern.of("DATE({0})", dialect), "date")
-    for spelling in (evolve(dialect, nan=None), dialect.readable()):
-        nonzero = Writer.of(spelling, [Feature(_HOLE, zero_as_missing=True)]).value(_HOLE)
-        yield Cast(Pattern.of(nonzero, dialect), "number", zero_as_missing=True)
+    for pattern in _written(Feature(_HOLE, zero_as_missing=True), dialect):
+        yield Cast(pattern, "number", zero_as_missing=True)
+
+
+def computed_features(known: Sequence[Feature], dialect: Dialect) -> list[tuple[Pattern, str]]:
+    """The SQL of each feature that is more than a column, such as a derived one, with the feature's name."""
+    return [
+        (pattern, feature.name)
+        for feature in known
+        if feature.is_computed or feature.missing_between
+        for pattern in _written(feature, dialect)
+    ]
+
+
+def _written(feature: Feature, dialect: Dialect) -> Iterator[Pattern]:
+    """A feature's value as `to_sql` writes it, in the exact form and in the readable one."""
+    for spelling in (dialect, dialect.readable()):
+        with contextlib.suppress(TreeRulesError, SqlglotError):  # then there is no such SQL to read
+            test = Writer.of(spelling, [feature]).predicate(Ranges(feature.name, ((None, 0.0),), False))
+            yield Pattern(Pattern.of(test.sql, dialect).template.this)  # the left side of `value <= 0`
