@@ -54,7 +54,7 @@ class Boosting:
         ]
         cutoff = None
         if len(draft.target.classes) == 2 and n_scores == 1:
-            cutoff = _cutoff(draft.target.classes[1], _is_second(self.rule, draft.threshold))
+            cutoff = cutoff_of(self.rule, draft.threshold, draft.target.classes)
         elif draft.threshold:
             raise refusal(
                 str(draft.origin.learner),
@@ -85,11 +85,15 @@ def _is_second(rule: BinaryRule, threshold: DecisionThreshold | None) -> Callabl
     return lambda raw: 1 - rule.probability(raw) < threshold.at
 
 
-def _cutoff(label: Any, is_second: Callable[[float], Any]) -> Cutoff:
-    """The very float64 at which the source's label changes."""
+def cutoff_of(rule: BinaryRule, threshold: DecisionThreshold | None, classes: Sequence[Any]) -> Cutoff:
+    """The very float64 at which the source's label changes. A calibration may turn the order round."""
+    is_second = _is_second(rule, threshold)
     with np.errstate(over="ignore"):
+        rises = bool(is_second(LARGEST) or not is_second(-LARGEST))
         found = last_true(
-            lambda raws: np.array([not is_second(float(raws[0]))]), np.array([-LARGEST]), np.array([LARGEST])
+            lambda raws: np.array([bool(is_second(float(raws[0]))) != rises]),
+            np.array([-LARGEST]),
+            np.array([LARGEST]),
         )
-    last = float(found[0])
+    label, last = classes[rises], float(found[0])
     return Cutoff(label, 0.0, inclusive=True) if last == -math.ulp(0) else Cutoff(label, last)

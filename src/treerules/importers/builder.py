@@ -1,6 +1,7 @@
 """The one builder: from a source's node arrays to trees on the raw features."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from attrs import field, frozen
@@ -69,40 +70,51 @@ Skeleton = Sequence[Place]
 
 
 def shapes_of(trees: Sequence[NodeArrays], inputs: Inputs, features: Sequence[Feature]) -> Iterator[Skeleton]:
-    comparisons = [tree.comparisons() for tree in trees]
-    routes = routes_of(inputs, features, {each: None for found in comparisons for each in found.values()})
-    for tree, found in zip(trees, comparisons):
-        yield _shape(tree, {node: routes[each] for node, each in found.items()})
+    splits = [tree.comparisons() for tree in trees]
+    routes = routes_of(inputs, features, {each: None for found in splits for each in found.values()})
+    return shapes_along(trees, splits, routes)
 
 
-def _shape(tree: NodeArrays, routes: Mapping[int, Route]) -> Skeleton:
+def shapes_along(
+    trees: Sequence[NodeArrays],
+    splits: Sequence[Mapping[int, Comparison]],
+    routes: Mapping[Comparison, Route],
+) -> Iterator[Skeleton]:
+    """`splits` has each tree's comparisons."""
+    for tree, found in zip(trees, splits):
+        limit = _MOST_COPIES * len(tree.left)
+        shape = list(itertools.islice(places_of(tree, found, routes), limit + 1))
+        if len(shape) > limit:
+            raise _too_many_copies(routes[each] for each in found.values())
+        yield shape
+
+
+def places_of(
+    tree: NodeArrays, splits: Mapping[int, Comparison], routes: Mapping[Comparison, Route]
+) -> Iterator[Place]:
     children = {True: tree.left.tolist(), False: tree.right.tolist()}
-    limit = _MOST_COPIES * len(tree.left)
-    places: list[Place] = []
     # With each node go the values of each feature that can reach it.
     stack: list[Any] = [(0, {}, 1.0)]
     while stack:
         waiting = stack.pop()
         if isinstance(waiting, Place):
-            places.append(waiting)
+            yield waiting
             continue
         node, reaching, share = waiting
-        if (route := routes.get(node)) is None:
-            places.append(Place(None, node, share))
+        if node not in splits:
+            yield Place(None, node, share)
             continue
-        if len(places) > limit:
-            raise _too_many_copies(routes)
+        route = routes[splits[node]]
         tests, branches = route.divide(reaching.get(route.name))
         for number in reversed(range(len(branches))):
             goes_left, values, part = branches[number]
             stack.append((children[goes_left][node], {**reaching, route.name: values}, share * part))
             if number < len(tests):
                 stack.append(Place(tests[number], None if number else node, share))
-    return places
 
 
-def _too_many_copies(routes: Mapping[int, Route]) -> TreeRulesError:
-    name = max(routes.values(), key=lambda route: len(getattr(route, "cuts", ()))).name
+def _too_many_copies(routes: Iterable[Route]) -> TreeRulesError:
+    name = max(routes, key=lambda route: len(getattr(route, "cuts", ()))).name
     return TreeRulesError(
         f"Cannot import the model: a tree would grow more than {_MOST_COPIES} times. Its splits of "
         f"{name!r} send a range in the middle one way and both ends the other, which takes copies of "

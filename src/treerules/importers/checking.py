@@ -22,11 +22,13 @@ from treerules.data.tables import Table, as_table
 from treerules.errors import Option, Part, RowNumber, TreeRulesError
 from treerules.importers.comparisons import unseen_category
 from treerules.importers.data import ASK_FOR_DATA, Data
+from treerules.importers.derived import computed
 from treerules.importers.inputs import CategoryCodes, Inputs, features_of
+from treerules.model.derived import columns_in
 from treerules.model.ensemble import Ensemble, Model
+from treerules.model.inputs import needed_columns, without_computed
 from treerules.model.outputs import OUTPUTS
 from treerules.model.schema import Feature
-from treerules.model.tree import tested_features
 from treerules.probes import Nearest, boundary_rows
 from treerules.regions.bins import thresholds
 from treerules.scoring.predict import grouped
@@ -43,12 +45,17 @@ def check_against(
     inputs: Inputs,
     labels: Sequence[str] | None,
     data: Data | None,
+    slack: float = 0.0,
 ) -> None:
-    """`theirs` are the source's outputs, by name. It answers with `classes`, for columns with `labels`."""
+    """`theirs` are the source's outputs, by name. It answers with `classes`, for columns with `labels`.
+
+    Probabilities may differ by `slack` more than by rounding.
+    """
     if not theirs:
         return
-    check = _Check(model, theirs, classes)
-    columns = _Columns(inputs, {feature.name: feature for feature in features_of(inputs)}, labels)
+    check = _Check(model, theirs, classes, slack)
+    features = {each.name: each for each in without_computed(features_of(inputs))}
+    columns = _Columns(inputs, features, labels, _usual_operands(inputs, data))
     # Sources warn of the very things that boundary rows try, such as unknown categories.
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         first = next(iter(theirs.values()))
@@ -57,12 +64,13 @@ def check_against(
         if data is not None:
             check.on_real_rows(data, columns)
         if data is not None and inputs.is_typed:
-            moved = data.with_numbers(_near_thresholds(model, data), inputs.names)
+            moved = data.with_numbers(_near_thresholds(model, data, columns.operands), list(features))
             check.on_boundary_rows(moved.table, moved.native)
             return
-        accepted = _accepted(columns, first, {each.name for each in tested_features(model)})
-        nearest = {each: columns.nearest(each, accepted) for each in model.features}
+        accepted = _accepted(columns, first, {each.name for each in needed_columns(model)})
+        nearest = {each: columns.nearest(each, accepted) for each in without_computed(model.features)}
         rows = [{}, *boundary_rows(model, nearest=nearest, limit=_MOST_ROWS)]
+        rows = _with_accepted_formulas(columns, first, rows) if inputs.derived else rows
         values = {name: columns.values(name, rows) for name in columns.features}
         check.on_boundary_rows(as_table(values), columns.table(values))
 
@@ -72,6 +80,7 @@ class _Check:
     model: Model
     theirs: Mapping[str, Callable[[Any], Array]]
     classes: Sequence[Any]
+    slack: float
 
     def on_real_rows(self, data: Data, columns: "_Columns") -> None:
         """As they are. Only if the source cannot take them so, as with a file, are they put in its form."""
@@ -99,6 +108,11 @@ class _Check:
             "does not "
             "know. Upgrade treerules, or fit with the library's own classes in an earlier release."
         )
+        if any(each.formula for each in self.model.features):
+            cure = (
+                ". A formula may differ from your own step there: in the order of its operations, on a "
+                "missing value or on a division by zero. Make the two alike."
+            )
         try:
             expected = self._answers(native)
         except Exception as error:
@@ -107,7 +121,7 @@ class _Check:
             ) from error
         for row, difference in self._differences(table, expected, allows_ties=True):
             values = {
-                each.name: table.column(each.name).to_list()[row] for each in tested_features(self.model)
+                each.name: table.column(each.name).to_list()[row] for each in needed_columns(self.model)
             }
             raise self._refusal(f"on the row {values}, {difference}", cure)
 
@@ -122,7 +136,7 @@ class _Check:
         for name in expected:
             ours = groups.answers(OUTPUTS[name])[groups.of_row]
             for row in np.flatnonzero(
-                ~_agreeing(self.model, name, ours, expected, self.classes, allows_ties)
+                ~_agreeing(self.model, name, ours, expected, self.classes, allows_ties, self.slack)
             ).tolist():
                 yield (
                     row,
@@ -134,12 +148,15 @@ class _Check:
         return TreeRulesError(f"Cannot import {self.model.origin.learner}: ", *cause)
 
 
-def _near_thresholds(model: Model, data: Data) -> dict[str, Array]:
-    """For each tested number, values on both sides of its thresholds that its column's type can hold."""
+def _near_thresholds(model: Model, data: Data, operands: Collection[str]) -> dict[str, Array]:
+    """For each tested number, values on both sides of its thresholds that its column's type can hold.
+
+    The `operands` of formulas stay as they are, as the source may refuse what other values would give.
+    """
     random, found = np.random.default_rng(0), {}
     for name, cuts in thresholds(model).items():
-        column = data.table.column(name) if cuts else None
-        if column is None or column.levels is not None or column.missing.all():
+        column = data.table.column(name) if cuts and name in data.table.names else None
+        if column is None or name in operands or column.levels is not None or column.missing.all():
             continue
         known, picked = column.values[~column.missing], random.choice(cuts, len(column.values))
         is_above = random.random(len(picked)) < 0.5
@@ -157,9 +174,16 @@ def _near_thresholds(model: Model, data: Data) -> dict[str, Array]:
 
 
 def _agreeing(
-    model: Model, name: str, ours: Array, expected: Mapping[str, Array], classes: Any, allows_ties: bool
+    model: Model,
+    name: str,
+    ours: Array,
+    expected: Mapping[str, Array],
+    classes: Any,
+    allows_ties: bool,
+    slack: float,
 ) -> Array:
     theirs = expected[name].reshape(len(ours), -1)
+    tolerance = _TOLERANCE[getattr(model, "precision", "float64")]
     if name == "prediction" and model.classes:
         positions = np.array([model.classes.index(label) for label in ours.tolist()])
         agrees = np.asarray(classes, object)[positions] == theirs[:, 0].astype(object)
@@ -168,13 +192,20 @@ def _agreeing(
         ):  # the source's top probabilities may tie
             shares = expected["probability"]
             agrees |= shares[np.arange(len(ours)), positions] == shares.max(1)
+        if allows_ties and isinstance(model, Ensemble) and model.has_folds:  # no raw score decides for folds
+            at = model.cutoff.at if model.cutoff else 0.5
+            shares = expected["probability"][
+                :, model.classes.index(model.cutoff.label) if model.cutoff else 1
+            ]
+            agrees |= np.abs(shares - at) <= tolerance + slack
         return np.asarray(agrees)
     ours = ours.reshape(len(ours), -1)[:, -theirs.shape[1] :]  # a booster omits the first of two classes
     if ours.shape != theirs.shape:
         return np.zeros(len(ours), bool)
     if name == "probability" or (name == "prediction" and isinstance(model, Ensemble)):
-        tolerance = _TOLERANCE[getattr(model, "precision", "float64")]
-        return np.asarray(np.isclose(ours, theirs, rtol=tolerance, atol=tolerance).all(1))
+        # A target that is scaled back keeps the errors of its usual size, even where it comes near 0.
+        size = max(1.0, float(np.median(np.abs(ours)))) if getattr(model, "after_link", ()) else 1.0
+        return np.asarray(np.isclose(ours, theirs, rtol=tolerance, atol=tolerance * size + slack).all(1))
     return np.asarray((ours == theirs).all(1))
 
 
@@ -185,9 +216,12 @@ class _Columns:
     inputs: Inputs
     features: Mapping[str, Feature]
     labels: Sequence[str] | None
+    operands: Mapping[str, Any]  # of formulas, each with a value that the source accepts
     as_objects: bool = False
 
     def usual(self, name: str) -> Any:
+        if name in self.operands:
+            return self.operands[name]
         if self.features[name].has_levels:
             return next(iter(self.features[name].levels), None)
         return 1 + 2 * max(0.0, *self.inputs.breaks.get(name, ()), 0.0)
@@ -243,6 +277,39 @@ class _Columns:
             return pandas.DataFrame(dict(zip(self.labels, series)))
         nulled = [[None if value != value else value for value in column] for column in columns]
         return importlib.import_module("polars").DataFrame(dict(zip(self.labels, nulled)))
+
+
+def _usual_operands(inputs: Inputs, data: Data | None) -> dict[str, Any]:
+    """From a real row on which all formulas give a number. Made-up values could divide by zero."""
+    if data is None or not inputs.derived:
+        return {}
+    row = int(np.isfinite([each.values for each in inputs.derived.values()]).sum(0).argmax())
+    names = {name for each in inputs.derived.values() for name in columns_in(each.formula)}
+    return {name: data.table.column(name).to_list()[row] for name in names}
+
+
+def _with_accepted_formulas(
+    columns: _Columns, answer: Callable[[Any], Array], rows: Sequence[Mapping[str, Any]]
+) -> list[Mapping[str, Any]]:
+    """The rows on which the source accepts what the formulas give. Most refuse a division by zero."""
+    table = as_table({name: columns.values(name, rows) for name in columns.operands})
+
+    def kind(name: str, value: float) -> Any:
+        if not math.isfinite(value):
+            return str(value)
+        return bisect_left(columns.inputs.breaks.get(name, ()), value) if abs(value) < _HUGE else "huge"
+
+    kinds = [
+        [kind(name, value) for value in computed(name, each.formula, table).tolist()]
+        for name, each in columns.inputs.derived.items()
+    ]
+    alike = {key: [row for _, row in found] for key, found in groupby(0, zip(zip(*kinds), rows)).items()}
+    return [
+        row
+        for key, found in alike.items()
+        if "huge" not in key and _accepts(columns, answer, found)
+        for row in found
+    ]
 
 
 def _as_given(values: list[Any], coding: CategoryCodes | None, keeps_none: bool) -> Any:

@@ -60,6 +60,12 @@ def numbered(levels: Any, unseen: float, takes: Any = "values") -> CategoryCodes
 
 
 @frozen(eq=False)
+class DerivedColumn:
+    formula: str
+    values: Array  # on the user's own rows
+
+
+@frozen(eq=False)
 class Inputs:
     """`run` makes the `columns` from the raw columns, `names`. The other fields are by raw name."""
 
@@ -72,6 +78,9 @@ class Inputs:
     codings: Mapping[str, CategoryCodes] = field(factory=dict)
     zero_as_missing: frozenset[str] = frozenset()
     missing_as_none: frozenset[str] = frozenset()
+    derived: Mapping[str, DerivedColumn] = field(
+        factory=dict
+    )  # the last `names`, for a step of the user's own
     real: Any = None  # the columns for the user's own rows, in the types that the source gives them
     is_typed: bool = False  # whether `run` holds only for rows in the types of the user's
 
@@ -138,7 +147,10 @@ def side_by_side(parts: Sequence[Inputs], stack: Callable[[list[Block]], Block])
         merge_with(_joined, [part.categories for part in parts]),
         merge_with(lambda found: sorted(_joined(found)), [part.breaks for part in parts]),
         merge(part.floors for part in parts),
-        missing_as_none=parts[0].missing_as_none,
+        merge(part.codings for part in parts),
+        frozenset().union(*(part.zero_as_missing for part in parts)),
+        parts[0].missing_as_none,
+        parts[0].derived,
         is_typed=any(part.is_typed for part in parts),
     )
 
@@ -191,7 +203,12 @@ def features_of(inputs: Inputs) -> tuple[Feature, ...]:
 
 def _feature(inputs: Inputs, name: str, uses: Sequence[Lineage]) -> Feature:
     if name not in inputs.categories:
-        return Feature(name, zero_as_missing=name in inputs.zero_as_missing)
+        formula = inputs.derived[name].formula if name in inputs.derived else None
+        return Feature(name, zero_as_missing=name in inputs.zero_as_missing, formula=formula)
+    if name in inputs.derived:
+        raise TreeRulesError(
+            f"Cannot import the encoder of {name!r}: a formula gives numbers. Pass it on as one."
+        )
     if any(use.form not in ("coded", "flag") for use in uses):
         raise TreeRulesError(
             f"Cannot import ColumnTransformer: it passes {name!r} on both as categories and as a number. "

@@ -16,8 +16,9 @@ from treerules.importers.builder import NodeArrays
 from treerules.importers.comparisons import as_missing, untouched
 from treerules.importers.data import ASK_FOR_DATA, Data, columns_at
 from treerules.importers.inputs import Inputs, dense, encoded, narrowed, numbered
+from treerules.importers.lightgbm_dump import as_model_text
 from treerules.importers.offsets import GivenOffset, OffsetRule
-from treerules.importers.saved import live_or_saved, require
+from treerules.importers.saved import checked_source, live_or_saved, require
 from treerules.importers.source import (
     MOST_COLUMNS,
     Source,
@@ -46,6 +47,7 @@ _ALL_ROWS_ALIKE = {
     "scale_pos_weight": "1",
     "data_sample_strategy": "bagging",
 }
+DUMP = rb'\A\s*\{\s*"(name|average_output|feature_importances)"\s*:'  # also with its keys sorted
 _SAVED = Origin(learner="Booster", library="LightGBM")
 
 Fields = Mapping[str, str]
@@ -62,7 +64,7 @@ def from_lightgbm(
     derived: Mapping[str, str] | None = None,
     offset: GivenOffset = None,
 ) -> Ensemble:
-    """An ensemble with the raw scores, to the bit, of a fitted estimator, a booster or a saved model.
+    """An ensemble with the raw scores, to the bit, of a fitted estimator, a booster, a file or a dump.
 
     The options supply what LightGBM does not keep. `data` is real rows in the types that the model gets: the
     import takes names from them, and is checked on them. `objective` stands in for a custom one: it names a
@@ -71,7 +73,12 @@ def from_lightgbm(
     `derived` maps prepared columns to their formulas. `offset` names the column that was given as
     `init_score`, or is 0 for the bare score.
     """
-    source = live_or_saved(model, "LightGBM", load, read, objective=objective)
+    if isinstance(model, Mapping):
+        source = checked_source(
+            lambda: read(as_model_text(model).encode(), objective), "The dump", "LightGBM"
+        )
+    else:
+        source = live_or_saved(model, "LightGBM", load, read, objective=objective)
     return import_source(source, data, classes, feature_names, target_name, derived, offset)
 
 
@@ -100,7 +107,8 @@ def read(
     origin: Origin = _SAVED,
     is_classifier: bool | None = None,
 ) -> Source:
-    header, records, rest = _sections(content.decode().replace("\r\n", "\n"))
+    text = as_model_text(json.loads(content)) if re.match(DUMP, content) else content.decode()
+    header, records, rest = _sections(text.replace("\r\n", "\n"))
     what, n_scores = str(origin.learner), int(header["num_tree_per_iteration"])
     require(n_scores > 0 and len(records) % n_scores == 0 and n_scores <= MOST_COLUMNS, "its classes")
     if any(record.get("is_linear", "0") != "0" for record in records):

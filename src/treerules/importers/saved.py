@@ -42,7 +42,6 @@ _OTHER_FORMS = (
         "an XGBoost dump, which lacks the base score and the objective",
         "Write the model with save_model('model.json').",
     ),
-    (rb'\s*\{\s*"name"\s*:\s*"tree"', "a LightGBM dump", "Write the model with save_model('model.txt')."),
     (rb'\s*\{\s*"format"\s*:\s*"treerules"', "a treerules model already", "Open it with load()."),
     (
         rb"(?s)(?!\s*\{).{100,200}?\0{7}(gbtree|dart|gblinear)",
@@ -75,8 +74,13 @@ def read_saved(path: str | os.PathLike[str], library: str, read: Callable[[bytes
     for start, form, cure in _OTHER_FORMS:
         if re.match(start, content):
             raise TreeRulesError(f"{name} is {form}. {cure}")
+    return checked_source(lambda: read(content), name, library)
+
+
+def checked_source(read: Callable[[], Source], name: str, library: str) -> Source:
+    """What `read` gives, if that is a whole model."""
     try:
-        source = read(content)
+        source = read()
         if not all(tree.is_whole(source.n_columns) for tree in source.trees):
             raise ValueError("Its nodes form no tree.")
         return source

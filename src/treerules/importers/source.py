@@ -8,8 +8,9 @@ from attrs import field, frozen
 
 from treerules.arrays import Array
 from treerules.errors import Option, Part, TreeRulesError, listing
-from treerules.importers.builder import NodeArrays, Skeleton, shapes_of
+from treerules.importers.builder import NodeArrays, Skeleton
 from treerules.importers.checking import check_against
+from treerules.importers.copies import features_and_shapes
 from treerules.importers.data import Data, table_of
 from treerules.importers.derived import Formulas, check_known, formulas_of, on_raw_columns, with_prepared
 from treerules.importers.inputs import CategoryCodes, Inputs, Lineage, features_of, numbered, raw_inputs
@@ -53,6 +54,8 @@ class Source:
     # The library's own steps before its trees. The second argument is the user's `data`.
     prepare: Callable[[Inputs, Data | None], Inputs] = lambda inputs, data: inputs
     cuts_at_values: bool = False  # whether its thresholds are training values, and not midway between two
+    is_averaged: bool = False  # whether it is one tree or a mean of trees, whose leaves hold its answers
+    slack: float = 0.0  # how much more than by rounding its probabilities may differ from ours
     offset: OffsetRule | None = field(factory=OffsetRule)  # None if the library has no offsets
     # A live model's functions of a table, by the name of the output.
     answers: Mapping[str, Callable[[Any], Array]] = field(factory=dict)
@@ -86,7 +89,7 @@ def import_source(
     check_known(formulas, names, offset)
     rows = Data.of(data, names, source.names)
     inputs = source.prepare(raw_inputs(names, rows), rows)
-    model = build(source, inputs, names, target_of(source, classes, target_name))
+    model = build(source, inputs, names, target_of(source, classes, target_name), prepared=formulas)
     check_against(model, source.answers, source.classes, inputs, source.names, rows)
     return cast(Ensemble, with_offset(on_raw_columns(model, formulas, rows), offset, source.offset, formulas))
 
@@ -97,11 +100,12 @@ def build(
     kept: Sequence[str],
     target: Target,
     threshold: DecisionThreshold | None = None,
+    prepared: Collection[str] = (),
 ) -> Model:
-    """A model whose features are the raw columns that are `kept`."""
+    """A model whose features are the raw columns that are `kept`. The `prepared` ones get a formula later."""
     wanted = set(kept)
     features = tuple(feature for feature in features_of(inputs) if feature.name in wanted)
-    shapes = shapes_of(source.trees, inputs, features)
+    features, shapes = features_and_shapes(source.trees, inputs, features, prepared)
     return source.finish(Conversion(shapes, features, target, source.origin, threshold))
 
 

@@ -2,26 +2,43 @@
 
 import functools
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
 import joblib  # type: ignore[import-untyped]
 import sklearn
+from attrs import evolve
 from sklearn import ensemble, tree
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.feature_selection import RFE
 from toolz import compose, compose_left, unique
 
+from treerules.arrays import Array
 from treerules.errors import Option, TreeRulesError
 from treerules.importers import catboost, lightgbm, xgboost
 from treerules.importers.checking import check_against
 from treerules.importers.comparisons import shows_narrow_training
-from treerules.importers.data import Data
+from treerules.importers.data import Data, table_of
+from treerules.importers.derived import (
+    Formulas,
+    check_known,
+    formulas_of,
+    on_raw_columns,
+    only,
+    operands_of,
+    with_prepared,
+)
 from treerules.importers.inputs import Inputs, raw_inputs
+from treerules.importers.offsets import GivenOffset, check_offset, with_offset
 from treerules.importers.sklearn.boosting import load_gradient_boosting, load_histogram_boosting
-from treerules.importers.sklearn.preprocessing import check_width, through
-from treerules.importers.sklearn.trees import load_forest, load_tree
+from treerules.importers.sklearn.calibration import load_calibrated
+from treerules.importers.sklearn.isolation import load_isolation_forest
+from treerules.importers.sklearn.own_steps import with_formulas
+from treerules.importers.sklearn.preprocessing import check_width, is_own, through
+from treerules.importers.sklearn.targets import on_target_scale
+from treerules.importers.sklearn.trees import load_bagging, load_forest, load_tree
 from treerules.importers.sklearn.unwrapping import (
     THRESHOLD_WRAPPERS,
     WRAPPERS,
@@ -41,6 +58,9 @@ _LOADERS: dict[type, Callable[..., Source]] = {
     ensemble.RandomForestRegressor: load_forest,
     ensemble.ExtraTreesClassifier: load_forest,
     ensemble.ExtraTreesRegressor: load_forest,
+    ensemble.BaggingClassifier: load_bagging,
+    ensemble.BaggingRegressor: load_bagging,
+    ensemble.IsolationForest: load_isolation_forest,
     ensemble.GradientBoostingClassifier: load_gradient_boosting,
     ensemble.GradientBoostingRegressor: load_gradient_boosting,
     ensemble.HistGradientBoostingClassifier: load_histogram_boosting,
@@ -52,6 +72,12 @@ _LIBRARIES: dict[str, Callable[..., Source]] = {
     "catboost": catboost.load,
 }
 _MOST_TRIED = 1000  # thresholds
+_ASK_FOR_FRAME = (
+    "The formulas stand for a step of your own, and must be checked against it. Give the data frame or array "
+    "on which the model was trained as ",
+    Option("data"),
+    ".",
+)
 _METHODS = {"prediction": "predict", "probability": "predict_proba"}
 
 
@@ -62,41 +88,106 @@ def convert(
     feature_names: Sequence[str] | None,
     target_name: str,
     objective: str | None,
+    derived: Formulas | None,
+    offset: GivenOffset,
 ) -> Model:
-    parts = steps_of(model) or [model]
-    if isinstance(parts[-1], RFE) and hasattr(parts[-1], "estimator_"):  # a selector that also answers
-        parts += steps_of(parts[-1].estimator_)
-    wrappers = [part for part in parts if isinstance(part, WRAPPERS)]
-    *steps, final = [part for part in parts if not isinstance(part, WRAPPERS)]
-    source = _load(
-        final, [each for each in wrappers if isinstance(each, TransformedTargetRegressor)], objective
-    )
-    own, names = _names(steps, source, feature_names, data, target_name)
-    outermost = next((each for each in wrappers if isinstance(each, THRESHOLD_WRAPPERS)), None)
+    parts, formulas = _parts_of(model), formulas_of(derived)
+    source = _read(parts, objective)
+    check_offset(offset, source.offset, str(source.origin.learner))
+    own, count = _columns_of(parts, source, formulas, data, target_name)
+    # A formula stands for a column that the model gets or else, inside it, for one that a step makes.
+    inside = formulas if any(map(is_own, _all_steps(parts))) else {}
+    inside = {
+        name: text for name, text in inside.items() if name not in [*(own or feature_names or ()), offset]
+    }
+    prepared = only(formulas, formulas.keys() - inside.keys())
+    data = with_prepared(data, prepared)
+    names = _names(own, count, feature_names, data, target_name)
+    check_known(prepared, names, offset)
+    outermost = next((each for each in parts if isinstance(each, THRESHOLD_WRAPPERS)), None)
     threshold = None if outermost is None else threshold_of(outermost, list(source.classes))
     quiet = warnings.catch_warnings(action="ignore", category=UserWarning)  # about unknown categories
     with quiet, sklearn.config_context(assume_finite=True, transform_output="default"):
         rows = Data.of(data, names, own)
-        inputs = through(steps, raw_inputs(names, rows))
+        inputs = source.prepare(_with_inside(raw_inputs(names, rows), inside, rows), rows)
+        used = {column.name for column in inputs.columns}
+        check_known(inside, sorted(used), offset)
+        # A column that the model drops is no feature, unless it holds a place in rows without names.
+        kept = [*used, *operands_of(only(inside, used)), *(names if own is None else ())]
+        imported = build(source, inputs, kept, target_of(source, classes, target_name), threshold, prepared)
+    # The last estimator names the outputs that it has. Whatever is around it has the last word on them.
+    answers = dict(source.answers)
+    if len(parts) > 1 or parts[0] is not model:
+        answers |= {
+            name: getattr(model, method)
+            for name, method in _METHODS.items()
+            if name in answers and hasattr(model, method)
+        }
+    # With several jobs, a forest adds its trees in the order in which they finish.
+    with joblib.parallel_config("sequential"), sklearn.config_context(assume_finite=False):
+        check_against(imported, answers, source.classes, inputs, own, rows, source.slack)
+    return with_offset(on_raw_columns(imported, prepared, rows), offset, source.offset, prepared)
+
+
+def _parts_of(model: Any) -> list[Any]:
+    parts = steps_of(model) or [model]
+    if isinstance(parts[-1], RFE) and hasattr(parts[-1], "estimator_"):  # a selector that also answers
+        parts += steps_of(parts[-1].estimator_)
+    return parts
+
+
+def _read(parts: Sequence[Any], objective: str | None) -> Source:
+    """The last estimator's source, whose `prepare` and `answers` begin with the steps before it."""
+    *steps, final = [part for part in parts if not isinstance(part, WRAPPERS)]
+    if is_a(final, CalibratedClassifierCV):
+        check_fitted(final)
+        source = load_calibrated(final, lambda inner: _read([*steps, *_parts_of(inner)], objective))
+        return evolve(
+            source, answers={**_after(steps, source.answers), "raw_score": source.answers["raw_score"]}
+        )
+    source = _load(final, [each for each in parts if isinstance(each, TransformedTargetRegressor)], objective)
+
+    def prepare(inputs: Inputs, data: Data | None) -> Inputs:
+        inputs = through(steps, inputs)
         check_width(final, source.n_columns, inputs)
         if inputs.real is None:
             _check_types_do_not_matter(source, inputs)
-        inputs = source.prepare(inputs, rows)
-        # A column that the model drops is no feature, unless it holds a place in rows without names.
-        kept = names if own is None else [column.name for column in inputs.columns]
-        imported = build(source, inputs, kept, target_of(source, classes, target_name), threshold)
-    # The last estimator names the outputs that it has. Whatever is around it has the last word on them.
-    run = compose_left(*(step.transform for step in steps))
-    answers = {
-        name: compose_left(run, answer)
-        if name == "raw_score" or model is final
-        else getattr(model, _METHODS[name])
-        for name, answer in source.answers.items()
+        return source.prepare(inputs, data)
+
+    return evolve(source, prepare=prepare, answers=_after(steps, source.answers))
+
+
+def _after(
+    steps: Sequence[Any], answers: Mapping[str, Callable[[Any], Array]]
+) -> dict[str, Callable[[Any], Array]]:
+    return {
+        name: compose_left(*(step.transform for step in steps), answer) for name, answer in answers.items()
     }
-    # With several jobs, a forest adds its trees in the order in which they finish.
-    with joblib.parallel_config("sequential"), sklearn.config_context(assume_finite=False):
-        check_against(imported, answers, source.classes, inputs, own, rows)
-    return imported
+
+
+def _first_fold(parts: Sequence[Any]) -> list[Any]:
+    """The steps and the last estimator that a row passes, through one fold if the model is calibrated."""
+    *steps, final = [part for part in parts if not isinstance(part, WRAPPERS)]
+    if isinstance(final, CalibratedClassifierCV):
+        return [*steps, *_first_fold(_parts_of(final.calibrated_classifiers_[0].estimator))]
+    return [*steps, final]
+
+
+def _all_steps(parts: Sequence[Any]) -> list[Any]:
+    """With those inside a ColumnTransformer or a FeatureUnion."""
+    steps = _first_fold(parts)[:-1]
+    for step in steps:
+        inner = getattr(step, "transformers_", None) or getattr(step, "transformer_list", ())
+        steps += [each for _, part, *_ in inner if part != "drop" for each in steps_of(part)]
+    return steps
+
+
+def _with_inside(inputs: Inputs, formulas: Formulas, rows: Data | None) -> Inputs:
+    if not formulas:
+        return inputs
+    if rows is None or rows.native is None:
+        raise TreeRulesError(*_ASK_FOR_FRAME)
+    return with_formulas(inputs, formulas, rows.table)
 
 
 def _check_types_do_not_matter(source: Source, inputs: Inputs) -> None:
@@ -143,11 +234,7 @@ def _load(model: Any, transformed: Sequence[Any], objective: str | None) -> Sour
             )
         load = functools.partial(load, objective=objective)
     if transformed and load is not load_tree:
-        raise refusal(
-            transformed[0],
-            "its inverse folds only into the leaves of a single tree. Import its regressor_, and apply "
-            "transformer_.inverse_transform to that model's answers.",
-        )
+        return on_target_scale(load(model), transformed)
     if transformed:
         load = functools.partial(
             load_tree, inverse=compose(*(each.transformer_.inverse_transform for each in transformed))
@@ -155,13 +242,24 @@ def _load(model: Any, transformed: Sequence[Any], objective: str | None) -> Sour
     return load(model)
 
 
-def _names(
-    steps: Sequence[Any], source: Source, given: Any, data: Any, target_name: str
-) -> tuple[tuple[str, ...] | None, tuple[str, ...]]:
-    """The names with which the model was fitted, if any, and those that its features get."""
-    own, count = source.names, source.n_columns
-    for first in [step for step in steps if hasattr(step, "n_features_in_")][:1]:
-        own, count = tuple(getattr(first, "feature_names_in_", ())) or None, first.n_features_in_
+def _columns_of(
+    parts: Sequence[Any], source: Source, formulas: Formulas, data: Any, target_name: str
+) -> tuple[tuple[str, ...] | None, int]:
+    """The names with which the model was fitted, if any, and how many columns it takes."""
+    for step in _first_fold(parts)[:-1]:
+        if hasattr(step, "n_features_in_"):
+            return tuple(getattr(step, "feature_names_in_", ())) or None, step.n_features_in_
+        if formulas and is_own(step):  # which keeps no note of its columns
+            if data is None:
+                raise TreeRulesError(*_ASK_FOR_FRAME)
+            table = table_of(data)
+            names = tuple(name for name in table.names if name != target_name and name not in formulas)
+            return names if table.has_names else None, len(names)
+    return source.names, source.n_columns
+
+
+def _names(own: Sequence[str] | None, count: int, given: Any, data: Any, target_name: str) -> tuple[str, ...]:
+    """Those that the features get."""
     names = column_names(own, count, given, data, target_name)
     if own is not None and [name.replace(" ", "_") for name in names] != [
         name.replace(" ", "_") for name in own
@@ -170,4 +268,4 @@ def _names(
             Option("feature_names", bare=True),
             " is for a model without names, and this one has its own. Omit it.",
         )
-    return own, names
+    return names

@@ -14,6 +14,7 @@ from treerules.data.columns import is_missing
 from treerules.importers.comparisons import with_breaks
 from treerules.importers.data import ASK_FOR_DATA, float_types
 from treerules.importers.inputs import Block, Inputs, Lineage, narrowed
+from treerules.importers.sklearn.own_steps import ASK_FOR_FORMULAS
 from treerules.importers.sklearn.unwrapping import for_arrays, on_real_rows
 from treerules.importers.source import refusal
 from treerules.importers.thresholds import float32_below
@@ -95,16 +96,22 @@ def _power(step: Any, inputs: Inputs) -> Inputs:
     return _scaler(step, inputs, [0], is_positive=True) if step.method == "box-cox" else _scaler(step, inputs)
 
 
+def is_monotone(step: Any) -> bool:
+    """Whether a FunctionTransformer has no function, or one that is known."""
+    is_known = any(step.func is each for each in _FUNCTIONS) and (not step.kw_args or step.func is np.clip)
+    return step.func is None or is_known
+
+
 def function(step: Any, inputs: Inputs) -> Inputs:
     if step.func is None:  # what "passthrough" becomes when fitted
         return inputs
     options = step.kw_args or {}
-    is_known = any(step.func is each for each in _FUNCTIONS)
-    if not is_known or (options and step.func is not np.clip):
+    if not is_monotone(step):
         raise refusal(
             step,
             f"only {', '.join(each.__name__ for each in _FUNCTIONS)} fold into a tree. "
-            "Give it the NumPy function itself, as in FunctionTransformer(np.log1p), and fit again.",
+            "Give it the NumPy function itself, as in FunctionTransformer(np.log1p), and fit again. ",
+            *ASK_FOR_FORMULAS,
         )
     types = _types_of(step, inputs)
     inputs = narrowed(inputs, types)
@@ -142,6 +149,11 @@ def _marked(step: Any, inputs: Inputs) -> Inputs:
         return inputs
     if not isinstance(marker, str):
         inputs = with_breaks(inputs, _everywhere(inputs, math.nextafter(marker, -math.inf), marker))
+        # The step raises on NaN. If that counts as the marker, one test serves for both.
+        inputs = inputs.then(
+            lambda block: block if sparse.issparse(block) else np.where(block != block, marker, block),
+            inputs.columns,
+        )
     columns = [
         each if each.form == "coded" else evolve(each, markers=(*each.markers, marker))
         for each in inputs.columns

@@ -15,6 +15,7 @@ from sklearn.pipeline import FeatureUnion
 from treerules.importers.comparisons import with_breaks
 from treerules.importers.inputs import Block, Inputs, dense, side_by_side
 from treerules.importers.sklearn import encoders, numeric
+from treerules.importers.sklearn.own_steps import ASK_FOR_FORMULAS, own_step
 from treerules.importers.sklearn.unwrapping import check_fitted, is_a, on_real_rows, steps_of
 from treerules.importers.source import refusal
 
@@ -25,7 +26,16 @@ def through(steps: Sequence[Any], inputs: Inputs) -> Inputs:
     return inputs
 
 
+def is_own(step: Any) -> bool:
+    """Whether only formulas can tell what the step does."""
+    if isinstance(step, preprocessing.FunctionTransformer):
+        return not numeric.is_monotone(step)
+    return not isinstance(step, (SelectorMixin, *_READERS))
+
+
 def _read(step: Any, inputs: Inputs) -> Inputs:
+    if inputs.derived and is_own(step):
+        return own_step(step, inputs)
     if is_a(step, preprocessing.FunctionTransformer):  # which needs no fit
         return numeric.function(step, inputs)
     if isinstance(step, SelectorMixin):
@@ -40,7 +50,8 @@ def _read(step: Any, inputs: Inputs) -> Inputs:
     raise refusal(
         step,
         f"only {', '.join(kind.__name__ for kind in _READERS)}, selectors and monotone functions fold into a "
-        "tree. Import the pipeline's last step alone, and give it what the steps before it put out.",
+        "tree. Import the pipeline's last step alone, and give it what the steps before it put out. ",
+        *ASK_FOR_FORMULAS,
     )
 
 

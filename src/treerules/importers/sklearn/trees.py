@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 import sklearn
 from attrs import evolve
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.class_weight import compute_class_weight
 
 from treerules.arrays import Array
 from treerules.importers.builder import NodeArrays, Skeleton, root_of
 from treerules.importers.inputs import Inputs, encoded, numbered
 from treerules.importers.sklearn.encoders import known_categories
+from treerules.importers.sklearn.unwrapping import is_a
 from treerules.importers.source import Conversion, DecisionThreshold, Source, codes_in, refusal
 from treerules.importers.thresholds import float32_at_most
 from treerules.model.ensemble import Ensemble
@@ -28,7 +30,9 @@ _BITSET, _HASH = 1, 2  # the kinds of categorical split, from 1.10 on
 _ROUNDING = 1e-12
 
 
-def source_of(model: Any, trees: Sequence[NodeArrays], finish: Any, raw_score: Any = None) -> Source:
+def source_of(
+    model: Any, trees: Sequence[NodeArrays], finish: Any, raw_score: Any = None, n_columns: int | None = None
+) -> Source:
     """What all of scikit-learn's estimators have in common."""
     if getattr(model, "n_outputs_", 1) > 1:
         raise refusal(model, f"it has {model.n_outputs_} outputs. Fit one model for each.")
@@ -40,7 +44,7 @@ def source_of(model: Any, trees: Sequence[NodeArrays], finish: Any, raw_score: A
     }
     return Source(
         origin=Origin(learner=type(model).__name__, library="scikit-learn", version=sklearn.__version__),
-        n_columns=model.n_features_in_,
+        n_columns=n_columns or model.n_features_in_,
         names=None if names is None else tuple(names),
         classes=list(getattr(model, "classes_", ())),
         trees=trees,
@@ -105,7 +109,7 @@ def load_tree(model: Any, inverse: Callable[[Array], Array] | None = None) -> So
     def finish(draft: Conversion) -> Tree:
         return _tree(model, next(iter(draft.shapes)), draft, draft.origin, draft.threshold, inverse=inverse)
 
-    return source_of(model, [node_arrays(model.tree_)], finish)
+    return evolve(source_of(model, [node_arrays(model.tree_)], finish), is_averaged=True)
 
 
 def load_forest(model: Any) -> Source:
@@ -119,7 +123,29 @@ def load_forest(model: Any) -> Source:
         )
 
     trees = [node_arrays(member.tree_) for member in model.estimators_]
-    return source_of(model, trees, finish, getattr(model, "predict_proba", model.predict))
+    raw_score = getattr(model, "predict_proba", model.predict)
+    return evolve(source_of(model, trees, finish, raw_score), is_averaged=True)
+
+
+def load_bagging(model: Any) -> Source:
+    """A forest, each of whose trees reads its own choice of the columns."""
+    for member in model.estimators_:
+        is_tree = is_a(member, DecisionTreeClassifier) or is_a(member, DecisionTreeRegressor)
+        if not is_tree or getattr(member, "is_categorical_", None) is not None:
+            raise refusal(
+                model, f"it bags {type(member).__name__}. Bag plain decision trees on encoded columns."
+            )
+        if len(getattr(member, "classes_", ())) != len(getattr(model, "classes_", ())):
+            raise refusal(
+                model, "one of its trees did not see every class. Fit it with a larger max_samples."
+            )
+    source = load_forest(model)
+    return evolve(source, trees=list(map(on_columns, source.trees, model.estimators_features_)))
+
+
+def on_columns(tree: NodeArrays, positions: Array) -> NodeArrays:
+    """A tree that was fitted on the columns at these positions."""
+    return evolve(tree, column=positions[tree.column.clip(0)])
 
 
 def _tree(

@@ -23,7 +23,7 @@ WRAPPERS = (*THRESHOLD_WRAPPERS, TransformedTargetRegressor)
 """These change the answer of the model inside them, and leave its input alone."""
 
 _METHODS_THAT_ANSWER = (
-    *("predict", "predict_proba", "decision_function", "transform"),
+    *("predict", "predict_proba", "decision_function", "score_samples", "transform"),
     *("_validate_X_predict", "_validate_input", "_check_X", "_transform", "_iter", "_hstack", "_raw_predict"),
 )
 
