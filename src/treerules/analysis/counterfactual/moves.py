@@ -124,6 +124,11 @@ class Question:
     def cost(self, choices: Array) -> Any:
         return sum(part.costs[moves] for part, moves in zip(self.parts, choices.T))
 
+    def nearest(self, leaf: OpenLeaf) -> Array:
+        """The cheapest choice that leads to the leaf."""
+        costs = (np.where(mask, part.costs, np.inf) for part, mask in zip(self.parts, leaf.allowed))
+        return np.array([each.argmin() for each in costs], np.intp)
+
     def table(self, choices: Array) -> Table:
         moved = {
             name: column.take(moves)

@@ -35,16 +35,9 @@ def least_change(question: Question, time_limit: float) -> tuple[Array | None, b
 
 
 def _nearest_leaf(question: Question, tree: Tree) -> Array | None:
-    """In a single tree, each part makes the cheapest move that a leaf allows."""
     labels = PREDICTION.of_leaves(tree).tolist()
-    choices = (
-        np.array(
-            [np.where(mask, part.costs, np.inf).argmin() for part, mask in zip(question.parts, leaf.allowed)]
-        )
-        for leaf in question.leaves[0]
-        if labels[leaf.position] == question.label
-    )
-    return min(choices, key=question.cost, default=None)
+    leaves = (leaf for leaf in question.leaves[0] if labels[leaf.position] == question.label)
+    return min(map(question.nearest, leaves), key=question.cost, default=None)
 
 
 def _first_that_works(question: Question, moves: Sequence[Array], most: int) -> Array | None:

@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 from attrs import frozen
 
-from treerules.analysis.counterfactual.moves import Moves, Question
+from treerules.analysis.counterfactual.moves import Question
 from treerules.arrays import Array
 from treerules.errors import TreeRulesError
 from treerules.model.ensemble import Ensemble, Model, terms
@@ -111,23 +111,25 @@ class _Program:
         self._highs = self._highspy.Highs()
         for name, value in {"output_flag": False, "mip_rel_gap": 0.0, "mip_abs_gap": _TOLERANCE}.items():
             self._highs.setOptionValue(name, value)
-        # Moves that cost more than a known solution are left out, and so are the leaves that need them.
+        # Moves that cost more than a known solution are left out, and leaves that do get no weight.
         self._kept = [np.flatnonzero(part.costs <= most_cost) for part in question.parts]
-        self._n_leaves = sum(map(len, question.leaves))
-        ends = self._n_leaves + np.cumsum([len(kept) for kept in self._kept])
-        self._z = [np.arange(end - len(kept), end) for end, kept in zip(ends, self._kept)]
-        self._highs.addVars(ends[-1], np.isin(np.arange(ends[-1]), ends - 1) * 1.0, np.ones(ends[-1]))
-        for part, kept, z in zip(question.parts, self._kept, self._z):
-            self._add_part(part, kept, z)
+        costs = [question.cost(question.nearest(leaf)) for leaves in question.leaves for leaf in leaves]
+        self._n_leaves = len(costs)
+        self._highs.addVars(len(costs), np.zeros(len(costs)), 1.0 * (np.array(costs) <= most_cost))
+        self._z = [self._add_part(part.costs[kept]) for part, kept in zip(question.parts, self._kept)]
         first = 0
         for leaves in question.leaves:
             self._add_tree([leaf.allowed for leaf in leaves], np.arange(first, first := first + len(leaves)))
 
-    def _add_part(self, part: Moves, kept: Array, z: Array) -> None:
+    def _add_part(self, costs: Array) -> Array:
+        """Adds the z of moves with these costs, and gives their positions. The last z is always 1."""
+        z = self._highs.getNumCol() + np.arange(len(costs))
+        self._highs.addVars(len(z), 1.0 * (z == z[-1]), np.ones(len(z)))
         self._highs.changeColsIntegrality(len(z), z, np.ones(len(z), np.uint8))
-        self._highs.changeColsCost(len(z), z, _on_z(part.costs[kept]))
+        self._highs.changeColsCost(len(z), z, _on_z(costs))
         for pair in np.c_[z[:-1], z[1:]]:
             self._add_row(pair, np.array([-1.0, 1.0]), 0)
+        return np.asarray(z)
 
     def _add_tree(self, allowed: Sequence[Sequence[Array]], weights: Array) -> None:
         """The leaves that need a move from some set have weight only if such a move is chosen."""
