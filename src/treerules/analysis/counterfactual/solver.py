@@ -1,4 +1,4 @@
-"""The least change for an ensemble, as a mixed-integer program that HiGHS solves.
+"""The least change for an ensemble, by branch and bound on a linear program that HiGHS solves.
 
     minimise    the cost of the chosen moves
     such that   each part of the row makes one move,
@@ -6,13 +6,16 @@
                 a leaf has weight only if the chosen moves meet its conditions, and
                 the leaves' weighted values put the label ahead of each rival.
 
-A part's binary z[j] says that its move is one of the first j + 1. The moves are in the order of their values,
-so a threshold is a single z, and that is what the solver should branch on.
+A part's z[j] is 1 if its move is one of the first j + 1. The moves are in the order of their values, so a
+threshold is a single z. The program lets z be a fraction, so its cost is a lower bound. The search takes the
+case with the lowest bound, and divides it in two at a fractional z.
 
-The solver rounds, and `predict` rounds otherwise. So the program lets near misses through, and `predict`
-judges each solution. A near miss is ruled out, and the program is solved again.
+HiGHS could do the dividing, but takes several times as long, and cannot ask `predict`. That matters, as the
+two round differently. So the program lets near misses through, and `predict` judges each solution.
 """
 
+import heapq
+import itertools
 import time
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -30,6 +33,13 @@ from treerules.scoring.predict import answers
 _TOLERANCE = 1e-7
 _GRID = 2.0**-8
 """Multiples of this, such as a forest's votes or a scorecard's points, add up without rounding."""
+_WHOLE = 1e-6
+"""A z this near to 0 or 1 counts as that."""
+_LEAST_STAKE = 1e-3
+"""Two categories cost the same, yet the choice between them must be made."""
+
+_Case = tuple[tuple[int, int], ...]
+"""The positions of some z, each with the value that it must have."""
 
 
 @frozen(eq=False)
@@ -50,24 +60,37 @@ def is_linear(model: Model) -> bool:
 
 def solve(question: Question, best: Array | None, deadline: float) -> tuple[Array | None, bool]:
     """The cheapest choice of moves, and whether it is proved so. `best` is a choice that is known to work."""
-    program = _Program(question, np.inf if best is None else question.cost(best))
+    least = np.inf if best is None else question.cost(best)
+    program = _Program(question, least)
     leads = {lead.rival: lead for lead in _leads(question)}
     for lead in leads.values():
         program.require(lead.gains, lead.bar - lead.rounding)
-    while (seconds := deadline - time.monotonic()) > 0:
-        choice, is_reached, is_proved = program.run(seconds)
-        if choice is None:
-            return best, is_proved and best is None
-        if best is not None and question.cost(choice) >= question.cost(best):
-            return best, is_proved
-        winner = question.model.classes.index(question.predict(choice[None])[0])
-        if winner not in leads:
-            return choice, is_proved
-        if (lead := leads[winner]).is_exact:  # so all ties go at once
-            program.require(lead.gains, lead.gains[is_reached].sum() + _GRID / 2)
-        else:
-            program.require(-1.0 * is_reached, 1 - is_reached.sum())
-    return best, False
+    numbers = itertools.count(0, -1)  # of cases with equal bounds, the newest comes first
+    cases: list[tuple[float, int, _Case]] = [(0.0, next(numbers), ())]
+    while cases and cases[0][0] < least - _TOLERANCE:
+        case = heapq.heappop(cases)[2]
+        bound, z = program.relaxed(case, deadline - time.monotonic())
+        if np.isnan(bound):
+            return best, False
+        if bound >= least - _TOLERANCE:
+            continue
+        guesses = program.rounded(z)
+        for guess in guesses[question.works(guesses)]:
+            best, least = (guess, question.cost(guess)) if question.cost(guess) < least else (best, least)
+        if (variable := program.fractional(z)) is not None:
+            for value in (0, 1):
+                heapq.heappush(cases, (bound, next(numbers), (*case, (variable, value))))
+        elif rival := leads.get(question.model.classes.index(question.predict(guesses[:1])[0])):
+            _rule_out(program, question.reached(guesses[0]), rival)
+            heapq.heappush(cases, (bound, next(numbers), case))
+    return best, True
+
+
+def _rule_out(program: "_Program", is_reached: Array, lead: _Lead) -> None:
+    """Forbids these leaves together, as the rival wins with them. With exact sums, all such ties go."""
+    if lead.is_exact:
+        program.require(lead.gains, lead.gains[is_reached].sum() + _GRID / 2)
+    program.require(-1.0 * is_reached, 1 - is_reached.sum())
 
 
 def _leads(question: Question) -> Iterator[_Lead]:
@@ -107,16 +130,17 @@ class _Program:
     """Its variables are the leaves' weights, and then each part's z."""
 
     def __init__(self, question: Question, most_cost: float) -> None:
-        self._question, self._highspy = question, _import_highspy()
+        self._highspy = _import_highspy()
         self._highs = self._highspy.Highs()
-        for name, value in {"output_flag": False, "mip_rel_gap": 0.0, "mip_abs_gap": _TOLERANCE}.items():
-            self._highs.setOptionValue(name, value)
+        self._highs.setOptionValue("output_flag", False)
+        self._highs.setOptionValue("presolve", "off")  # each case starts from the last one's solution
         # Moves that cost more than a known solution are left out, and leaves that do get no weight.
         self._kept = [np.flatnonzero(part.costs <= most_cost) for part in question.parts]
         costs = [question.cost(question.nearest(leaf)) for leaves in question.leaves for leaf in leaves]
         self._n_leaves = len(costs)
         self._highs.addVars(len(costs), np.zeros(len(costs)), 1.0 * (np.array(costs) <= most_cost))
-        self._z = [self._add_part(part.costs[kept]) for part, kept in zip(question.parts, self._kept)]
+        self._costs = [part.costs[kept] for part, kept in zip(question.parts, self._kept)]
+        self._z = list(map(self._add_part, self._costs))
         first = 0
         for leaves in question.leaves:
             self._add_tree([leaf.allowed for leaf in leaves], np.arange(first, first := first + len(leaves)))
@@ -125,7 +149,6 @@ class _Program:
         """Adds the z of moves with these costs, and gives their positions. The last z is always 1."""
         z = self._highs.getNumCol() + np.arange(len(costs))
         self._highs.addVars(len(z), 1.0 * (z == z[-1]), np.ones(len(z)))
-        self._highs.changeColsIntegrality(len(z), z, np.ones(len(z), np.uint8))
         self._highs.changeColsCost(len(z), z, _on_z(costs))
         for pair in np.c_[z[:-1], z[1:]]:
             self._add_row(pair, np.array([-1.0, 1.0]), 0)
@@ -150,17 +173,43 @@ class _Program:
         unit = np.abs(gains).max() or 1.0  # the solver's tolerances suit numbers near 1
         self._add_row(np.arange(self._n_leaves), gains / unit, least / unit)
 
-    def run(self, seconds: float) -> tuple[Array | None, Array, bool]:
-        """The best choice if any, the leaves that it reaches, and whether the search was complete."""
-        self._highs.setOptionValue("time_limit", seconds)
-        self._highs.run()
-        statuses = self._highspy.HighsModelStatus
-        is_complete = self._highs.getModelStatus() in (statuses.kOptimal, statuses.kInfeasible)
-        if self._highs.getInfo().primal_solution_status != self._highspy.kSolutionStatusFeasible:
-            return None, np.zeros(self._n_leaves, bool), is_complete
-        is_set = np.array(self._highs.getSolution().col_value) > 0.5
-        choice = np.array([kept[is_set[z].argmax()] for kept, z in zip(self._kept, self._z)])
-        return choice, self._question.reached(choice), is_complete
+    def relaxed(self, case: _Case, seconds: float) -> tuple[float, Array]:
+        """The least cost in the case, and the variables. The cost is inf if there is none, NaN if unknown."""
+        if seconds <= 0:
+            return np.nan, np.zeros(0)
+        highs, statuses = self._highs, self._highspy.HighsModelStatus
+        for variable, value in case:
+            highs.changeColBounds(variable, value, value)
+        highs.setOptionValue("time_limit", highs.getRunTime() + seconds)
+        highs.run()
+        bounds = {statuses.kOptimal: highs.getObjectiveValue(), statuses.kInfeasible: np.inf}
+        found = bounds.get(highs.getModelStatus(), np.nan), np.array(highs.getSolution().col_value)
+        for variable, _ in case:
+            highs.changeColBounds(variable, 0, 1)
+        return found
+
+    def rounded(self, values: Array) -> Array:
+        """Two choices near a solution: each part's heaviest move, and its dearest one that has any weight."""
+        weights = [np.diff(values[z], prepend=0) for z in self._z]
+        heaviest = [kept[own.argmax()] for kept, own in zip(self._kept, weights)]
+        dearest = [
+            kept[np.where(own > _WHOLE, costs, -1).argmax()]
+            for kept, own, costs in zip(self._kept, weights, self._costs)
+        ]
+        return np.array([heaviest, dearest])
+
+    def fractional(self, values: Array) -> int | None:
+        """A z to divide at, or None if all are whole. It is in the middle of the most undecided part.
+
+        A z is undecided by its distance from 0 or 1, times the difference in cost between its two sides.
+        """
+        doubts = []
+        for z, costs in zip(self._z, self._costs):
+            distances = np.minimum(values[z], 1 - values[z])
+            stakes = np.abs(_on_z(costs)) + _LEAST_STAKE
+            doubts.append(np.where(distances > _WHOLE, distances * stakes, 0).cumsum())
+        z, running = max(zip(self._z, doubts), key=lambda pair: pair[1][-1])
+        return int(z[running.searchsorted(running[-1] / 2)]) if running[-1] else None
 
 
 def _on_z(of_moves: Array) -> Array:
