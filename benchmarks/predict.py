@@ -1,6 +1,6 @@
 """What prediction, saving and loading cost, beside their peers, in CPU time on one thread.
 
-Run: python benchmarks/predict.py [trees] [ensembles] [files]
+Run: python benchmarks/predict.py [trees] [ensembles] [forests] [files]
 """
 
 import functools
@@ -27,22 +27,22 @@ def show(seconds):
     return f"{seconds:.2f} s" if seconds >= 0.01 else f"{seconds * 1e6:,.0f} µs"
 
 
-def race(title, ours, peer, theirs, *, calls=1, repeats=3):
+def race(title, ours, peer, theirs, *, calls=1, repeats=3, clock=time.process_time):
     """They take turns, so that both meet the same machine, and each keeps its best time."""
     times = [[], []]
     for _ in range(repeats):
         for found, run in zip(times, (ours, theirs)):
-            start = time.process_time()
+            start = clock()
             for _ in range(calls):
                 run()
-            found.append((time.process_time() - start) / calls)
+            found.append((clock() - start) / calls)
     own, other = map(min, times)
     print(f"| {title} | {show(own)} | {peer} {show(other)} | {other / own:.1f}× |", flush=True)
 
 
 def race_to_predict(title, model, peer, source, rows, **options):
     assert (tr.predict(model, rows) == source.predict(rows)).all()
-    race(title, lambda: tr.predict(model, rows), peer, lambda: source.predict(rows), **options)
+    race(title, lambda: tr.predict(model, rows, threads=1), peer, lambda: source.predict(rows), **options)
 
 
 def trees():
@@ -70,6 +70,30 @@ def ensembles():
         model = importer(source.fit(*training))
         race_to_predict("100 trees of 31 leaves, 100,000 rows", model, peer, source, x)
         race_to_predict("The same, one row", model, peer, source, x[:1], calls=100)
+    source = lightgbm.LGBMClassifier(n_estimators=500, num_leaves=64, n_jobs=1, verbose=-1).fit(*training)
+    model = from_lightgbm(source)
+    race_to_predict("500 trees of 64 leaves, 30,000 rows", model, "LightGBM", source, x[:30_000])
+    two, one = (functools.partial(tr.predict, model, x, threads=count) for count in (2, 1))
+    title = "The same, 100,000 rows on two threads, in elapsed time"
+    race(title, two, "one thread", one, clock=time.perf_counter)
+
+
+def forests():
+    """A forest's default trees grow with its table, and the largest take another way through the code."""
+    source, forest, x = credit_forest()
+    race_to_predict(f"A forest of credit_data, {len(x):,} rows", forest, "scikit-learn", source, x)
+    source = RandomForestClassifier(20, random_state=0).fit(*synthetic(20_000))
+    forest, (x, _) = tr.from_sklearn(source), synthetic(100_000, seed=1)
+    title = f"A forest of 20 trees of {forest.n_leaves // 20:,} leaves, 100,000 rows"
+    race_to_predict(title, forest, "scikit-learn", source, x)
+
+
+@functools.cache
+def credit_forest():
+    [(x, y)] = [(x, y) for name, _, x, y in reference_tables() if name == "credit_data"]
+    x = pd.get_dummies(x, dtype=np.float64)
+    source = RandomForestClassifier(random_state=0).fit(x, y)
+    return source, tr.from_sklearn(source), x
 
 
 def race_files(title, model, folder):
@@ -89,11 +113,7 @@ def race_files(title, model, folder):
 
 
 def files():
-    [(x, y)] = [(x, y) for name, _, x, y in reference_tables() if name == "credit_data"]
-    x = pd.get_dummies(x, dtype=np.float64)
-    source = RandomForestClassifier(random_state=0).fit(x, y)
-    forest = tr.from_sklearn(source)
-    race_to_predict(f"A forest of credit_data, {len(x):,} rows", forest, "scikit-learn", source, x)
+    _, forest, _ = credit_forest()
     with tempfile.TemporaryDirectory() as folder:
         race_files(f"that forest's {forest.n_leaves:,} leaves", forest, folder)
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10
@@ -103,6 +123,6 @@ def files():
 
 if __name__ == "__main__":
     print("| Work | treerules | Peer | Speed |\n|---|---|---|---|")
-    for part in (trees, ensembles, files):
+    for part in (trees, ensembles, forests, files):
         if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             part()

@@ -9,7 +9,7 @@ import pytest
 
 import treerules as tr
 from treerules import Ensemble, Feature, Groups, Leaf, Split, Target, Threshold, Tree, raw_score
-from treerules.scoring import sums
+from treerules.scoring import sums, workers
 
 NOON = dt.datetime(9000, 1, 1, 12)  # where float64 cannot count microseconds
 VALUES = {
@@ -72,7 +72,8 @@ def in_every_way(function, model, rows):
 @pytest.mark.parametrize("sizes", [[1, 8], [9, 16], [32, 2], [33, 64], [65, 5, 300, 256, 20], [1]], ids=str)
 def test_boosted_sums_have_the_bits_of_a_plain_loop(sizes, precision, monkeypatch):
     monkeypatch.setattr(sums, "_TREES_PER_STAGE", 3)
-    monkeypatch.setattr(sums, "_BLOCK_ROWS", 50)
+    monkeypatch.setattr(sums, "_MOST_MASKED_LEAVES", 260)
+    monkeypatch.setattr(sums, "_BLOCK_ROWS", 70)
     draw, number = random.Random(str(sizes)), np.dtype(precision).type
 
     def leaf():
@@ -90,6 +91,19 @@ def test_boosted_sums_have_the_bits_of_a_plain_loop(sizes, precision, monkeypatc
             scores[score] += number(reached(tree, row).value)
     for found in in_every_way(raw_score, model, rows):
         assert found.tobytes() == expected.astype(np.float64).tobytes()
+
+
+def test_threads_change_no_bit(monkeypatch):
+    monkeypatch.setattr(sums, "_BLOCK_ROWS", 64)
+    monkeypatch.setattr(workers, "_FEWEST_VALUES", 0)
+    draw, target = random.Random(0), Target("y", "regression")
+    trees = [random_tree(draw, 20, lambda: Leaf(draw.random()), target) for _ in range(5)]
+    rows = random_rows(draw, 500)
+    expected = np.array([[reached(tree, row).value for tree in trees] for row in rows]).cumsum(1)[:, -1]
+    for threads in (1, 3, None):
+        assert tr.predict(Ensemble(trees), rows, threads=threads).tolist() == expected.tolist()
+    with pytest.raises(tr.TreeRulesError, match="threads"):
+        tr.predict(trees[0], rows[:1], threads=0)
 
 
 def test_a_forest_adds_its_probabilities_in_order():

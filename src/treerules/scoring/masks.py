@@ -1,144 +1,197 @@
-"""Finds a row's leaf in many small trees at once, as QuickScorer does (Lucchese et al. 2015).
+"""Finds the leaves of many trees for many rows, 64 rows at a time.
 
-A tree is a word with a bit for each leaf. Each test, reached or not, rules out the leaves below the branches
-that the row would not take, so the AND of what all tests allow is the one leaf that it reaches. What all
-tests on one feature allow depends only on the value's bin: it is a row of a table.
+A mask is a set of rows, with one bit for each. First comes the mask of the rows that pass each distinct
+question. Then masks flow down the trees, all splits of one depth at once:
+
+    yes = reaching & passing        no = reaching ^ yes
+
+Last, bit b of the number of each row's leaf is the OR of the masks of the leaves whose number has that bit.
+So the work for a row is a few bits for each node, however many features the trees test.
 """
 
-import datetime as dt
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from attrs import frozen
 
-from treerules.arrays import Array
-from treerules.model.nodes import Groups, Split, Test, Threshold, missing_branch
+from treerules.arrays import Array, starts_of
+from treerules.model.nodes import Groups, Leaf, Test, Threshold
 from treerules.model.schema import Feature, codes_of
-from treerules.model.tree import Tree, leaves_below, outline
+from treerules.model.tree import Tree, outline, split_tests
+from treerules.scoring.router import Rows
 
-_BLOCK_BYTES = 2**17  # keeps the words of a block of rows in the processor's cache
+_WORD = np.dtype("<u8")
+_BITS = np.uint64(1) << np.arange(64, dtype=_WORD)
+_NO_ROWS, _ALL_ROWS = 0, 1  # the first two of a stage's masks
+
+
+def _n_words(n_rows: int) -> int:
+    return -(-n_rows // 64)
+
+
+def _masks_of(bins: Array, rows: Array, n_bins: int) -> Array:
+    """For each bin, the mask of its rows. `rows` has all of them, in the order of `bins`."""
+    masks = np.zeros((n_bins, _n_words(len(rows))), _WORD)
+    np.add.at(masks.ravel(), bins * masks.shape[1] + (rows >> 6), _BITS.take(rows & 63))
+    return masks
 
 
 @frozen(eq=False)
-class Bins:
-    """A feature's values, in the sets that no tree tells apart. The last bin is for missing values.
+class _Thresholds:
+    """The questions on one feature of numbers or dates. Bin i has the values up to cut i."""
 
-    Categories have a bin for each level, and one for unseen ones. Other values have one up to each cut.
-    """
-
-    feature: Feature
     cuts: Array
+    last_bin: Array  # that passes each question
+    takes_missing: Array  # the questions that a missing value passes
 
-    @property
-    def count(self) -> int:
-        return len(self.feature.levels) + len(self.cuts) + 2
+    @classmethod
+    def of(cls, feature: Feature, tests: Sequence[Threshold]) -> "_Thresholds":
+        bounded = [at for at, test in enumerate(tests) if not test.is_unbounded]
+        kind = "f8" if feature.kind == "numeric" else "M8[us]"
+        cuts, ranks = np.unique(np.array([tests[at].at for at in bounded], kind), return_inverse=True)
+        last_bin = np.full(len(tests), len(cuts))
+        last_bin[bounded] = ranks
+        return cls(cuts, last_bin, np.flatnonzero([test.default == 0 for test in tests]))
 
-    def of(self, values: Array) -> Array:
-        """The bin of each of the router's prepared values."""
-        found = values if self.feature.has_levels else self.cuts.searchsorted(values.astype(self.cuts.dtype))
-        return np.where(np.isnan(values), self.count - 1, found).astype(np.intp, copy=False)
-
-    def last_to_pass(self, test: Threshold) -> int:
-        return (
-            len(self.cuts)
-            if test.is_unbounded
-            else int(self.cuts.searchsorted(self.cuts.dtype.type(test.at)))
-        )
-
-    def coarsened(self, tests: Sequence[Any]) -> Array:
-        """For each bin, a number that it shares with those that these tests surely treat alike."""
-        if not self.feature.has_levels:
-            ends = np.unique([*map(self.last_to_pass, tests), self.count - 2])
-            return np.asarray(ends.searchsorted(np.arange(self.count)))
-        listed = np.zeros(self.count, bool)
-        listed[[-1, *(codes_of(self.feature)[level] for test in tests for level in test.categories)]] = True
-        return np.asarray(listed.cumsum() * listed)
-
-    def branches(self, test: Test, coarse: Array) -> Array:
-        """The branch of each coarsened bin."""
-        branches = np.full(coarse[-1] + 1, test.default if isinstance(test, Groups) else 1)
-        if isinstance(test, Groups):
-            for branch, group in enumerate(test.groups):
-                branches[coarse[[codes_of(self.feature)[each] for each in group if each is not None]]] = (
-                    branch
-                )
-        else:
-            branches[: coarse[self.last_to_pass(test)] + 1] = 0
-        branches[-1] = missing_branch(test)
-        return branches
-
-
-def bins_of(features: Iterable[Feature], trees: Iterable[Tree]) -> dict[str, Bins]:
-    """For those of the features that the trees test."""
-    cuts: dict[str, list[float | dt.date]] = defaultdict(list)
-    for test in (node.test for tree in trees for node in outline(tree).nodes if isinstance(node, Split)):
-        cuts[test.feature] += [test.at] if isinstance(test, Threshold) and not test.is_unbounded else []
-    return {
-        each.name: Bins(
-            each, np.unique(np.array(cuts[each.name], "f8" if each.kind == "numeric" else "M8[us]"))
-        )
-        for each in features
-        if each.name in cuts
-    }
+    def fill(self, passing: Array, values: Array) -> None:
+        """Sorting the values, and finding the cuts among them, is quicker than finding each value's bin."""
+        is_missing = np.isnan(values)
+        known, missing = np.flatnonzero(~is_missing), np.flatnonzero(is_missing)
+        order = known[values[known].argsort()]
+        ends = values[order].astype(self.cuts.dtype).searchsorted(self.cuts, "right")
+        sizes = np.diff(np.concatenate([[0], ends, [len(known), len(values)]]))
+        masks = _masks_of(np.arange(len(sizes)).repeat(sizes), np.concatenate([order, missing]), len(sizes))
+        np.bitwise_or.accumulate(masks[:-1], out=masks[:-1])
+        masks.take(self.last_bin, axis=0, out=passing, mode="clip")
+        if len(missing):
+            passing[self.takes_missing] |= masks[-1]
 
 
 @frozen(eq=False)
-class Masks:
-    """The tables for some trees. A tree with more leaves than a word has bits takes several words."""
+class _Categories:
+    """The questions on one feature of categories. Each listed one has a bin. Bin 0 has the others."""
 
-    word: np.dtype[Any]
-    words: tuple[slice, ...]  # of each tree
-    all_leaves: Array
-    tables: dict[str, tuple[Array, Array]]  # for each feature, the row of each bin, and those rows of words
+    bin_of: Array  # each level, an unseen category, and a missing value
+    listed: Array  # the bins that pass each question in turn
+    starts: Array  # of each question in that
 
-    def bits(self, binned: dict[str, Array], count: int) -> Array:
-        """Words by rows: the position of the word's one bit or, if it has none, the word's width."""
-        found = np.empty((len(self.all_leaves), count), np.uint8)
-        size = max(_BLOCK_BYTES // self.all_leaves.nbytes, 1)
-        lookups = [(table, rows.take(binned[name])) for name, (rows, table) in self.tables.items()]
-        for start in range(0, count, size):
-            allowed = np.tile(self.all_leaves, (min(size, count - start), 1))
-            for table, rows in lookups:
-                allowed &= table.take(rows[start : start + size], axis=0)
-            allowed -= 1
-            found[:, start : start + size] = np.bitwise_count(allowed).T
-        return found
+    @classmethod
+    def of(cls, feature: Feature, tests: Sequence[Groups]) -> "_Categories":
+        codes = codes_of(feature)
+        groups = [test.groups[branch] for test in tests for branch in _in_turn(test)[:-1]]
+        listed = [-1 if each is None else codes[each] for group in groups for each in group]
+        used, bins = np.unique(np.array(listed, np.intp), return_inverse=True)
+        bin_of = np.zeros(len(codes) + 2, np.intp)
+        bin_of[used] = np.arange(len(used)) + 2
+        # `reduceat` needs something in each group, so each begins with bin 1, which stays empty.
+        sizes = np.array([*map(len, groups)])
+        return cls(bin_of, np.insert(bins + 2, starts_of(sizes), 1), starts_of(sizes + 1))
 
-
-def masks_of(trees: Sequence[Tree], bins: dict[str, Bins]) -> Masks:
-    largest = max(tree.n_leaves for tree in trees)
-    word = np.dtype(f"<u{next((size for size in (1, 2, 4) if largest <= 8 * size), 8)}")
-    ends = np.cumsum([-(-tree.n_leaves // (8 * word.itemsize)) for tree in trees]).tolist()
-    words = tuple(map(slice, [0, *ends], ends))
-
-    def as_words(numbers: Iterable[int], span: slice) -> Array:
-        size = span.stop - span.start
-        packed = b"".join(number.to_bytes(size * word.itemsize, "little") for number in numbers)
-        return np.frombuffer(packed, word).reshape(-1, size)
-
-    splits: dict[str, list[tuple[Test, slice, Array]]] = defaultdict(list)
-    for tree, span in zip(trees, words):
-        for test, ruled_out in _ruled_out(tree):
-            splits[test.feature].append((test, span, ~as_words(ruled_out, span)))
-    tables = {}
-    for name, found in splits.items():
-        coarse = bins[name].coarsened([test for test, _, _ in found])
-        by_word = ~np.zeros((ends[-1], coarse[-1] + 1), word)  # so that a tree's words lie together
-        for test, span, allowed in found:
-            by_word[span] &= allowed.T.take(bins[name].branches(test, coarse), axis=1)
-        tables[name] = coarse, by_word.T.copy()
-    all_leaves = np.hstack([as_words([2**tree.n_leaves - 1], span)[0] for tree, span in zip(trees, words)])
-    return Masks(word, words, all_leaves, tables)
+    def fill(self, passing: Array, values: Array) -> None:
+        bins = self.bin_of[np.where(np.isnan(values), -1, values).astype(np.intp)]
+        masks = _masks_of(bins, np.arange(len(bins)), self.listed.max() + 1)
+        np.bitwise_or.reduceat(masks.take(self.listed, axis=0), self.starts, out=passing)
 
 
-def _ruled_out(tree: Tree) -> Iterator[tuple[Test, list[int]]]:
-    """Each test, with the bits of the leaves that each of its branches rules out."""
-    shape, below, seen = outline(tree), [], 0
-    for size, children in zip(leaves_below(tree), shape.children):
-        below.append((2**size - 1) << seen)
-        seen += not children
-    for node, own, children in zip(shape.nodes, below, shape.children):
-        if isinstance(node, Split):
-            yield node.test, [own ^ below[child] for child in children]
+def _in_turn(test: Test) -> Sequence[int]:
+    """A split asks of each of its branches in turn if the row takes it. The last gets all other rows."""
+    if isinstance(test, Threshold):
+        return 0, 1
+    return *range(test.default), *range(test.default + 1, test.n_branches), test.default
+
+
+@frozen(eq=False)
+class Questions:
+    """All that some trees ask, numbered. A test of several branches is several questions."""
+
+    by_feature: dict[str, tuple[slice, _Thresholds | _Categories]]  # with their numbers
+    first: dict[Test, int]  # the number of each test's first question
+    count: int
+
+    @classmethod
+    def of(cls, features: Iterable[Feature], trees: Iterable[Tree]) -> "Questions":
+        tests: dict[str, list[Any]] = defaultdict(list)
+        for test in dict.fromkeys(test for tree in trees for test in split_tests(tree)):
+            tests[test.feature].append(test)
+        by_feature, first, count = {}, {}, 0
+        for feature in (each for each in features if each.name in tests):
+            start, kind = count, _Categories if feature.has_levels else _Thresholds
+            for test in tests[feature.name]:
+                first[test], count = count, count + test.n_branches - 1
+            by_feature[feature.name] = slice(start, count), kind.of(feature, tests[feature.name])
+        return cls(by_feature, first, count)
+
+    def passing(self, rows: Rows) -> Array:
+        """The mask of each question."""
+        passing = np.empty((self.count, _n_words(rows.count)), _WORD)
+        for name, (numbers, questions) in self.by_feature.items():
+            questions.fill(passing[numbers], rows.columns[name])
+        return passing
+
+
+@frozen(eq=False)
+class Flow:
+    """How masks flow down some trees. Each depth adds its yes masks to those so far, then its no masks."""
+
+    depths: Sequence[tuple[Array, Array]]  # for each question there, the mask that reaches it, and its number
+    leaves: Array  # the mask that reaches each leaf, by rule id and tree
+    n_masks: int
+
+    @classmethod
+    def of(cls, trees: Sequence[Tree], questions: Questions) -> "Flow":
+        shapes = list(map(outline, trees))
+        mask_of = [[_NO_ROWS] * len(shape.nodes) for shape in shapes]
+        # A place is a tree, a node, and how many of that node's questions have had a no.
+        places = [(_ALL_ROWS, (tree, 0, 0)) for tree in range(len(trees))]
+        depths, n_masks = [], 2
+        while places:
+            reaching, asked, yes, no = [], [], [], []
+            for mask, (tree, position, n_asked) in places:
+                node, children = shapes[tree].nodes[position], shapes[tree].children[position]
+                if isinstance(node, Leaf):
+                    mask_of[tree][position] = mask
+                    continue
+                branch, *later = _in_turn(node.test)[n_asked:]
+                reaching.append(mask)
+                asked.append(questions.first[node.test] + n_asked)
+                yes.append((tree, children[branch], 0))
+                no.append((tree, position, n_asked + 1) if len(later) > 1 else (tree, children[later[0]], 0))
+            depths.append((np.array(reaching, np.intp), np.array(asked, np.intp)))
+            places = list(enumerate(yes + no, n_masks))
+            n_masks += len(places)
+        leaves = np.full((max(tree.n_leaves for tree in trees), len(trees)), _NO_ROWS)
+        for tree, shape in enumerate(shapes):
+            leaves[: len(shape.leaves), tree] = np.take(mask_of[tree], shape.leaves)
+        return cls(depths[:-1], leaves, n_masks)
+
+    def reached(self, passing: Array, n_rows: int) -> Array:
+        """Trees by rows: the rule id of the row's leaf, less one."""
+        masks = np.empty((self.n_masks, passing.shape[1]), _WORD)
+        masks[_NO_ROWS], masks[_ALL_ROWS], end = 0, ~np.uint64(0), 2
+        for reaching, asked in self.depths:
+            start, middle, end = end, end + len(asked), end + 2 * len(asked)
+            done, yes, no = masks[:start], masks[start:middle], masks[middle:end]
+            # No index is out of range, but only with clipping does `take` write straight into `out`.
+            passing.take(asked, axis=0, out=yes, mode="clip")
+            done.take(reaching, axis=0, out=no, mode="clip")
+            yes &= no
+            no ^= yes
+        return _numbers(masks.take(self.leaves, axis=0), n_rows)
+
+
+def _numbers(leaves: Array, n_rows: int) -> Array:
+    """From the masks of leaves by trees, the number of each row's leaf, highest bit first.
+
+    The leaves that have that bit are then folded onto those that lack it, which halves the work for the next.
+    """
+    numbers = np.zeros((leaves.shape[1], n_rows), np.min_scalar_type(len(leaves) - 1))
+    while len(leaves) > 1:
+        half = 1 << (len(leaves) - 1).bit_length() - 1
+        leaves, upper = leaves[:half], leaves[half:]
+        has_bit = np.bitwise_or.reduce(upper).view(np.uint8)
+        numbers += numbers
+        numbers += np.unpackbits(has_bit, axis=1, count=n_rows, bitorder="little")
+        leaves[: len(upper)] |= upper
+    return numbers

@@ -11,6 +11,7 @@ from treerules.arrays import Array
 from treerules.data.columns import Column
 from treerules.data.features import warn_about_look_alikes
 from treerules.data.tables import Table
+from treerules.errors import check_whole
 from treerules.model.ensemble import Ensemble, Model
 from treerules.model.impurity import decreases, impurities
 from treerules.model.nodes import Split
@@ -66,38 +67,45 @@ def answers(
     data: Any,
     output: Output,
     read: Callable[[Any, Sequence[Feature]], Table] = prediction_table,
+    threads: int | None = 1,
 ) -> Array:
     """Any output, for each row. By default it takes look-alike text to be meant, as it is in probes."""
     check_model(model)
     output.check(model)
+    if threads is not None:
+        check_whole("threads", threads, 1)
     may_walk = lower(model).offset is None
     few = read_directly(model, data) if may_walk else None
     if few is None:
         rows = prepare(tested_features(model), read(data, model.features))
         few = coded_rows(rows) if may_walk and 0 < rows.count <= FEW_ROWS else None
     if isinstance(model, Ensemble):
-        reached = walked_sums(model, few) if few else leaf_sums(model, rows)
+        reached = walked_sums(model, few) if few else leaf_sums(model, rows, threads)
     else:
         reached = np.array([walk(model, row) for row in few]) if few else descend(model, rows)
     return lower(model).evaluate(output.name, reached)
 
 
-def predict(tree: Model, data: Any) -> Array:
-    """The answer of a tree or an ensemble for each row."""
-    return answers(tree, data, PREDICTION, users_table)
+def predict(tree: Model, data: Any, *, threads: int | None = None) -> Array:
+    """The answer of a tree or an ensemble for each row.
+
+    An ensemble shares a large table among `threads`. They default to the machine's cores, up to 4, and never
+    change an answer.
+    """
+    return answers(tree, data, PREDICTION, users_table, threads)
 
 
-def predict_proba(tree: Model, data: Any) -> Array:
+def predict_proba(tree: Model, data: Any, *, threads: int | None = None) -> Array:
     """Each row's class probabilities, with columns in the order of `tree.classes`."""
-    return answers(tree, data, PROBABILITY, users_table)
+    return answers(tree, data, PROBABILITY, users_table, threads)
 
 
-def raw_score(model: Model, data: Any) -> Array:
+def raw_score(model: Model, data: Any, *, threads: int | None = None) -> Array:
     """Each row's score before the link, with a column for each class if the model has a score for each.
 
     That of a tree or a forest is its value, or its probabilities.
     """
-    return answers(model, data, RAW_SCORE, users_table)
+    return answers(model, data, RAW_SCORE, users_table, threads)
 
 
 def rule_id(tree: Tree, data: Any) -> Array:

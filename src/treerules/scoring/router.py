@@ -133,7 +133,8 @@ def prepare(features: Iterable[Feature], table: Table) -> Rows:
 def computed(formula: Formula, table: Table) -> Array:
     def number(atom: Atom) -> Any:
         if isinstance(atom, LookUp):
-            return leaf_values(atom.tree)[route(atom.tree, table)]
+            values = leaf_values(atom.tree)  # in a narrow type, as a model may have hundreds of look-ups
+            return values.astype(np.min_scalar_type(int(values.max())))[route(atom.tree, table)]
         return (
             numbers_in(table.column(atom.name)).astype(np.float64) if isinstance(atom, ColumnValue) else atom
         )
@@ -183,7 +184,8 @@ def _descend_block(routes: _Routes, block: Array, offsets: Array, leaves: Array)
         nodes = routes.first_child.take(nodes, mode="clip") + branches
         if depth % _STEPS_BETWEEN_SWEEPS == 0 and 2 * _STEPS_BETWEEN_SWEEPS <= depth < routes.depth:
             leaves[rows] = reached = routes.leaf.take(nodes)  # rows that have arrived go no further
-            rows, nodes = rows[reached < 0], nodes[reached < 0]
+            going = np.flatnonzero(reached < 0)
+            rows, nodes = rows.take(going), nodes.take(going)
             if not len(nodes):
                 break
     leaves[rows if len(rows) < len(leaves) else slice(None)] = routes.leaf.take(nodes, mode="clip")

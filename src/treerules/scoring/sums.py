@@ -1,7 +1,7 @@
 """An ensemble's sums: its trees' leaves, added in order and in its precision."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from attrs import frozen
@@ -12,78 +12,81 @@ from treerules.errors import RowNumber, TreeRulesError
 from treerules.model.ensemble import Ensemble, Term, terms
 from treerules.model.program import lower
 from treerules.model.tree import Tree, once_per_model
-from treerules.scoring.masks import Bins, Masks, bins_of, masks_of
+from treerules.scoring.masks import Flow, Questions
 from treerules.scoring.router import Rows, descend
 from treerules.scoring.walk import CodedRow, walk
+from treerules.scoring.workers import workers
 
-_MOST_MASKED_LEAVES = 256  # a larger tree is quicker to descend
-_TREES_PER_STAGE = 128  # the tables grow with the square of this
-_BLOCK_ROWS = 2**14
+_MOST_MASKED_LEAVES = 1500  # a larger tree is quicker to descend
+_LEAVES_PER_STAGE, _TREES_PER_STAGE = 4096, 128  # so that a stage's masks stay in the processor's cache
+_BLOCK_ROWS, _FEWEST_BLOCK_ROWS = 2**13, 2**9
+_BLOCK_BITS = 2**27  # of all questions' masks
 
 
 @frozen(eq=False)
 class _Stage:
-    """Consecutive trees that add to the same scores: small ones with their masks, or large ones without."""
+    """Consecutive trees that add to the same scores: small ones with their flow, or large ones without."""
 
     scores: slice
-    trees: Sequence[Term]
-    masks: Masks | None
-    values: Sequence[Array]  # for each word the value of each bit, or else for each tree that of each leaf
+    trees: Sequence[Tree]
+    flow: Flow | None
+    values: Sequence[Array]  # of each tree's leaves
 
-    def addends(self, rows: Rows, binned: dict[str, Array]) -> Iterator[Array]:
-        if self.masks is None:
-            positions = (descend(term.tree, rows) for term in self.trees)
+    def add(self, sums: Array, rows: Rows, passing: Array) -> None:
+        if self.flow is None:
+            reached: Iterable[Array] = (descend(tree, rows) for tree in self.trees)
         else:
-            positions = (bits for bits in self.masks.bits(binned, rows.count))
-        return (values.take(found, axis=0) for values, found in zip(self.values, positions))
+            reached = self.flow.reached(passing, rows.count)
+        total = sums[:, self.scores].copy()  # contiguous
+        for values, leaves in zip(self.values, reached):
+            total += values.take(leaves, axis=0, mode="clip")
+        sums[:, self.scores] = total
 
 
 def _is_small(term: Term) -> bool:
     return len(term.values) <= _MOST_MASKED_LEAVES
 
 
-def _stage(model: Ensemble, part: Sequence[Term], bins: dict[str, Bins]) -> _Stage:
-    scores = slice(part[0].scores[0], part[0].scores[-1] + 1)
-    if not _is_small(part[0]):
-        return _Stage(scores, part, None, [term.values.astype(model.precision) for term in part])
-    masks = masks_of([term.tree for term in part], bins)
-    width = 8 * masks.word.itemsize
-    # A word without the row's leaf adds -0.0, which leaves any sum as it is.
-    values = np.full((len(masks.all_leaves), width + 1, len(part[0].scores)), -0.0, model.precision)
-    for term, words in zip(part, masks.words):
-        word, bit = np.divmod(np.arange(len(term.values)), width)
-        values[words.start + word, bit] = term.values
-    return _Stage(scores, part, masks, list(values))
+def _parts(run: Sequence[Term]) -> Iterable[Sequence[Term]]:
+    count = _LEAVES_PER_STAGE // max(len(term.values) for term in run)
+    return list(partition_all(min(max(count, 1), _TREES_PER_STAGE), run))
 
 
 @once_per_model
-def _stages(model: Ensemble) -> tuple[dict[str, Bins], list[_Stage]]:
-    bins = bins_of(model.features, (term.tree for term in terms(model) if _is_small(term)))
-    return bins, [
-        _stage(model, part, bins)
+def _stages(model: Ensemble) -> tuple[Questions, list[_Stage]]:
+    questions = Questions.of(model.features, (term.tree for term in terms(model) if _is_small(term)))
+
+    def stage(part: Sequence[Term]) -> _Stage:
+        scores, trees = slice(part[0].scores[0], part[0].scores[-1] + 1), [term.tree for term in part]
+        flow = Flow.of(trees, questions) if _is_small(part[0]) else None
+        return _Stage(scores, trees, flow, [term.values.astype(model.precision) for term in part])
+
+    return questions, [
+        stage(part)
         for same_scores in groupby(lambda term: term.scores, terms(model)).values()
         for _, run in itertools.groupby(same_scores, _is_small)
-        for part in partition_all(_TREES_PER_STAGE, run)
+        for part in _parts(list(run))
     ]
 
 
-def leaf_sums(model: Ensemble, rows: Rows) -> Array:
-    """Rows by sums."""
-    bins, stages = _stages(model)
+def leaf_sums(model: Ensemble, rows: Rows, threads: int | None = 1) -> Array:
+    """Rows by sums. Each block of rows is summed alone, so `threads` changes no bit."""
+    questions, stages = _stages(model)
     sums = np.tile(np.array(model.start, model.precision), (rows.count, 1))
     offsets = _offsets(model, rows)
     if model.offset and model.offset.is_first:
         with np.errstate(over="ignore"):
             sums[:] = offsets
-    for start in range(0, rows.count, _BLOCK_ROWS):
-        block = rows.take(slice(start, start + _BLOCK_ROWS))
-        binned = {name: each.of(block.columns[name]) for name, each in bins.items()}
+    size = min(max(_BLOCK_BITS // (questions.count + 1), _FEWEST_BLOCK_ROWS), _BLOCK_ROWS)
+
+    def add_up(start: int) -> None:
+        block = rows.take(slice(start, start + size))
+        passing = questions.passing(block)
         for stage in stages:
-            into = sums[start : start + _BLOCK_ROWS, stage.scores]
-            total = into.copy()  # contiguous
-            for addend in stage.addends(block, binned):
-                total += addend
-            into[:] = total
+            stage.add(sums[start : start + size], block, passing)
+
+    with workers(threads, (rows.count - size) * len(model.trees)) as run:
+        list(run(add_up, range(0, rows.count, size)))
     return (
         np.asarray(sums + offsets) if model.offset and not model.offset.is_first else sums.astype(np.float64)
     )
