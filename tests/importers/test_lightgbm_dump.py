@@ -34,7 +34,7 @@ def test_a_dump_gives_the_boosters_model(variant, name, tmp_path):
 
 
 def test_a_clipped_threshold_is_infinite_again(tmp_path):
-    x = np.tile([[1.0], [2.0], [np.nan]], (40, 1))
+    x = np.tile([[-1.0], [0.0], [2.0], [np.nan]], (40, 1))
     booster, rows = trained(x, np.isnan(x[:, 0])), np.array([[1e305], [np.inf], [np.nan], [1]])
     assert booster.dump_model()["tree_info"][0]["tree_structure"]["threshold"] == 1e300
     assert (tr.predict(from_dump(booster.dump_model(), tmp_path), rows) == booster.predict(rows)).all()
