@@ -235,7 +235,7 @@ def examples(strategy, count):
     return found[1:]
 
 
-def every_kind(target):
+def every_kind(target, names=HOSTILE):
     """A tree with each kind of test, and every hostile text as a name and as a category."""
     tests = [
         tr.Threshold("*/", 0.1, 1),
@@ -250,7 +250,7 @@ def every_kind(target):
         tr.Groups("", [[None], []], 1),
         tr.Groups("</script>", [HOSTILE[:1], HOSTILE[1::2], [*HOSTILE[2::2], None]], 1),
     ]
-    tests += [tr.Threshold(name, 0, 0) for name in HOSTILE if name not in {each.feature for each in tests}]
+    tests += [tr.Threshold(name, 0, 0) for name in names if name not in {each.feature for each in tests}]
     values = iter(target.classes * 99 if target.classes else np.arange(999) / 64)
     node = tr.Leaf(next(values))
     for test in reversed(tests):

@@ -94,6 +94,65 @@ static int32_t model_leaf(const struct model_node *nodes, const uint16_t *sets, 
     return ~at;
 }
 
+// Some rows that lie together in a list, and the way that they take next.
+struct model_group {
+    int32_t way;
+    uint16_t first, end;
+};
+
+// Swaps the row to the front, which grows if it passes. A branch here would often be guessed wrongly.
+static size_t model_advance(uint16_t *rows, size_t front, size_t at, int passes) {
+    const uint16_t row = rows[at];
+    rows[at] = rows[front];
+    rows[front] = row;
+    return front + (size_t)passes;
+}
+
+// Adds a group to a stack, unless it is empty.
+static struct model_group *model_push(struct model_group *top, int32_t way, size_t first, size_t end) {
+    top->way = way;
+    top->first = (uint16_t)first;
+    top->end = (uint16_t)end;
+    return top + (first < end);
+}
+
+// Finds the leaves of many rows, by dividing the list of them at each node. x has `stride` numbers for each slot.
+static void model_descend(const struct model_node *nodes, const uint16_t *sets, const double *x, size_t stride,
+        int32_t root, uint16_t *rows, size_t count, struct model_group *waiting, int32_t *leaves) {
+    for (struct model_group *top = model_push(waiting, root, 0, count); top > waiting;) {
+        const struct model_group group = *--top;
+        size_t first = group.first, front = first;
+        if (group.way < 0) {
+            for (size_t at = first; at < group.end; at++) {
+                leaves[rows[at]] = ~group.way;
+            }
+            continue;
+        }
+        const struct model_node node = nodes[group.way];
+        const double *column = x + stride * (size_t)node.slot;
+        if (node.members < 0 && node.missing == node.no) {
+            for (size_t at = first; at < group.end; at++) {
+                front = model_advance(rows, front, at, column[rows[at]] <= node.threshold);
+            }
+        } else if (node.members < 0 && node.missing == node.yes) {
+            for (size_t at = first; at < group.end; at++) {
+                front = model_advance(rows, front, at, !(column[rows[at]] > node.threshold));
+            }
+        } else {
+            for (size_t at = first; at < group.end; at++) {
+                front = model_advance(rows, front, at, isnan(column[rows[at]]) != 0);
+            }
+            top = model_push(top, node.missing, first, front);
+            for (size_t at = first = front; at < group.end; at++) {
+                const double value = column[rows[at]];
+                front = model_advance(rows, front, at, node.members < 0 ? value <= node.threshold
+                    : (sets[node.members + (int32_t)value / 16] >> (int32_t)value % 16) & 1);
+            }
+        }
+        top = model_push(model_push(top, node.no, front, group.end), node.yes, first, front);
+    }
+}
+
 // All that a leaf's path asks of one slot. A share z of the training rows pass it, and o is 1 if this row does.
 struct model_leg {
     int32_t slot;

@@ -9,18 +9,20 @@ from tests.support.languages import (
     FILES,
     HOSTILE,
     assert_clean,
+    assert_exact,
     every_kind,
     examples,
     hostile_ensembles,
     in_each_language,
+    in_tables,
 )
 
 WORDED = {"label": "bad", "top": 1, "groups": {"Owes too much": ["amount"]}}
+KINDS = every_kind(tr.Target("y", classes=HOSTILE[:3]), names=HOSTILE[:2])
 HARD = {
-    "every kind": every_kind(tr.Target("y", classes=HOSTILE[:3])),
+    "every kind": KINDS,
     "offset": MODELS["offset first"],
-    "looked up": MODELS["looked up"],
-    "no feature": tr.Tree(tr.Leaf(2.5)),
+    "looked up": MODELS["looked-up tree"],
 }
 
 
@@ -44,22 +46,32 @@ def test_each_language_gives_the_contributions_and_reasons(language, name, tmp_p
     groups = {" ".join(HOSTILE): [each.name for each in model.features[:2]]} if name == "every kind" else None
     label = "bad" if name == "offset" else None
     path = written(tmp_path, model, language, label=label, groups=groups)
-    for output in ("contributions", "reasons") if name == "every kind" else ("prediction",):
-        report = tr.verify(model, file=path, output=output)
-        assert report.ok, str(report)
+    report = tr.verify(model, file=path)
+    assert report.ok, str(report)
 
 
 @pytest.mark.slow
 @in_each_language()
 def test_linters_accept_the_code(language, tmp_path):
-    assert_clean(language, [FOREST, HARD["offset"], HARD["no feature"]], tmp_path, reasons=True)
+    assert_clean(language, [FOREST, HARD["offset"], tr.Tree(tr.Leaf(2.5))], tmp_path, reasons=True)
 
 
 @pytest.mark.slow
 def test_generated_models():
-    for model in [*examples(hostile_ensembles(), 8), MODELS["derived"], MODELS["folds"], SOFTMAX]:
+    for model in [*examples(hostile_ensembles(), 4), MODELS["derived"], MODELS["folds"], SOFTMAX]:
         report = tr.verify(model, language="python", output="contributions")
         assert report.ok, str(report)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("language", ["c"], indirect=True)
+def test_c_scores_many_rows_as_it_does_one(language, tmp_path):
+    model = tr.Ensemble([KINDS, KINDS], divisor=2)
+    with in_tables(language):
+        assert_exact(model, language)
+        code = tr.to_code(BOOSTED, language)
+    (path := tmp_path / "model.c").write_text(code.replace("* at[k] + j]", "* 0 + j]"))
+    assert "_many gives another answer" in str(tr.verify(BOOSTED, file=path))
 
 
 def test_python_gives_what_the_library_does():

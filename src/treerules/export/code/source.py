@@ -38,6 +38,7 @@ from treerules.regions.ladder import ladder
 
 _LONGEST_LABEL_IN_NOTE = 40
 _MOST_PARAMETERS = 100  # Java and C allow 127 numbers
+_MOST_BLOCK_ROWS, _MOST_BLOCK_NUMBERS = 512, 8192  # of the rows that C scores together, on its stack
 
 
 def to_code(
@@ -409,6 +410,7 @@ class Module:
             "coded": [
                 (each, list(map(literal[each.kind], each.levels))) for each in slots if each.kind in literal
             ],
+            "block": min(_MOST_BLOCK_ROWS, _MOST_BLOCK_NUMBERS // (len(slots) + len(program.start) + 1) + 1),
             "trees": [],
             "root": tables.roots[0],
             "members": [f"{root}, {term.scores[0]}" for root, term in zip(tables.roots, program.terms)],

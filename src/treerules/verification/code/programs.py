@@ -71,6 +71,7 @@ def built(
             for each in features
         ],
         label_type=type(model.classes[0]).__name__ if model.classes else "float",
+        has_many=f"{name}_predict_many(" in code,
         camel_case=camel_case,
     )
     with tempfile.TemporaryDirectory(prefix="treerules-") as folder:

@@ -22,9 +22,9 @@ _KEYWORDS = """abstract assert boolean break byte case catch char class const co
 enum extends false final finally float for goto if implements import instanceof int interface long native new
 null package permits private protected public record return sealed short static strictfp super switch
 synchronized this throw throws transient true try var void volatile while yield"""
-_TAKEN = """row Answer ArrayList Arrays Boolean ChronoUnit Double Float HashMap IllegalArgumentException Instant
-Integer List LocalDate LocalDateTime Long Map Math Number Object OffsetDateTime Pattern String ZoneOffset
-ZonedDateTime ANSWERS CLASSES LEAVES NODES SETS TARGET TREES"""
+_TAKEN = """row Answer ArrayList Arrays Boolean ChronoUnit Double Float HashMap IllegalArgumentException
+Instant Integer List LocalDate LocalDateTime Long Map Math Number Object OffsetDateTime Pattern String
+ZoneOffset ZonedDateTime ANSWERS CLASSES LEAVES NODES SETS TARGET TREES"""
 _LONGEST_STRING = 10_000  # characters of up to 6 bytes; a constant holds 65,535
 
 
