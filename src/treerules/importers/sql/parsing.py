@@ -8,9 +8,8 @@ from typing import Any
 
 import sqlglot
 from attrs import frozen
-from sqlglot import exp
+from sqlglot import Token, TokenType, exp
 from sqlglot.errors import ParseError, TokenError
-from sqlglot.tokens import Token, TokenType
 
 from treerules.errors import Option, Part, TreeRulesError, listing, suggestion
 from treerules.export.sql.dialect import Dialect
@@ -145,7 +144,8 @@ def parse(text: str, dialect: Dialect, column: str | None) -> Script:
     statements = [each for each in parsed if each is not None and not isinstance(each, exp.Semicolon)]
     if len(statements) != 1:
         raise TreeRulesError(f"The SQL has {len(statements)} statements. Give one CASE, or a SELECT of it.")
-    return Script(text, dialect, grammar, line_starts, _keywords(statements[0], tokens), *statements, column)
+    [statement] = statements
+    return Script(text, dialect, grammar, line_starts, _keywords(statement, tokens), statement, column)
 
 
 def _syntax_error(

@@ -82,8 +82,8 @@ def spellings_of(name: str) -> Spellings:
     pattern, nan = functools.partial(Pattern.of, dialect=dialect), dialect.nan
     return Spellings(
         tuple(cast for cast in _casts(dialect) if cast.pattern.template is not None),
-        pattern(nan and nan.is_nan),
-        pattern(nan and nan.is_not_nan),
+        pattern(nan.is_nan if nan else None),
+        pattern(nan.is_not_nan if nan else None),
         pattern(dialect.is_misspelt_number),
         pattern(dialect.infinity),
         pattern(dialect.subroutine),
