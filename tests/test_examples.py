@@ -37,6 +37,17 @@ def test_lightgbm_becomes_verified_sql(output_of):
     assert output_of("lightgbm_to_sql.py").startswith("ok")
 
 
+def test_a_calibrated_pipeline_with_a_ratio_becomes_verified_sql_in_ten_lines(monkeypatch, capsys):
+    script = ROOT / "examples" / "calibrated_to_sql.py"
+    monkeypatch.setattr(sys, "argv", [str(script), str(shared_path("data/tables/credit_data.csv"))])
+    made, printed = runpy.run_path(str(script), run_name="__main__"), capsys.readouterr().out
+    lines = script.read_text().splitlines()[1:]
+    assert len([line for line in lines if line and not line.startswith(("import ", "from "))]) <= 10
+    assert (tr.predict(made["model"], made["X"]) == made["source"].predict(made["X"])).all()
+    assert all(word in printed for word in ("probability_bad", "points", "ltv"))
+    assert printed.count(" 0 differ") == 2
+
+
 def test_the_loan_segments_keep_every_promise_in_twelve_lines(monkeypatch, capsys):
     script = ROOT / "examples" / "segment_loans.py"
     monkeypatch.setattr(sys, "argv", [str(script), str(shared_path("data/tables/credit_data.csv"))])

@@ -16,7 +16,7 @@ from sklearn.tree import DecisionTreeClassifier
 import treerules as tr
 from tests.support.boosted import IMPORTERS, imported, problem
 from tests.support.imported import quick_and_slow
-from treerules.importers import builder, source
+from treerules.importers import copies, source
 from treerules.importers.sklearn import trees
 
 FAULTS = {
@@ -27,10 +27,10 @@ FAULTS = {
 
 
 def misread(monkeypatch, fault):
-    def shapes_of(arrays, *rest):
-        return builder.shapes_of([FAULTS[fault](tree) for tree in arrays], *rest)
+    def features_and_shapes(arrays, *rest):
+        return copies.features_and_shapes([FAULTS[fault](tree) for tree in arrays], *rest)
 
-    monkeypatch.setattr(source, "shapes_of", shapes_of)
+    monkeypatch.setattr(source, "features_and_shapes", features_and_shapes)
 
 
 @pytest.mark.parametrize("fault", FAULTS)

@@ -128,11 +128,11 @@ def test_every_known_function_is_monotone_to_the_last_bit_on_each_side_of_zero()
             assert not ((changes < 0).any() and (changes > 0).any()), func.__name__
 
 
-def test_below_the_domain_of_a_log_is_missing_and_holds_no_training_rows():
+def test_below_the_domain_of_a_log_is_missing():
     X = pd.DataFrame({"x": [1, 2, 8, 9, np.nan]})
     source = make_pipeline(function(np.log1p), DecisionTreeClassifier()).fit(X, list("aabbb"))
     tree = tr.from_sklearn(source)
-    assert [(rule.prediction, rule.support) for rule in tr.rules(tree)] == [("b", 0), ("a", 2), ("b", 3)]
+    assert [(rule.prediction, rule.support) for rule in tr.rules(tree)] == [("a", 2), ("b", 3)]
     with np.errstate(invalid="ignore"):
         assert_agrees(tree, source, pd.DataFrame({"x": [-5, -1.01, -0.99, 3, 7, np.nan]}))
 
@@ -145,13 +145,16 @@ def test_copies_of_a_node_state_its_probabilities_and_no_counts():
     assert leaves == [outer, inner, outer]
 
 
-def test_a_tree_that_would_be_copied_without_end_is_refused():
+def test_a_tree_that_would_be_copied_without_end_tests_ranks():
     X = np.vstack([np.eye(24), np.zeros(24), -np.ones(24), np.full(24, 2)])
     binned = steps.KBinsDiscretizer(5, encode="onehot-dense", strategy="uniform")
     source = make_pipeline(binned, DecisionTreeClassifier()).fit(X, [1] * 24 + [0] * 3)
     source[-1].fit(binned.transform(X) * (np.arange(120) % 5 == 3), [1] * 24 + [0] * 3)
+    tree = tr.from_sklearn(source)
+    assert tree.n_leaves == source[-1].get_n_leaves()
+    assert (tr.predict(tree, X) == source.predict(X)).all()
     with pytest.raises(tr.TreeRulesError, match=r"would grow more than 200 times.* ordinal bins"):
-        tr.from_sklearn(source)
+        tr.from_sklearn(source, derived={f"x{at}": f"raw{at} * 2" for at in range(24)})  # which have no ranks
 
 
 @pytest.mark.parametrize(
@@ -269,7 +272,9 @@ def test_a_transformed_target_folds_into_the_leaves(options):
             "Normalizer: only .* last step alone",
         ),
         (
-            TransformedTargetRegressor(prepared(["passthrough"], RandomForestRegressor(2))),
+            TransformedTargetRegressor(
+                prepared(["passthrough"], RandomForestRegressor(2)), transformer=steps.PowerTransformer()
+            ),
             "TransformedTargetRegressor: .* single tree",
         ),
     ],

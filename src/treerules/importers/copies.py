@@ -49,7 +49,8 @@ def features_and_shapes(
         for name in (name for name in by_name if name in copying):
             spans[name] = []
             routes |= {each: numeric[each] for each in by_name[name]}
-            for own in groupby(0, (each for each in by_name[name] if each.codes is None)).values():
+            of_numbers = (each for each in by_name[name] if each.codes is None)
+            for own in groupby(lambda each: (each.column, each.missing_goes_left), of_numbers).values():
                 if any(_copies(numeric[each]) for each in own):
                     label = _free_name(f"rank of {name}", [*inputs.names, *lookups])
                     lookups[label], ranked = _ranked(label, inputs, {each: numeric[each] for each in own})
@@ -115,17 +116,18 @@ def _free_name(wanted: str, taken: Collection[str]) -> str:
 def _ranked(
     label: str, inputs: Inputs, routes: Mapping[Comparison, Intervals]
 ) -> tuple[Feature, dict[Comparison, Route]]:
-    """For the splits of one of the source's columns: a feature that holds its rank, and their routes on that.
+    """A feature that holds the rank of one of the source's columns, and the splits' routes on that feature.
 
-    The rank is 1 more than the number of thresholds below the column's value, and 0 where that is NaN.
+    The rank is the number of thresholds below the column's value. All these splits send NaN the same way.
     """
-    column = next(iter(routes)).column
+    column, _, missing_goes_left, _ = next(iter(routes))
     name, thresholds = inputs.columns[column].name, sorted({each.threshold for each in routes})
     cuts = sorted({cut for route in routes.values() for cut in route.cuts})
     rows = inputs.blank_rows(len(cuts) + 2)
     rows[:-1, inputs.names.index(name)] = [*cuts, LARGEST]
     seen = inputs.values(rows, [column]).ravel()
-    *ranks, of_missing = np.where(np.isnan(seen), 0, 1 + np.searchsorted(thresholds, seen)).tolist()
+    of_nan = 0 if missing_goes_left else len(thresholds)
+    *ranks, of_missing = np.where(np.isnan(seen), of_nan, np.searchsorted(thresholds, seen)).tolist()
     # A balanced tree, from its leaves up. With each node goes the last value that it takes.
     level: list[tuple[Node, float]] = list(zip(map(Leaf, ranks), [*cuts, math.inf]))
     while len(level) > 1:
@@ -134,9 +136,7 @@ def _ranked(
             for left, *right in partition_all(2, level)
         ]
     root = Split(Threshold(name, math.inf, 1), [level[0][0], Leaf(of_missing)])
-    return Feature(label, lookup=root, missing_between=[(0, 0)]), {
-        each: Intervals(
-            label, (bisect_left(thresholds, each.threshold) + 1.5,), True, each.missing_goes_left, -math.inf
-        )
+    return Feature(label, lookup=root), {
+        each: Intervals(label, (bisect_left(thresholds, each.threshold) + 0.5,), True, False, -math.inf)
         for each in routes
     }
