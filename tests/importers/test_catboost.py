@@ -105,13 +105,6 @@ def test_links_are_those_of_the_regressor(loss):
     np.testing.assert_allclose(tr.predict(from_catboost(source), X), source.predict(X), rtol=1e-14)
 
 
-def test_category_statistics_are_refused_with_the_option_that_avoids_them():
-    X, y = problem("penguins_mass")
-    source = estimator(one_hot_max_size=2).fit(X[["species"]], y, cat_features=[0])
-    with pytest.raises(tr.TreeRulesError, match=r"CTRs.* one_hot_max_size"):
-        from_catboost(source, data=X)
-
-
 class Squares:
     def calc_ders_range(self, guesses, targets, weights):
         return [(target - guess, -1) for guess, target in zip(guesses, targets)]

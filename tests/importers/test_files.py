@@ -13,6 +13,7 @@ from treerules.importers.files import from_file
 
 SAVERS = {
     "lightgbm.txt": lambda source, path: source.booster_.save_model(path),
+    "lightgbm.json": lambda source, path: path.write_text(json.dumps(source.booster_.dump_model())),
     "xgboost.json": lambda source, path: source.save_model(path),
     "xgboost.ubj": lambda source, path: source.save_model(path),
     "catboost.json": lambda source, path: source.save_model(str(path), format="json"),
@@ -88,7 +89,6 @@ def test_other_files_are_refused(tmp_path):
         from_file(tmp_path / "absent")
     booster = imported("xgboost", "penguins_mass", 5).source.get_booster()
     others = {
-        "a LightGBM dump.*save_model": json.dumps(case.source.booster_.dump_model()).encode(),
         "a treerules model already": tr.to_json(case.model).encode(),
         "a pickle.*load it yourself": pickle.dumps(booster),
         "a pickle": pickle.dumps(booster, protocol=0),

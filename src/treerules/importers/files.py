@@ -2,18 +2,20 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from treerules.errors import Option, TreeRulesError
 from treerules.importers import catboost, lightgbm, xgboost
+from treerules.importers.catboost.ctrs import with_raw_lookups
+from treerules.importers.offsets import GivenOffset
 from treerules.importers.saved import read_saved
 from treerules.importers.source import Source, import_source
 from treerules.model.ensemble import Ensemble
 
 # Each library's mark, its reader, and the options that this takes.
 _FORMATS: dict[str, tuple[bytes, Any, tuple[str, ...]]] = {
-    "LightGBM": (rb"\Atree\r?\n", lightgbm.read, ("objective",)),
+    "LightGBM": (rb'\Atree\r?\n|"tree_structure"\s*:', lightgbm.read, ("objective",)),
     "CatBoost": (rb'\A%b|"features_info"\s*:' % catboost.BINARY_FILE, catboost.read, ("objective",)),
     "XGBoost": (rb"learner_model_param", xgboost.read, ("missing", "iterations")),
 }
@@ -29,6 +31,8 @@ def from_file(
     missing: float | None = None,
     objective: str | None = None,
     iterations: str | None = None,
+    derived: Mapping[str, str] | None = None,
+    offset: GivenOffset = None,
 ) -> Ensemble:
     """As `from_lightgbm`, `from_xgboost` or `from_catboost`, whichever suits the file."""
     options = {"missing": missing, "objective": objective, "iterations": iterations}
@@ -39,8 +43,8 @@ def from_file(
                 for other in (name for name in options if name not in own and options[name] is not None):
                     raise TreeRulesError(Option(other, bare=True), f" is not for {library}. Leave it out.")
                 source: Source = reader(content, **{name: options[name] for name in own})
-                return source
+                return with_raw_lookups(source, derived) if library == "CatBoost" else source
         raise ValueError("No library's mark is in the file.")
 
     source = read_saved(path, "LightGBM, XGBoost or CatBoost", read)
-    return import_source(source, data, classes, feature_names, target_name)
+    return import_source(source, data, classes, feature_names, target_name, derived, offset)
