@@ -1,7 +1,7 @@
-"""`distill`: a small tree from any teacher."""
+"""`distill`: a small tree or a scorecard from any teacher."""
 
 from collections.abc import Mapping
-from typing import Any, Unpack
+from typing import Any, Unpack, overload
 
 import numpy as np
 from attrs import evolve
@@ -15,26 +15,36 @@ from treerules.data.targets import classes_in, read_target
 from treerules.errors import Option, TreeRulesError, listing
 from treerules.files.reading import training_file
 from treerules.learn.cart import Cart
-from treerules.learn.distill.student import distilled
+from treerules.learn.distill.student import distilled, distilled_card
 from treerules.learn.distill.teachers import Teacher, teacher_of
 from treerules.learn.distill.transfer import Recipes
 from treerules.learn.in_memory import in_memory
 from treerules.learn.levels import with_spellings, without_unused_levels
+from treerules.learn.options import refusal
 from treerules.learn.preparing import dataset_for, read_like
-from treerules.model.ensemble import Model
+from treerules.learn.scorecard import Scorecard
+from treerules.model.ensemble import Ensemble, Model
 from treerules.model.impurity import heaviest
+from treerules.model.inputs import needed_columns
 from treerules.model.scalars import Label
 from treerules.model.schema import Target
-from treerules.model.tree import Tree, tested_features
+from treerules.model.tree import Tree
 from treerules.progress import progress_bar
 from treerules.scoring.rows import prediction_table
 
 
+@overload
+def distill(
+    teacher: Any, data: Any, target: Any = None, *, learner: Scorecard, **options: Any
+) -> Ensemble: ...
+@overload
+def distill(teacher: Any, data: Any, target: Any = None, *, learner: None = None, **options: Any) -> Tree: ...
 def distill(
     teacher: Any,
     data: Any,
     target: Any = None,
     *,
+    learner: Scorecard | None = None,
     max_leaf_nodes: int | None = None,
     seed: int = 0,
     monotone: Mapping[str, str] | None = None,
@@ -43,18 +53,27 @@ def distill(
     threads: int | None = None,
     progress: bool | None = None,
     **options: Unpack[TableOptions],
-) -> Tree:
+) -> Model:
     """A tree that imitates `teacher`: a model, a fitted estimator, or a function from a table to answers.
 
     Its leaves answer as the teacher does, and their statistics count the real rows of `data`: by `target` if
     there is one, and else by the teacher's answers. `origin.agreement` says how well it imitates the teacher
     on rows that it did not learn from. With no `max_leaf_nodes` it picks a size. The other options are those
     of `Cart` and `fit`.
+
+    With `learner=Scorecard(...)`, it returns a scorecard in place of a tree.
     """
-    cart = Cart(max_leaf_nodes=max_leaf_nodes, monotone=monotone, label=label, thresholds=thresholds)
+    given = {"max_leaf_nodes": max_leaf_nodes, "monotone": monotone, "label": label, "thresholds": thresholds}
+    student = _student(learner, {name: value for name, value in given.items() if value is not None})
+    if options.get("derived"):
+        raise TreeRulesError(
+            Option("derived", bare=True),
+            " is not for distill(), whose made-up rows would not obey the formulas. The student learns from "
+            "the raw columns, even if its teacher derives others. Leave it out.",
+        )
     if isinstance(teacher, Model):
         table = prediction_table(data, teacher.features)
-        for feature in tested_features(teacher):
+        for feature in needed_columns(teacher):
             table.position(feature.name)
         options = options | read_like(teacher, options)
         if target is None and teacher.target.name in table.names and not teacher.target.exposure:
@@ -74,7 +93,7 @@ def distill(
     )
     unread = tuple(name for name in table.names if name not in asked.columns)
     dataset = dataset_for(
-        cart, evolve(table, index=unread), on_real if target is None else target, options | {"task": task}
+        student, evolve(table, index=unread), on_real if target is None else target, options | {"task": task}
     )
 
     def ask(made: Recipes) -> tuple[Target, Array]:
@@ -82,11 +101,31 @@ def distill(
 
     with (
         progress_bar(progress, "Distilling", None, "level") as advance,
-        in_memory(dataset, cart, threads, advance) as real,
+        in_memory(dataset, student, threads, advance) as real,
     ):
-        tree = distilled(real, ask, cart, seed, measures=True)
-    tree = with_spellings(without_unused_levels(tree, real.table.codings), dataset.spellings)
-    return evolve(tree, origin=evolve(tree.origin, learner=f"distilled from {asked.name}"))
+        model: Any = (
+            distilled_card(real, ask, student, seed)
+            if isinstance(student, Scorecard)
+            else distilled(real, ask, student, seed, measures=True)
+        )
+    model = evolve(model, origin=evolve(model.origin, learner=f"distilled from {asked.name}"))
+    finished: Model = with_spellings(without_unused_levels(model, real.table.codings), dataset.spellings)
+    return finished
+
+
+def _student(learner: Scorecard | None, given: dict[str, Any]) -> Cart | Scorecard:
+    if learner is None:
+        return Cart(**given)
+    if not isinstance(learner, Scorecard):
+        raise refusal("learner", "Scorecard(...), or None for a tree", learner)
+    if "max_leaf_nodes" in given:
+        raise TreeRulesError(
+            Option("max_leaf_nodes", bare=True),
+            " is for a tree. Size a scorecard with ",
+            Option("n_rules"),
+            ".",
+        )
+    return evolve(learner, **given)
 
 
 def _scores(

@@ -1,4 +1,4 @@
-"""The student: grown past its size, cut back to the best subtree, refitted, and grown on again."""
+"""The student. A tree is grown past its size, cut back to the best subtree, refitted, and grown on again."""
 
 from collections.abc import Callable
 
@@ -12,10 +12,13 @@ from treerules.learn.cart import Cart
 from treerules.learn.constraints import constraints_for
 from treerules.learn.distill.refitting import refitted
 from treerules.learn.distill.transfer import Recipes, Subtrees, TransferSet, recipes
+from treerules.learn.forest import agreement
 from treerules.learn.growth.start import skeleton
 from treerules.learn.in_memory import InMemory
 from treerules.learn.pruning.isotonic import made_monotone
+from treerules.learn.scorecard import Scorecard
 from treerules.learn.splits.level_penalty import level_prices
+from treerules.model.ensemble import Ensemble
 from treerules.model.impurity import heaviest
 from treerules.model.nodes import Leaf
 from treerules.model.pooling import summed_up
@@ -23,6 +26,7 @@ from treerules.model.schema import Target
 from treerules.model.stats import ClassStats, Stats
 from treerules.model.traversal import cut_at
 from treerules.model.tree import Tree, leaves, outline
+from treerules.scoring.predict import predict, predict_proba
 from treerules.scoring.router import route
 from treerules.scoring.tally import ClassTally, ValueTally, tally_dataset
 
@@ -38,25 +42,56 @@ _GOOD_ENOUGH = 0.02
 _NEIGHBOURHOODS = Cart(max_leaf_nodes=24, min_samples_leaf=10)
 
 
-def distilled(
-    real: InMemory, ask: Callable[[Recipes], tuple[Target, Array]], cart: Cart, seed: int, *, measures: bool
-) -> Tree:
-    """If it `measures`, a first student learns without a fifth of the real rows, and is judged on those."""
+Ask = Callable[[Recipes], tuple[Target, Array]]
+"""Gives the teacher's target, and for each row its value or its probability of each class."""
+
+
+def _made_rows(real: InMemory, seed: int) -> tuple[Recipes, Array]:
+    """The rows to learn from, and whether each is, or is made of, a held-out fifth of the real ones."""
     check_whole("seed", seed, 0)
     dataset, random = real.dataset, np.random.default_rng([seed, 2])
     if dataset.start or dataset.target.exposure:
         raise TreeRulesError(
-            "A distilled tree takes no ", Option("start"), " or ", Option("exposure"), ". Use Cart."
+            "A distilled model takes no ", Option("start"), " or ", Option("exposure"), ". Use fit()."
         )
     n_rows = len(dataset.outcomes)
     neighbourhoods = route(real.grow(_NEIGHBOURHOODS.plan(real.summary)).tree, dataset.table)
     made = recipes(neighbourhoods, len(dataset.features), max(LEAST_ROWS - n_rows, n_rows), random)
+    return made, (random.permutation(n_rows) % 5 == 0)[made.base]
+
+
+def distilled_card(real: InMemory, ask: Ask, learner: Scorecard, seed: int) -> Ensemble:
+    """A scorecard fitted to the teacher's scores. A first one is judged on the held-out rows."""
+    made, is_held_out = _made_rows(real, seed)
+    target, scores = ask(made)
+    real = evolve(real, dataset=evolve(real.dataset, target=target))
+    dataset, agreed = real.dataset, None
+
+    def learned(rows: Array) -> Ensemble:
+        weights = None if dataset.weights is None else dataset.weights[made.base[rows]]
+        return learner.fitted_to(real, scores[rows, -1], weights, made.donors[:, rows])
+
+    if len(dataset.outcomes) >= 5:
+        rows = is_held_out[: len(dataset.outcomes)].nonzero()[0]
+        first, unseen = learned(~is_held_out), dataset.take(rows)
+        if target.classes:
+            agreed = agreement(
+                predict_proba(first, unseen.table), heaviest(scores[rows]), unseen.weights, True
+            )
+        else:
+            agreed = agreement(predict(first, unseen.table)[:, None], scores[rows, 0], unseen.weights, False)
+    return evolve(learned(np.arange(len(scores))), origin=evolve(real.summary.origin, agreement=agreed))
+
+
+def distilled(real: InMemory, ask: Ask, cart: Cart, seed: int, *, measures: bool) -> Tree:
+    """If it `measures`, a first student learns without a fifth of the real rows, and is judged on those."""
+    dataset, n_rows = real.dataset, len(real.dataset.outcomes)
+    made, is_held_out = _made_rows(real, seed)
     target, scores = ask(made)
     student = Student(TransferSet.of(real, made, scores, target), cart, len(scores) / n_rows)
     sizes = [size for size in SIZES if size <= max(8, n_rows // _ROWS_PER_LEAF)]
     size, agreed = cart.max_leaf_nodes or sizes[-1], None
     if measures and n_rows >= 5:
-        is_held_out = (random.permutation(n_rows) % 5 == 0)[made.base]
         first = evolve(student, transfer=evolve(student.transfer, used=(~is_held_out).nonzero()[0]))
         size = cart.max_leaf_nodes or first.good_size(sizes, is_held_out.nonzero()[0])
         agreed = first.transfer.agreement(first.learned(size), is_held_out[:n_rows].nonzero()[0])

@@ -23,7 +23,7 @@ from treerules.model.schema import Feature
 MOST_CUTS = BINS - 2
 _FEWEST_CUTS = 100
 _ROWS_PER_CUT = 100
-_DIGIT_PRICE = 0.5
+_DIGIT_PRICE = 2.0
 _LIST_PRICE = 1.5  # times the logarithm of the number of such lists
 _SHORT_LIST = 4  # so many categories read better than "not in" any number of others
 

@@ -36,7 +36,7 @@ LOGISTIC = Loss(
     cumulant=lambda raw: np.logaddexp(0, raw),
     mean=lambda raw: (1 + np.tanh(raw / 2)) / 2,
     variance=lambda mean: mean * (1 - mean),
-    ridge=3.0,
+    ridge=3.5,
     least_noise=1.0,
 )
 POISSON = Loss("exp", cumulant=np.exp, mean=np.exp, variance=lambda mean: mean, ridge=1.0, least_noise=1e-4)

@@ -1,10 +1,12 @@
 """Chooses a scorecard's rules. `Search.best_card` has the outline, and `Search.candidates` finds one rule."""
 
+import functools
+import math
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
 from treerules.arrays import Array
 from treerules.learn.scorecard.bins import BinnedTable
@@ -15,12 +17,10 @@ from treerules.progress import Advance
 _BEAM = 3  # rules of each sign that get a further condition
 _FEATURES_TRIED = 5  # for that condition
 _FINALISTS = 2  # rules for which all points are fitted anew
-_REVISITS = 2
-_CONDITION_PRICE = 4.0
 _MISSING_PRICE = 1.0
 _FULL_PRICE_ROWS = 100  # a smaller table pays less, or it could afford no rule at all
 _SLACK = 1e-9  # for rounding errors
-_FRESH = 1
+_LEAST_GAIN = 1e-6
 
 
 @frozen(eq=False)
@@ -64,40 +64,62 @@ class Search:
     advance: Advance
 
     def best_card(self, n_rules: int) -> Card:
-        """Adds rules while one is worth its price, and then revisits each in the light of the others."""
-        first_noise = self.card((), 1.0).fit.measured_noise
-        if not first_noise:
-            return self.card((), 1.0)
-        share = min(1, len(self.outcomes.values) / _FULL_PRICE_ROWS)
-        card = self.card((), share * first_noise)
-
-        def remeasured(card: Card) -> Card:
-            least = self.outcomes.loss.least_noise * first_noise
-            return self.card(card.rules, share * max(card.fit.measured_noise, least))
-
-        def filled(card: Card) -> Card:
-            for _ in range(2 * n_rules):  # a new rule can put an old one out
-                if len(card.rules) == n_rules or (longer := self.extended(card, self.roots())) is card:
-                    break
-                card = remeasured(longer)
-            return card
-
-        card = filled(card)
-        for turn in range(_REVISITS):
-            for rule in card.rules:
-                card = self.revisited(card, rule, turn < _FRESH)
-            card = filled(remeasured(card))
+        """Starts with rules of one condition, and lets them grow, so that separate effects stay separate."""
+        card = self.remeasured(self.card((), self.first_noise))
+        for most in sorted({1, min(2, self.max_conditions), self.max_conditions}):
+            search = evolve(self, max_conditions=most)
+            card = search.filled(search.revisited(card), n_rules)
+        for _ in range(n_rules):
+            if (swapped := self.swapped(card)) is card:
+                break
+            card = self.filled(self.revisited(swapped), n_rules)
         return card
 
-    def revisited(self, card: Card, rule: Conjunction, fresh: bool) -> Card:
-        """The card with the rule kept, dropped, changed in one condition, or replaced."""
-        if rule not in card.rules:
-            return card
-        others = self.card([each for each in card.rules if each is not rule], card.fit.noise)
-        parts = combinations(rule.conditions, len(rule.conditions) - 1)
-        starts = [rule, *(self.rule(part, rule.sign) for part in parts), *(self.roots() if fresh else ())]
-        changed = self.extended(others, starts)
-        return changed if changed.cost < card.cost - 1e-6 else card
+    @functools.cached_property
+    def _without_rules(self) -> Fit:
+        return fit_points(self.outcomes, (), 1.0)
+
+    @property
+    def first_noise(self) -> float:
+        return self._without_rules.measured_noise or 1.0  # it is 0 if all outcomes are alike
+
+    @property
+    def condition_price(self) -> float:
+        """As in Schwarz's criterion, it grows with the logarithm of the evidence, such as the rare rows."""
+        return math.log(2 + self._without_rules.curvatures.sum() / self.first_noise / 4)
+
+    def remeasured(self, card: Card) -> Card:
+        """The card, fitted for the noise that its rules leave."""
+        noise = max(card.fit.measured_noise, self.outcomes.loss.least_noise * self.first_noise)
+        return self.card(card.rules, noise * min(1, len(self.outcomes.values) / _FULL_PRICE_ROWS))
+
+    def filled(self, card: Card, n_rules: int) -> Card:
+        """Adds rules while there is room, and one is worth its price."""
+        for _ in range(2 * n_rules):  # a new rule can put an old one out
+            if len(card.rules) == n_rules or (longer := self.extended(card, self.roots())) is card:
+                break
+            card = self.remeasured(longer)
+        return card
+
+    def revisited(self, card: Card) -> Card:
+        """Each rule in turn is kept or dropped, or it gains, loses or changes conditions."""
+        for rule in card.rules:
+            if rule in card.rules:
+                parts = combinations(rule.conditions, len(rule.conditions) - 1)
+                starts = [rule, *(self.rule(part, rule.sign) for part in parts)]
+                changed = self.extended(self.without(card, rule), starts)
+                card = changed if changed.cost < card.cost - _LEAST_GAIN else card
+        return self.remeasured(card)
+
+    def swapped(self, card: Card) -> Card:
+        """The card with a new rule in place of the one least missed, if that is clearly better."""
+        longer = self.extended(card, self.roots())
+        shorter = (self.without(longer, rule) for rule in longer.rules)
+        best = min(shorter, key=lambda each: round(each.cost - card.cost, 6), default=card)
+        return best if best.cost < card.cost - self.condition_price else card
+
+    def without(self, card: Card, rule: Conjunction) -> Card:
+        return self.card([each for each in card.rules if each is not rule], card.fit.noise)
 
     def extended(self, card: Card, starts: Sequence[Conjunction]) -> Card:
         """The card with one more rule, which grows from one of the `starts`, if that lowers its cost."""
@@ -163,7 +185,7 @@ class Search:
         # This is `Fit.gain` as if only the bias could change, which is quick enough for every condition.
         own = curvatures * (1 - curvatures / fit.curvatures.sum())
         gains = pulls * np.abs(pulls) / (np.abs(own) + fit.ridge) / fit.noise
-        prices = _CONDITION_PRICE + table.prices + _MISSING_PRICE * takes_missing[:, None, None]
+        prices = self.condition_price + table.prices + _MISSING_PRICE * takes_missing[:, None, None]
         worth = gains - prices
         worth[(curvatures <= _SLACK * whole[1]) | (curvatures >= (1 - _SLACK) * whole[1])] = -np.inf
         for feature in self.directions.nonzero()[0]:
