@@ -128,3 +128,10 @@ def test_a_date_is_compared_with_timestamps_as_in_duckdb(operand, sign):
     with duckdb.connect() as connection:
         rows = connection.execute(f"SELECT {sql} FROM (SELECT unnest(?) AS seen)", [moments]).fetchall()
     assert tr.predict(tr.from_sql(sql, "duckdb"), {"seen": moments}).tolist() == [each for [each] in rows]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("value", [1.5, "text", True, DAYS[0]])
+def test_a_column_that_is_only_tested_for_null_may_have_any_type(value):
+    tree = tr.from_sql("CASE WHEN closed IS NULL THEN 'open' ELSE 'closed' END", "duckdb")
+    assert tr.predict(tree, {"closed": [None, value]}).tolist() == ["open", "closed"]
