@@ -86,6 +86,11 @@ function amountLines(row) {
   ];
 }
 
+function reasonLine(row) {
+  const reasons = model.reasons(row).flatMap((name, at) => [at ? ", " : "", datum("reason", name, name)]);
+  return reasons.length ? [`What pushes most towards ${content.towards}: `, ...reasons, "."] : [`Nothing pushes towards ${content.towards}.`];
+}
+
 function resultLines(row, unseen) {
   const leafNumbers = content.isEnsemble ? model.ruleIds(row) : [model.ruleId(row)];
   const empty = Object.values(row).filter((value) => value === null).length;
@@ -95,6 +100,7 @@ function resultLines(row, unseen) {
     [content.cutoffNote],
     ...amountLines(row),
     ...markRow({ row, unseen, leafNumbers }),
+    model.reasons ? reasonLine(row) : [],
     empty ? [`${empty} empty ${empty === 1 ? "field counts" : "fields count"} as missing.`] : [],
   ];
 }

@@ -39,6 +39,7 @@ async function chooseDialect() {
   chosenQuery = asked();
   showSql(find("#sql"), (query) => query.select);
   Object.assign(find("#sql .caution"), { hidden: !chosenQuery.caution, textContent: chosenQuery.caution });
+  find("#key-hint").hidden = !chosenQuery.select?.includes("your_key");
   document.dispatchEvent(new Event("dialect"));
 }
 

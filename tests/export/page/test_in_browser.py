@@ -97,7 +97,7 @@ def test_a_leaf_shows_its_rule_and_sql_in_the_chosen_dialect(visit, penguins):
     page.click("#sql .copy")
     outputs = ["prediction", "probability", "rule_id"]
     assert page.evaluate("navigator.clipboard.readText()") == tr.to_select(
-        tree, "mysql", "your_table", keep="your_key", outputs=outputs, label="Chinstrap"
+        tree, "mysql", "your_table", keep="*", outputs=outputs, label="Chinstrap"
     )
 
 

@@ -80,7 +80,7 @@ def to_html(
         names=segment_names,
         fields=fields(model, [bar.feature for bar in bars]),
         queries=offered,
-        predictor=predictor(model),
+        predictor=predictor(model, label),
         percent=show_percent,
     )
 

@@ -4,7 +4,10 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from treerules.analysis.explanation.ranking import DEFAULT_TOP, Ranking, ranking_of
+from treerules.errors import TreeRulesError
 from treerules.export.code.languages.javascript import JAVASCRIPT
+from treerules.export.code.reasons import legs_of
 from treerules.export.code.source import Module
 from treerules.model.ensemble import Ensemble, Model
 from treerules.model.inputs import columns_of, needed_columns
@@ -14,6 +17,7 @@ from treerules.model.schema import Feature
 from treerules.model.tree import tested_features
 from treerules.words.numbers import show_text, show_value
 
+_MOST_LEAVES_WITH_REASONS = 20_000
 _EXAMPLES = {"number": "1250.5", "date": "2024-12-31", "timestamp": "2024-12-31 14:30"}
 
 
@@ -43,16 +47,30 @@ class Predictor(NamedTuple):
     derived: list[tuple[str, str]]  # each derived column's name, and its expression of `row`
 
 
-def predictor(model: Model) -> Predictor:
-    module = Module(model, JAVASCRIPT, "model", tells_leaves=isinstance(model, Ensemble))
+def predictor(model: Model, label: Label | None) -> Predictor:
+    ranking = _ranking(model, label)
+    module = Module(model, JAVASCRIPT, "model", tells_leaves=isinstance(model, Ensemble), ranking=ranking)
     members = [JAVASCRIPT.case(output.function.split("_")) for output in outputs_of(model)]
     members += ["CLASSES"] * bool(model.classes) + ["ruleIds"] * isinstance(model, Ensemble)
+    members += ["reasons"] * (ranking is not None)
     derived = [
         (show_text(feature.name), module.spelled(formula))
         for feature, formula in module.program.inputs.items()
         if feature.formula
     ]
     return Predictor(module.text(), members, derived)
+
+
+def _ranking(model: Model, label: Label | None) -> Ranking | None:
+    """None for a model that is too large, or that has no reasons, as one without statistics."""
+    if model.n_leaves > _MOST_LEAVES_WITH_REASONS:
+        return None
+    try:
+        ranking = ranking_of(model, label, DEFAULT_TOP, None)
+        legs_of(model, ranking)
+    except TreeRulesError:
+        return None
+    return ranking if ranking.candidates else None
 
 
 def _choices(feature: Feature) -> list[tuple[Label, str]]:

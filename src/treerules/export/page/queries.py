@@ -1,6 +1,7 @@
 """The SQL that the page offers, in each dialect."""
 
 import base64
+import functools
 import json
 import warnings
 import zlib
@@ -52,7 +53,11 @@ def _query(model: Model, dialect: str, label: Label | None) -> Query:
         *["points"] * (POINTS in outputs_of(model)),
         *["rule_id"] * bool(listed),
     ]
-    select = to_select(model, dialect, "your_table", keep="your_key", outputs=outputs, label=label)
+    keeping = functools.partial(to_select, model, dialect, "your_table", outputs=outputs, label=label)
+    try:
+        select = keeping(keep="*")
+    except TreeRulesError:  # some engines cannot carry every column through an ensemble's stages
+        select = keeping(keep="your_key")
     return {"dialect": dialect, "select": select, "predicates": [to_where(rule, dialect) for rule in listed]}
 
 
