@@ -119,7 +119,7 @@ def test_a_rate_has_its_unit_and_an_interval(visit):
 def test_the_cutoff_stands_beside_an_answer_that_it_decides(visit, tree, boosted):
     for model in (tr.with_cutoff(tree, "bad", 0.2), tr.with_cutoff(boosted, "bad", 0.2)):
         page = visit(page_of(model))
-        fill_in(page, seniority=3, income=50, records="yes")
+        fill_in(page, seniority=3, income=50)
         assert page.inner_text("#result .prediction") == "bad"
         assert "The cut-off for bad is 20%." in page.inner_text("#result")
         assert re.search("bad where its probability is .* cut-off of 20%", page.inner_text("#summary"))
@@ -226,10 +226,10 @@ def test_a_large_model_offers_every_dialect(visit, loans):
 
 def test_a_printout_gives_the_values_of_the_row_that_it_marks(visit, tree):
     page = visit(page_of(tree))
-    fill_in(page, seniority=4321, records="yes")
+    fill_in(page, seniority=4321, income=50)
     assert not page.is_visible("#tried")
     page.emulate_media(media="print")
-    assert re.search(r"seniority\s+4321.*records\s+yes.*status: ", page.inner_text("#tried"), re.DOTALL)
+    assert re.search(r"seniority\s+4321.*income\s+50.*status: ", page.inner_text("#tried"), re.DOTALL)
     page.evaluate("document.querySelector('#try form').reset()")
     assert not page.is_visible("#tried")
 
@@ -256,7 +256,7 @@ def test_the_sticky_heading_never_hides_the_focused_row(visit, loans):
 ACCOUNTS = {
     "derived": "gap = max(loan - price, 2) * `a b`",
     "derived tree": "ltv = loan / price",
-    "looked up": "tables that turn home, loan into numbers",
+    "looked up": "tables that turn loan, home into numbers",
     "calibrated": "include a calibration",
     "folds": "600 points where the odds of good are 50 to 1",
     "folds with a cut-off": "cut-off of 65%",
