@@ -43,7 +43,7 @@ def judged(
         return
     amounts = pushes(model, ranking, parts)
     for own, row, given in zip(ranked(model, ranking, amounts).tolist(), amounts.tolist(), answers):
-        push_of = {None: 0.0, **dict(zip(texts, row))}
+        push_of: dict[str | None, float] = dict(zip([None, *texts], [0.0, *row]))
         if part is not None:
             yield own[part], may_stand_for(own[part], given, push_of)
         elif not _is_list(given) or len(given) > len(own):
