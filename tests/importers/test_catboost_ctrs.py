@@ -135,7 +135,10 @@ def test_contributions_are_catboosts_shap_values():
 
 def test_a_baseline_and_a_derived_column():
     X, y = shops()
-    prepared, start = X.assign(twice=X["size"] * 2).drop(columns="size"), np.linspace(-1, 1, len(X))
+    prepared, start = (
+        X.assign(twice=X["size"] * 2).drop(columns="size"),
+        np.linspace(-1, 1, len(X), dtype=np.float32),
+    )
     pool = catboost.Pool(prepared, y, cat_features=CATEGORIES, baseline=start)
     source, rows = estimator(iterations=8, max_ctr_complexity=1).fit(pool), X.assign(start=start)
     model = tr.from_catboost(source, data=rows, derived={"twice": "size * 2"}, offset="start")

@@ -15,7 +15,7 @@ from treerules.model.ensemble import Ensemble
 
 # Each library's mark, its reader, and the options that this takes.
 _FORMATS: dict[str, tuple[bytes, Any, tuple[str, ...]]] = {
-    "LightGBM": (rb'\Atree\r?\n|"tree_structure"\s*:', lightgbm.read, ("objective",)),
+    "LightGBM": (rb"\Atree\r?\n|%b" % lightgbm.DUMP, lightgbm.read, ("objective",)),
     "CatBoost": (rb'\A%b|"features_info"\s*:' % catboost.BINARY_FILE, catboost.read, ("objective",)),
     "XGBoost": (rb"learner_model_param", xgboost.read, ("missing", "iterations")),
 }

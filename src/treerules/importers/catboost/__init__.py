@@ -61,7 +61,7 @@ def from_catboost(
     categories. `objective` stands in for a custom one: it names a built-in objective with the same link.
 
     `derived` maps prepared columns to their formulas. `offset` names the column that was given as `baseline`,
-    or is 0 for the bare score.
+    or is 0 for the bare score. CatBoost rounds a baseline to float32, and the import adds it as it is.
     """
     source = live_or_saved(model, "CatBoost", load, read, objective=objective)
     return import_source(
