@@ -88,7 +88,7 @@ def test_types_come_from_the_engine_whatever_the_dialect(engine):
         ({"name": ()}, "tuple such as"),
         ({"name": ("a", 1)}, "must be text"),
         ({"query": " "}, "text of a SELECT"),
-        ({"name": "a", "dialect": "oracle"}, "Choose from"),
+        ({"name": "a", "dialect": "db2"}, "Choose from"),
     ],
 )
 def test_bad_arguments(engine, options, message):

@@ -283,7 +283,16 @@ class Clickhouse(Engine):
 
 class Spark(Engine):
     name = "spark"
-    defaults = ("RESET spark.sql.ansi.enabled",)
+    defaults = tuple(
+        f"RESET spark.sql.{name}"
+        for name in (
+            "ansi.enabled",
+            "codegen.wholeStage",
+            "codegen.fallback",
+            "codegen.factoryMode",
+            "subexpressionElimination.enabled",
+        )
+    )
     mark = "`"
 
     def __init__(self, folder):
@@ -435,13 +444,44 @@ class Hsqldb(H2):
     jdbc = "jdbc:hsqldb:mem:test"
 
 
+class Bigquery(Engine):
+    """Google's reference evaluator of BigQuery's language. It stores nothing, so a view is made a table."""
+
+    name = "bigquery"
+    mark = "`"
+
+    def __init__(self, folder):
+        package("zetasql")
+        from tests.support.evaluator import Evaluator
+
+        self.connection = Evaluator()
+
+    def quote(self, name):
+        return "`" + "".join(each if each.isalnum() else f"\\U{ord(each):08x}" for each in name) + "`"
+
+    def run(self, sql):
+        return super().run(sql.replace("%", "%%"))
+
+    def create_view(self, sql):
+        for name, query in re.findall(r"(?ms)^CREATE VIEW `(.*?)` AS$(.*?)(?:;$|\Z)", sql):
+            self.connection.store(name, query)
+
+    def allows(self, name):
+        return set(name).isdisjoint('!"$()*,./;?@[\\]^`{}~')
+
+    def _load(self, table, columns, kinds):
+        self.connection.load(table, columns, kinds)
+
+
 ENGINES = {
     engine.__name__.lower(): engine
-    for engine in (Sqlite, Duckdb, Postgres, Mysql, Mariadb, Clickhouse, Spark, Trino, H2, Hsqldb)
+    for engine in (Sqlite, Duckdb, Postgres, Mysql, Mariadb, Clickhouse, Spark, Trino, H2, Hsqldb, Bigquery)
 }
 _QUICK = ("sqlite", "duckdb", "postgres", "mysql")
 
-EVERY = tuple({engine.name: None for engine in ENGINES.values()})
+EVERY = tuple({engine.name: None for engine in ENGINES.values() if engine is not Bigquery})
+"""What a test runs on by default. The evaluator is slow and has no storage, so a test asks for it."""
+WITH_BIGQUERY = (*EVERY, "bigquery")
 
 
 def on(*names):
@@ -466,6 +506,8 @@ def _meant_by(name):
 
 
 def _marks(key):
-    """A group keeps a JVM in one worker."""
-    group = [pytest.mark.xdist_group(ENGINES[key].name)] * (ENGINES[key].name in ("spark", "ansi"))
+    """A group keeps a JVM, or the compiled evaluator, in one worker."""
+    group = [pytest.mark.xdist_group(ENGINES[key].name)] * (
+        ENGINES[key].name in ("spark", "ansi", "bigquery")
+    )
     return [pytest.mark.slow] * (key not in _QUICK) + group

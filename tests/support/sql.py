@@ -16,7 +16,12 @@ from treerules.probes import boundary_rows
 from treerules.testing.ingredients import NAMES, TEXT
 
 _KIND_OF_LEVEL = {str: "text", bool: "boolean", int: "whole", float: "number"}
-_SHARE_OF_EXAMPLES = {"spark": 0.08, "trino": 0.08, "clickhouse": 0.2}  # their queries are slow to start
+_SHARE_OF_EXAMPLES = {
+    "spark": 0.08,
+    "trino": 0.08,
+    "clickhouse": 0.2,
+    "bigquery": 0.2,
+}  # their queries are slow to start
 
 HOSTILE = (
     *(

@@ -8,7 +8,7 @@ import pytest
 import treerules as tr
 from tests.model import samples
 from tests.support.boosted import imported
-from tests.support.engines import on
+from tests.support.engines import WITH_BIGQUERY, on
 from tests.support.sql import HOSTILE, loaded, random_ensemble, spelling_tree, stump
 
 TREE = stump(tr.Threshold("x", 1.5, 1))
@@ -24,6 +24,7 @@ def test_what_to_select_wrote_passes_on_probes_and_on_a_table(engine):
     assert report.ok, str(report)
 
 
+@on(*WITH_BIGQUERY)
 def test_an_ensemble_passes_on_probes_and_on_a_table(engine):
     model = samples.SOFTMAX
     table = tr.SqlTable(

@@ -11,7 +11,7 @@ import pytest
 import treerules as tr
 from tests.model import samples
 from tests.support.boosted import imported
-from tests.support.engines import on
+from tests.support.engines import WITH_BIGQUERY, on
 from tests.support.sql import HOSTILE, balanced, held, loaded, random_ensemble, random_rows, select
 from treerules.export.sql.dialects import DIALECTS
 from treerules.model.ensemble import Cutoff, Ensemble
@@ -62,6 +62,7 @@ def slow(*values):
         ("xgboost", "penguins"),
     ],
 )
+@on(*WITH_BIGQUERY)
 def test_imported_models(engine, variant, table):
     source = imported(variant, table, rounds=8)
     rows = source.data.astype(object).where(source.data.notna(), None).to_dict("records")
@@ -97,30 +98,34 @@ SMALL = {
 
 
 @pytest.mark.parametrize("name", SMALL)
+@on(*WITH_BIGQUERY)
 def test_order_ties_and_scores_beyond_the_range_of_exp(engine, name):
     if not lacks_singles(engine, SMALL[name]):
         assert_exact(engine, SMALL[name], {"x": range(len(EXTREMES))})
 
 
+@on(*WITH_BIGQUERY)
 def test_exp_overflows_without_an_error(engine):
     model = steps(1.0, 800.0, link="exp")
     [found] = select(engine, loaded(engine, model, {"x": [1]}), tr.to_sql(model, engine.name))
     assert found == [math.inf if engine.has_infinity else np.finfo(float).max]
 
 
+@on(*WITH_BIGQUERY)
 def test_zero_as_missing(engine):
     values = [None, math.nan, 0.0, -0.0, ZERO, -ZERO, math.nextafter(ZERO, 1), -math.nextafter(ZERO, 1), 3.0]
     rows = held(engine, [{"amount": value, "home": "rent"} for value in values])
     assert_exact(engine, attrs.evolve(samples.BOOSTED, precision="float64"), rows)
 
 
+@on(*WITH_BIGQUERY)
 def test_every_kind_of_feature_is_read_once_and_exactly(engine):
     tests = [
         tr.Groups("x1", [HOSTILE[::2], [*HOSTILE[1::2], "Zürich"], []], 2),
         tr.Threshold("s1", dt.date(2024, 2, 29), 1),
         tr.Threshold("k1", dt.datetime(2024, 2, 29, 12, 0, 0, 1)),
         tr.Groups("raw_score", [[True], [False]], 1),
-        tr.Threshold("50% {{x}}", 0.1, 0),
+        tr.Threshold("50% {{x}}" if engine.allows("{}") else "50%", 0.1, 0),
     ]
     splits = [
         tr.Split(test, [tr.Leaf(3.0**at * n) for n in range(test.n_branches)])
@@ -130,6 +135,7 @@ def test_every_kind_of_feature_is_read_once_and_exactly(engine):
     assert_exact(engine, model, held(engine, [*boundary_rows(model)]))
 
 
+@on(*WITH_BIGQUERY)
 def test_a_view_can_give_one_class_alone(engine):
     model, data = SMALL["softmax"], {"x": [3.0, 4.0]}
     options = {"keep": "n_", "outputs": {"probability": "risk"}, "label": "bb", "view": "risks"}
@@ -141,6 +147,7 @@ def test_a_view_can_give_one_class_alone(engine):
 
 
 @pytest.mark.parametrize("precision", ["float64", "float32"])
+@on(*WITH_BIGQUERY)
 def test_sums_carry_over_from_stage_to_stage(engine, precision):
     model = random_ensemble(DIALECTS[engine.name].sums.stage_terms * 2 + 1, 2, precision)
     if not lacks_singles(engine, model):
@@ -152,6 +159,15 @@ def test_sums_carry_over_from_stage_to_stage(engine, precision):
 @pytest.mark.parametrize("precision", ["float64", "float32"])
 def test_500_trees_of_64_leaves(engine, precision):
     assert_exact(engine, random_ensemble(500, 64, precision), random_rows(200), as_expressions=False)
+
+
+@on("spark")
+def test_spark_compiles_100_trees_at_its_default_settings(engine):
+    """The last two settings make a failed compilation an error, where Spark would fall back."""
+    defaults = ("codegen.wholeStage = true", "subexpressionElimination.enabled = true")
+    strict = ("codegen.fallback = false", "codegen.factoryMode = CODEGEN_ONLY")
+    with engine.configured(*(f"SET spark.sql.{each}" for each in (*defaults, *strict))):
+        assert_exact(engine, random_ensemble(100, 31, "float64"), random_rows(20), as_expressions=False)
 
 
 @pytest.mark.slow

@@ -10,7 +10,7 @@ import pytest
 import treerules as tr
 from tests.model import samples
 from tests.support.boosted import imported
-from tests.support.engines import on
+from tests.support.engines import WITH_BIGQUERY, on
 from tests.support.sql import HOSTILE, held, kinds_of, loaded, random_ensemble, random_rows
 from treerules.export.sql import explanations
 from treerules.export.sql.dialects import DIALECTS
@@ -64,6 +64,7 @@ def assert_explains(engine, model, data, label=None, **options):
     assert found[parts.shape[1] :] == list(tr.reasons(model, data, label=label, **options).values())
 
 
+@on(*WITH_BIGQUERY)
 def test_every_kind_of_feature_with_gaps_and_empty_leaves(engine, form):
     if form == "joined" and DIALECTS[engine.name].explains != "all":
         with pytest.raises(tr.TreeRulesError, match=f"{engine.name} can run .* only for"):

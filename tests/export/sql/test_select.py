@@ -5,7 +5,7 @@ import pytest
 
 import treerules as tr
 from tests.support import shared
-from tests.support.engines import on
+from tests.support.engines import WITH_BIGQUERY, on
 from tests.support.sql import HOSTILE, loaded, select, spelling_tree, stump
 from treerules.model.fingerprint import fingerprint
 from treerules.model.tree import with_notes
@@ -14,6 +14,7 @@ OUTPUTS = ["prediction", "probability", "rule_id"]
 TREE = stump(tr.Threshold("x", 1.5))
 
 
+@on(*WITH_BIGQUERY)
 def test_a_select_gives_kept_columns_and_every_output(engine):
     frame, target = shared.table("penguins")
     tree = tr.fit(frame, target, tr.Cart(max_depth=3))
@@ -22,11 +23,12 @@ def test_a_select_gives_kept_columns_and_every_output(engine):
     assert sorted(engine.run(sql)) == list(zip(frame.index, frame["island"], *columns))
 
 
+@on(*WITH_BIGQUERY)
 def test_a_view_keeps_hostile_text_and_names_its_columns(engine):
     words = [*HOSTILE, "é", "Zürich", "😀", "A"]
     tree, view = spelling_tree("it's", words), "scored 50% :a"
     table = loaded(engine, tree, {"it's": [*words, "a"]})
-    outputs = {"prediction": "order", "rule_id": "why?"}
+    outputs = {"prediction": "order", "rule_id": "why?" if engine.allows("?") else "why"}
     sql = tr.to_select(tree, engine.name, table, keep="n_", outputs=outputs, view=view)
     engine.create_view(sql)
     found = select(engine, engine.quote(view), *map(engine.quote, outputs.values()))

@@ -8,13 +8,14 @@ import treerules as tr
 from tests.export.sql.test_ensembles import assert_exact
 from tests.model import samples
 from tests.support import shared
-from tests.support.engines import on
+from tests.support.engines import WITH_BIGQUERY, on
 from tests.support.sql import loaded, random_ensemble, random_rows, spelling_tree, stump
 
 TREE = stump(tr.Threshold("x", 1.5, 1))
 
 
 @pytest.mark.parametrize("model", [TREE, samples.SOFTMAX], ids=["tree", "ensemble"])
+@on(*WITH_BIGQUERY)
 def test_a_query_filters_the_rows_and_a_star_keeps_just_their_columns(engine, model):
     data = {"x": [1.0, 2.0, 3.0], "amount": [1.0, None, 70.0], "home": ["rent", "own", None]}
     table = engine.load({"n_": [0, 1, 2], "s1": [7, 8, 9], **data})
@@ -75,6 +76,7 @@ def card():
     return tr.fit(frame, target, tr.Scorecard(n_rules=4)), frame
 
 
+@on(*WITH_BIGQUERY)
 def test_a_scorecard_is_exact(engine, card):
     assert_exact(engine, *card, as_expressions=False)
 

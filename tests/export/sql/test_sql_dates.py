@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import treerules as tr
-from tests.support.engines import on, on_each
+from tests.support.engines import WITH_BIGQUERY, on, on_each
 from tests.support.generated import module_of
 from tests.support.sql import answers, chain, select
 
@@ -38,6 +38,7 @@ def assert_reads(engine, table, values):
 
 
 @pytest.mark.parametrize("values", [NEAR_DAYS, NEAR_MOMENTS], ids=["date", "timestamp"])
+@on(*WITH_BIGQUERY)
 def test_columns_without_a_zone(engine, values):
     values = [*values, None]
     assert_reads(engine, engine.load({"n_": list(range(len(values))), "x": values}), values)

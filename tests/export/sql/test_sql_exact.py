@@ -11,7 +11,7 @@ import pytest
 
 import treerules as tr
 from tests.support import shared
-from tests.support.engines import on
+from tests.support.engines import WITH_BIGQUERY, on
 from tests.support.sql import (
     HOSTILE,
     answers,
@@ -64,24 +64,28 @@ def test_default_trees_of_real_tables(engine, name):
         ("penguins", (tr.C45(prune=False),)),
     ],
 )
+@on(*WITH_BIGQUERY)
 def test_multiway_trees(engine, name, learners):
     trees, frames = zip(*(fitted(name, learner) for learner in learners))
     assert_exact(engine, trees, frames[0])
 
 
+@on(*WITH_BIGQUERY)
 def test_generated_trees(engine):
     for_hostile_trees(engine, lambda tree, rows: assert_exact(engine, [tree], rows))
 
 
+@on(*WITH_BIGQUERY)
 def test_text_stays_inside_its_quotes(engine):
-    """Each word is the name of a column, a category in it and a label."""
-    node = tr.Leaf("none")
-    for word in HOSTILE:
-        node = tr.Split(tr.Groups(word, [[word], []], 1), [tr.Leaf(word), node])
-    rows = [dict.fromkeys(HOSTILE, word) for word in (*HOSTILE, "", "x")]
+    """Each word is the name of a column if it may be, a category in it and a label."""
+    node, names = tr.Leaf("none"), [word if engine.allows(word) else "plain" for word in HOSTILE]
+    for name, word in zip(names, HOSTILE):
+        node = tr.Split(tr.Groups(name, [[word], []], 1), [tr.Leaf(word), node])
+    rows = [dict.fromkeys(names, word) for word in (*HOSTILE, "", "x")]
     assert answers(engine, tr.Tree(node), rows) == [*HOSTILE, "none", "none"]
 
 
+@on(*WITH_BIGQUERY)
 def test_look_alikes_are_told_apart(engine):
     words = [
         "a",
@@ -106,11 +110,13 @@ def test_look_alikes_are_told_apart(engine):
     assert found == [*words, *["other"] * 5]
 
 
+@on(*WITH_BIGQUERY)
 def test_a_category_of_many_lines(engine):
     poem = "a\n" * 1500
     assert answers(engine, spelling_tree("c", [poem]), {"c": [poem, poem[:-1]]}) == [poem, "other"]
 
 
+@on(*WITH_BIGQUERY)
 def test_every_threshold_is_read_to_the_last_bit(engine):
     draw = random.Random(0)
     patterns = (struct.unpack("d", draw.randbytes(8))[0] for _ in range(100))
@@ -126,6 +132,7 @@ def test_every_threshold_is_read_to_the_last_bit(engine):
     assert answers(engine, tree, rows) == tr.predict(tree, rows).tolist()
 
 
+@on(*WITH_BIGQUERY)
 def test_leaf_values_come_back_as_the_same_floats(engine):
     values = [0.1, 13.549817, 1 / 3, -2.0, 1e30, 5e-324, sys.float_info.max]
     node = tr.Leaf(0.0)
@@ -136,6 +143,7 @@ def test_leaf_values_come_back_as_the_same_floats(engine):
 
 
 @pytest.mark.parametrize("default", [0, 1])
+@on(*WITH_BIGQUERY)
 def test_a_chain_of_depth_500(engine, default):
     tree = chain("x", range(500), default)
     assert tree.depth == 500
@@ -186,6 +194,7 @@ NUMBERS = [1, 2, 8, 9, None, None]
         pytest.param([1700000001, 1700000002], "ab", [1700000001, 1700000002], "ab", id="beyond float32"),
     ],
 )
+@on(*WITH_BIGQUERY)
 def test_small_cases(engine, values, labels, asked, expected):
     tree = tr.fit({"x": values, "y": list(labels)}, "y", tr.Cart())
     assert answers(engine, tree, {"x": asked}) == list(expected)

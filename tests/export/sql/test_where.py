@@ -2,7 +2,7 @@ import pytest
 
 import treerules as tr
 from tests.support import shared
-from tests.support.engines import on
+from tests.support.engines import WITH_BIGQUERY, on
 from tests.support.sql import for_hostile_trees, loaded, select, stump
 
 
@@ -24,6 +24,7 @@ def assert_selects(engine, tree, data):
     assert selected(engine, table, predicates) == expected
 
 
+@on(*WITH_BIGQUERY)
 def test_a_predicate_selects_its_rules_rows_and_not_selects_the_others(engine):
     for_hostile_trees(engine, lambda tree, rows: assert_selects(engine, tree, rows), share=0.5)
 

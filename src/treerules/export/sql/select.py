@@ -57,9 +57,8 @@ def to_select(
     # Unqualified, a column that is named like an output would mean that output in ClickHouse.
     reader = Writer.of(spelling, tested_features(tree), feature_columns(tree.features, columns), ALIAS)
     kept = _kept(keep)
-    check_distinct(
-        [*([path[-1] for path in reader.paths.values()] if kept is None else kept), *names], spelling
-    )
+    known = sorted({path[-1] for path in reader.paths.values()}) if kept is None else kept
+    check_distinct([*known, *names], spelling)
     has_reasons = any(each.output == "reasons" for each in results)
     if groups is not None and not has_reasons:
         raise TreeRulesError(Option("groups", bare=True), " words the reasons. Add 'reasons' to the outputs.")
@@ -74,7 +73,7 @@ def to_select(
         for name, each in named
     ]
     comments = comments_on(tree, spelling, columns, ranking.candidates if ranking else ())
-    if spelling.sums.hint and chain.stages and not _is_short(tree):
+    if spelling.sums.hint and (not _is_short(tree) or any(stage.tables for stage in chain.stages)):
         comments.append(spelling.sums.hint)
     statement = Statement(tree, spelling, comments, source, chain.stages, [*chain.kept_items(), *items])
     return statement.query() if view is None else statement.views(name_parts(view, spelling))

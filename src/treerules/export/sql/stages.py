@@ -117,7 +117,7 @@ def add_sums(
 
 def _n_stages(adder: Adder, cases: Sequence[Sequence[str]]) -> int:
     way, longest = adder.dialect.sums, max(map(len, cases))
-    if longest > (most := adder.most_terms * way.most_stages):
+    if longest > (most := min(adder.most_terms * way.most_stages, way.most_trees)):
         raise TreeRulesError(
             f"{adder.dialect.name} can add up {most:,} trees for each score, and this model has "
             f"{longest:,}. Train fewer, shrink the model with distill(), or use to_code()."

@@ -114,18 +114,19 @@ class Statement:
     def _selects(self) -> list[str]:
         """The definition of each stage, and then the final SELECT."""
         sources = [self.source.sql, *(stage.name for stage in self.stages)]
-        fence = f" {self.dialect.sums.fence}".rstrip()
+        way = self.dialect.sums
+        fence = f" {way.fence}".rstrip()
         tables = [
             f"{self._escaped(stage.tables)}{stage.name} AS (\n"
-            f"{self._select(stage.items, source)}{self._escaped(stage.joined)}{fence}\n)"
+            f"{self._select(stage.items, source, way.opening)}{self._escaped(stage.joined)}{fence}\n)"
             for stage, source in zip(self.stages, sources)
         ]
         return [*tables, self._select(self.items, sources[-1])]
 
-    def _select(self, items: Sequence[str], source: str) -> str:
+    def _select(self, items: Sequence[str], source: str, opening: str = "SELECT") -> str:
         listed = ",\n  ".join(items)
         check_select_list(listed, self.dialect, self.model, is_whole=not self.stages)
-        return f"SELECT\n  {self._escaped(listed)}\nFROM {source} AS {self.dialect.quote(ALIAS)}"
+        return f"{opening}\n  {self._escaped(listed)}\nFROM {source} AS {self.dialect.quote(ALIAS)}"
 
     def _written(
         self, comments: Sequence[str], view: Sequence[str] | None, tables: Sequence[str], select: str

@@ -105,5 +105,7 @@ class Sums:
     stage_terms: int = 100  # of all scores together, unless that makes too many stages
     stage_characters: float = math.inf  # on average, so it is well below any limit on one stage
     most_stages: int = 200
+    most_trees: float = math.inf  # for each score, if that is fewer than the stages could hold
     fence: str = ""  # keeps a stage from being merged into the next, and so computed once for each use
+    opening: str = "SELECT"  # of a stage, for a fence that is a planner hint
     hint: str = ""  # for the comment above a statement

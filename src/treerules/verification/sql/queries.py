@@ -21,6 +21,7 @@ _SOURCE = re.compile(
     r"(?=\s*(?:\)|;|$|(?:LIMIT|OFFSET|ORDER)\b))"
 )
 _STAR = re.compile(rf"(?is)\s*(?:{_NAME}\.)?\*(?:\s*(?:EXCEPT|EXCLUDE)\s*\([^()]*\))?\s*")
+_HINT = re.compile(r"\s*/\*\+.*?\*/")  # for the planner, which must stay next to its SELECT
 _TABLE_OF_PATHS = re.compile(rf"{STAGE}\w*[a-z]\s+AS\s*\(\s*$")  # a stage's name ends in its number
 _ROWS_TO_EXPLAIN = re.compile(rf"\(SELECT DISTINCT [^()]+ FROM {STAGE}\w*\d(?=\))")
 
@@ -58,6 +59,16 @@ def query_of(
         return f"SELECT {_listed(extra)}{text}\n AS treerules_answer FROM {source} AS {dialect.quote(alias)}"
 
     return Query(over, alias, {0: question})
+
+
+def with_contributions(sql: str, reason: Question, dialect: Dialect) -> str | None:
+    """The statement with the contributions behind its reasons as its columns, if it has any."""
+    bare, classes = masked(sql, dialect), reason.model.classes
+    opening = _OPENING.match(bare)
+    start, stop = opening.end() if opening else 0, len(bare.rstrip().rstrip(";"))
+    column = None if reason.label is None else classes.index(reason.label)
+    statement = _Statement(sql[start:stop], bare[start:stop], dialect)
+    return statement.of_contributions(Result("contributions", reason.label, column))
 
 
 def explaining_no_row(sql: str) -> str:
@@ -136,6 +147,22 @@ class _Statement:
 
         return Query(over, alias, self._questions(selects[-1], question, is_staged=bool(others)))
 
+    def of_contributions(self, like: Result) -> str | None:
+        selects, named = list(self._selects()), re.compile(rf"(?is).*\sAS\s+({_NAME})\s*")
+        for select, reader in pairwise(selects):
+            ends = (named.fullmatch(self.masked, *span) for span in select.items)
+            names = (
+                re.fullmatch(r"(?:treerules_)?p(\d+)", self._unquoted(end.span(1))) for end in ends if end
+            )
+            items = [
+                f"{self.dialect.quote(name[0])} {evolve(like, place=int(name[1]) - 1).mark}"
+                for name in names
+                if name
+            ]
+            if items and (stage := _SOURCE.match(self.masked, reader.source)):
+                return f"{self.sql[: selects[-1].items[0][0]]} {', '.join(items)} FROM {stage[1]}"
+        return None
+
     def _source(self, start: int) -> re.Match[str] | None:
         """A subquery is matched as if it were a name."""
         rest = self.masked[start:].lstrip()
@@ -156,7 +183,8 @@ class _Statement:
             depth += (word in "([") - (word in ")]")
             if word == "SELECT" and depth <= level and cuts is None:
                 if not _TABLE_OF_PATHS.search(self.masked, max(token.start() - 200, 0), token.start()):
-                    level, cuts = depth, [token.end() - 1]
+                    hint = _HINT.match(self.sql, token.end())
+                    level, cuts = depth, [(hint or token).end() - 1]
             elif word in (";", "INTO", "UPDATE", "DELETE") or (word == "UNION" and depth <= level):
                 raise _foreign("is more than one plain SELECT")
             elif cuts is not None and depth == level and word in (",", "FROM"):

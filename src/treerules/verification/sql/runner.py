@@ -24,7 +24,7 @@ from treerules.model.schema import SUITABLE_CONTENTS, Feature
 from treerules.scoring.rows import plain_rows
 from treerules.verification.runner import Problem, Question, Run, of_given_code
 from treerules.verification.sql.decisions import with_raw_scores
-from treerules.verification.sql.queries import Query, explaining_no_row, masked, query_of
+from treerules.verification.sql.queries import Query, explaining_no_row, masked, query_of, with_contributions
 from treerules.verification.sql.saved import EMBEDDED, TAG, plain_sql
 from treerules.verification.sql.scoring import Scorer
 from treerules.verification.sql.slots import Slot, slot_for
@@ -124,6 +124,13 @@ class _Check:
         answers = {at: each for at, each in query.questions.items() if not each.is_explanation}
         if explained := [each for each in query.questions.values() if each.is_explanation]:
             yield from runs(query, explained[0])
+        # Most edits move no reason on the probes, so the contributions behind them are checked too.
+        has_only_reasons = {each.output for each in explained} == {"reasons"}
+        if given and has_only_reasons and (behind := with_contributions(given, explained[0], dialect)):
+            names = [slot.name for slot in slots]
+            yield from runs(
+                query_of(behind, Question(model, "contributions"), dialect, None, names), explained[0]
+            )
         if not answers:
             return
         asked = next(iter(answers.values())) if self.question.is_explanation else self.question

@@ -23,6 +23,16 @@ SPARK = Dialect(
     " CAST(CAST(CAST({0} AS TIMESTAMP_NTZ) AS STRING) || 'Z' AS TIMESTAMP)))",
     reads_numbers_as_booleans=False,
     all_but="EXCEPT",
-    sums=Sums(float32=sums.added_as("FLOAT"), most_terms=(400, 400), stage_terms=10, most_stages=50),
+    sums=Sums(
+        float32=sums.added_as("FLOAT"),
+        most_terms=(400, 400),
+        stage_terms=20,
+        stage_characters=20_000,
+        most_stages=50,
+        most_trees=1000,
+        # Spark would compile all stages into one Java method, which is then too long. This hint has each
+        # compiled apart. It moves no row, as it asks for more partitions than there are.
+        opening="SELECT /*+ COALESCE(1000000) */",
+    ),
     types=Types(text="STRING", timestamp="TIMESTAMP_NTZ"),
 )
