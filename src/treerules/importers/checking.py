@@ -69,7 +69,7 @@ def check_against(
             return
         accepted = _accepted(columns, first, {each.name for each in needed_columns(model)})
         nearest = {each: columns.nearest(each, accepted) for each in without_computed(model.features)}
-        rows = [{}, *boundary_rows(model, nearest=nearest, limit=_MOST_ROWS)]
+        rows: list[Mapping[str, Any]] = [{}, *boundary_rows(model, nearest=nearest, limit=_MOST_ROWS)]
         rows = _with_accepted_formulas(columns, first, rows) if inputs.derived else rows
         values = {name: columns.values(name, rows) for name in columns.features}
         check.on_boundary_rows(as_table(values), columns.table(values))

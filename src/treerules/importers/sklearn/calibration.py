@@ -159,6 +159,7 @@ def _finish(folds: Sequence[_Fold], draft: Conversion) -> Ensemble:
             f"its folds' models differ in their {name}, as forests of different sizes do. Search for the "
             "options first, or fit it with ensemble=False.",
         )
+    cutoff: Cutoff | None
     if len(folds) == 1:  # on the raw score, a label needs no `exp` and so is exact in every export
         members, cutoff = [models[0].trees], cutoff_of(folds[0].rule(), threshold, classes)
     else:
@@ -178,7 +179,7 @@ def _finish(folds: Sequence[_Fold], draft: Conversion) -> Ensemble:
     )
 
 
-def _kept_apart(model: Ensemble, draft: Conversion, suffix: str) -> Sequence[Tree]:
+def _kept_apart(model: Ensemble, draft: Conversion, suffix: str) -> tuple[Tree, ...]:
     """Its trees. The look-ups that a fold adds, as CatBoost does, get names of their own."""
     shared = {each.name for each in draft.features}
     renamed = {each.name: each.name + suffix for each in model.features if each.name not in shared}
@@ -191,4 +192,4 @@ def _kept_apart(model: Ensemble, draft: Conversion, suffix: str) -> Sequence[Tre
             return node
         return evolve(node.test, feature=renamed.get(node.test.feature, node.test.feature)), node.stats
 
-    return [evolve(tree, root=map_nodes(tree, rename), features=features) for tree in model.trees]
+    return tuple(evolve(tree, root=map_nodes(tree, rename), features=features) for tree in model.trees)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from attrs import evolve
@@ -10,6 +10,7 @@ from sklearn import preprocessing
 
 from treerules.importers.sklearn.unwrapping import is_a, steps_of
 from treerules.importers.source import Source, refusal
+from treerules.model.ensemble import Ensemble
 from treerules.model.steps import Step
 
 _EXP = Step("exp")
@@ -44,7 +45,9 @@ def on_target_scale(source: Source, wrappers: Sequence[Any]) -> Source:
     steps = [step for part in reversed(parts) for step in _inverse(part, wrappers[0])]
     if not steps:
         return source
-    return evolve(source, finish=lambda draft: evolve(source.finish(draft), after_link=[steps]))
+    return evolve(
+        source, finish=lambda draft: evolve(cast(Ensemble, source.finish(draft)), after_link=[steps])
+    )
 
 
 def _inverse(part: Any, wrapper: Any) -> list[Step]:
