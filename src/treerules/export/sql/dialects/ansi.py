@@ -37,5 +37,6 @@ ANSI = Dialect(
     # H2 and HSQLDB take twice as long to plan each further stage.
     raises_on_overflow=True,
     sums=Sums(float32=sums.standard_singles, most_terms=(150, 150), stage_terms=150, most_stages=4),
+    explains="small models",
     types=Types(number="DOUBLE PRECISION", text="VARCHAR(4000)"),
 )
