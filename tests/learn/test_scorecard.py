@@ -65,7 +65,8 @@ def test_it_finds_an_effect_that_no_column_has_alone():
 def test_the_points_of_the_matching_rules_add_up_to_the_answer(card):
     table, points = applicants(60, seed=1), np.array([rule.points for rule in tr.rules(card)])
     totals = points @ holding(card, table)
-    assert (points == points.round()).all() and (tr.points(card, table) == totals).all()
+    assert (points == points.round()).all()
+    assert (tr.points(card, table) == totals).all()
     odds = np.divide(*tr.predict_proba(card, table).T)
     assert np.log2(odds / odds[0]) == pytest.approx((totals - totals[0]) / 10)
     border = int(str(card).split("The answer is bad from a total of ")[1].split(".")[0])
@@ -113,7 +114,8 @@ def test_one_sided_and_monotone_hold_for_either_class(label):
     grid = itertools.product([None, 100, 900], ["clerk", "pilot"], [-1, 1], range(18, 80))
     rows = [dict(zip(["income", "job", "noise", "age"], row)) for row in grid]
     shares = tr.predict_proba(found, rows)[:, found.classes.index(label)].reshape(-1, 62)
-    assert (np.diff(shares) >= 0).all() and np.diff(shares).any() == (label == "good")
+    assert (np.diff(shares) >= 0).all()
+    assert np.diff(shares).any() == (label == "good")
 
 
 def test_it_keeps_to_the_given_thresholds():
@@ -154,7 +156,8 @@ def test_weights_decide_and_their_unit_does_not():
 def test_without_a_useful_rule_it_warns(target):
     with pytest.warns(tr.TreeRulesWarning, match="no rule"):
         found = tr.fit({"a": [1] * 30, "b": [None] * 30}, target, tr.Scorecard())
-    assert not tr.rules(found) and "is always" in str(found)
+    assert not tr.rules(found)
+    assert "is always" in str(found)
     assert tr.rule_table(found, {"a": [1], "b": [None]})["added_support"] == []
 
 
@@ -211,7 +214,8 @@ def test_a_teacher_with_derived_columns_is_distilled_into_a_card(target):
     table["noise"] += table["age"] / 5
     teacher = tr.fit(table, target, tr.Cart(max_depth=2), derived={"months": "12 * age"}, ignore=["age"])
     student = tr.distill(teacher, table, learner=tr.Scorecard(n_rules=4))
-    assert student.is_scorecard and student.origin.agreement > 0.9
+    assert student.is_scorecard
+    assert student.origin.agreement > 0.9
     assert tr.rule_table(student)["support"] == tr.rule_table(student, table)["support"]
     assert tr.distill(teacher, table, max_leaf_nodes=4).origin.agreement > 0.9
     with pytest.raises(tr.TreeRulesError, match="derived is not for distill"):

@@ -21,6 +21,7 @@ from treerules.learn.in_memory import InMemory
 from treerules.learn.options import refusal
 from treerules.learn.plan import Learned, Learner, Needs, Plan, Summary, Training
 from treerules.learn.scorecard.bins import BinnedTable
+from treerules.learn.scorecard.made_rows import SMALL_TABLE, with_made_rows
 from treerules.learn.scorecard.points import LOGISTIC, POISSON, SQUARED, Outcomes, best_bias
 from treerules.learn.scorecard.search import Condition, Search
 from treerules.learn.splits.coding import MISSING
@@ -74,9 +75,13 @@ class Scorecard(Learner):
 
     def learn(self, training: Training) -> Learned:
         assert isinstance(training, InMemory)
+        self._check(training.summary)
         dataset, own = training.dataset, np.arange(len(training.dataset.outcomes))
-        donors = np.broadcast_to(own, training.table.codes.shape)
-        model = self.fitted_to(training, dataset.outcomes, dataset.weights, donors)
+        if dataset.target.classes and len(own) in SMALL_TABLE:
+            model = self.fitted_to(training, *with_made_rows(training))
+        else:
+            donors = np.broadcast_to(own, training.table.codes.shape)
+            model = self.fitted_to(training, dataset.outcomes, dataset.weights, donors)
         why: list[Part] = [
             "The scorecard has no rule, because none that is allowed does better than chance would. It gives "
             "every row the same answer."
