@@ -47,6 +47,15 @@ def test_folds_of_each_library(variant, method):
 
 
 @pytest.mark.slow
+def test_each_fold_of_catboost_keeps_its_own_category_statistics():
+    X, y = problem("credit_data")
+    X = X[["Home", "Job", "Seniority"]][:900].dropna()
+    inner = VARIANTS["catboost"].make(True, 8).set_params(one_hot_max_size=2, cat_features=("Home", "Job"))
+    model = assert_same(CalibratedClassifierCV(inner, cv=2).fit(X, y[X.index]), X)
+    assert any(each.lookup and each.name.endswith("in fold 1") for each in model.features)
+
+
+@pytest.mark.slow
 def test_a_frozen_model_keeps_its_raw_score_and_runs_in_sql():
     X, y = problem("adult")
     inner = VARIANTS["lightgbm"].make(True, 5).fit(X[:2000], y[:2000])

@@ -1,3 +1,5 @@
+import json
+
 import lightgbm
 import numpy as np
 import pandas as pd
@@ -156,3 +158,10 @@ def test_a_custom_objective_needs_its_link():
 def test_refusals(build, options, message):
     with pytest.raises(tr.TreeRulesError, match=message):
         from_lightgbm(build(*problem("penguins_mass")), **options)
+
+
+def test_a_dump_imports_as_a_dict_and_as_a_file(tmp_path):
+    booster = imported("lightgbm", "penguins", 3).source.booster_
+    (tmp_path / "dump.json").write_text(json.dumps(booster.dump_model()))
+    from_file = tr.from_lightgbm(tmp_path / "dump.json")
+    assert tr.from_lightgbm(booster.dump_model()) == from_file == tr.from_lightgbm(booster)
