@@ -53,6 +53,8 @@ def verify(
     check_choice("output", output, ALL_OUTPUTS)
     of_reasons: dict[str, Any] = {"label": label, "top": top, "groups": groups}
     stated = {name: value for name, value in of_reasons.items() if value is not None}
+    if sql is not None and output == "prediction" and stated.keys() - {"label"}:
+        output = REASONS.name  # the label is then theirs, and a statement's other columns are checked anyway
     question = Question(tree, output, **stated)
     _check_question(question, stated, is_file=file is not None, is_sql=sql is not None)
     if not isinstance(data, SqlTable | None):
