@@ -33,12 +33,24 @@ from treerules.progress import progress_bar
 from treerules.scoring.rows import prediction_table
 
 
+class _Options(TableOptions, total=False):
+    max_leaf_nodes: int | None
+    seed: int
+    monotone: Mapping[str, str] | None
+    label: Label | None
+    thresholds: Mapping[str, Any] | None
+    threads: int | None
+    progress: bool | None
+
+
 @overload
 def distill(
-    teacher: Any, data: Any, target: Any = None, *, learner: Scorecard, **options: Any
+    teacher: Any, data: Any, target: Any = None, *, learner: Scorecard, **options: Unpack[_Options]
 ) -> Ensemble: ...
 @overload
-def distill(teacher: Any, data: Any, target: Any = None, *, learner: None = None, **options: Any) -> Tree: ...
+def distill(
+    teacher: Any, data: Any, target: Any = None, *, learner: None = None, **options: Unpack[_Options]
+) -> Tree: ...
 def distill(
     teacher: Any,
     data: Any,
