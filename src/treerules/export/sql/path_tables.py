@@ -71,7 +71,8 @@ def add_path_tables(chain: Chain, writer: Writer, paths: Paths) -> Joined:
     keys = _packed(chain, zip(codes, (len(coding.cells) + 2 for coding in codings.values())))
     chain.add(keys)
 
-    tests, leaves = [], []
+    tests: list[list[object]] = []
+    leaves: list[list[object]] = []
     for word, (bits, own) in enumerate(_words(paths.paths), 1):
         for path in own:
             leaves.append(

@@ -84,7 +84,8 @@ class Statement:
             check_size(whole, self.dialect, self.model)
         if limit is None or len(whole.encode()) <= limit:
             return whole
-        statements, comments, opening, start = [], self.comments, [], 0
+        opening: list[str] = []  # reads the view before
+        statements, comments, start = [], self.comments, 0
         for number, stop in enumerate(self._cuts([*tables, last], limit), 1):
             part, stage = (*name[:-1], f"{name[-1]}_{number}"), self.stages[stop - 1].name
             own = [*opening, *tables[start:stop]]
@@ -97,7 +98,7 @@ class Statement:
         """The stages with which a new view begins."""
         sizes, room = [len(each.encode()) + 2 for each in selects], limit - _SEAM
         sizes[0] += len(self._written(self.comments, None, [], "").encode())
-        cuts, size = [], 0
+        cuts, size = list[int](), 0
         for at, own in enumerate(sizes):
             if size + own > room:
                 cuts, size = [*cuts, at], 0
