@@ -106,7 +106,8 @@ class _Alike:
         products = self.values[:, None, None] * weights[:, None]  # paths by points by rows
         for leg in range(self.n_legs):
             products = products * (if_failed[:, leg, :, None] + t[:, None] * passes[:, leg, None, :])
-        return np.where(passes, ((1 - z) / (if_failed + t)) @ products, (1 / (t[None] - 1)) @ products)
+        if_passed: Array = ((1 - z) / (if_failed + t)) @ products
+        return np.asarray(np.where(passes, if_passed, (1 / (t[None] - 1)) @ products))
 
 
 def _add_by_row(totals: Array, paths: _Alike, passes: Array) -> None:
