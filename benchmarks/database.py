@@ -84,7 +84,7 @@ def in_spark(training, held_out):
     from pyspark.ml.feature import VectorAssembler
     from pyspark.sql import SparkSession
 
-    os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+    os.environ |= {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
     settings = {"spark.driver.memory": "8g", "spark.ui.enabled": False, "spark.ui.showConsoleProgress": False}
     spark = SparkSession.builder.master("local[*]").config(map=settings).getOrCreate()
     spark.sparkContext.setLogLevel("ERROR")
@@ -101,7 +101,12 @@ def in_spark(training, held_out):
     java = spark._jvm.ProcessHandle.current()
 
     def cpu_clock():
-        return time.process_time() + java.info().totalCpuDuration().get().toMillis() / 1000
+        processes = [
+            java,
+            *spark._jvm.java.util.ArrayList(java.descendants().toList()),
+        ]  # with the workers' Python
+        times = (each.info().totalCpuDuration() for each in processes)
+        return time.process_time() + sum(each.get().toMillis() / 1000 for each in times if each.isPresent())
 
     models, costs = {}, {}
     for path in (held_out, training):

@@ -13,6 +13,7 @@ import os
 import re
 import socket
 import sqlite3
+import sys
 import urllib.parse
 import uuid
 from pathlib import Path
@@ -298,7 +299,7 @@ class Spark(Engine):
     def __init__(self, folder):
         _setting("TREERULES_SPARK")
         self.folder = folder
-        os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+        os.environ |= {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
         with socket.create_server(("127.0.0.1", 0)) as free:
             self.port = free.getsockname()[1]
         settings = {

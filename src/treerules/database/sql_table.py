@@ -12,7 +12,7 @@ from treerules.database.training.engines import engine_for
 from treerules.database.training.examples import Examples
 from treerules.database.training.growing import InDatabase
 from treerules.database.training.schema import read_schema
-from treerules.database.training.scratch import prepared, store_for, stored
+from treerules.database.training.scratch import counting, prepared, wants_scratch
 from treerules.database.training.tallying import tally_table
 from treerules.errors import Option, TreeRulesError
 from treerules.learn.plan import Learner
@@ -58,7 +58,8 @@ class SqlRows:
         self, target: Any, learner: Learner, options: TableOptions, threads: int | None, advance: Advance
     ) -> Iterator[InDatabase]:
         engine_for(self.table.dialect)
-        needs, store = learner.needs, store_for(self.table)
+        wants_scratch(self.table)  # refuses before any scan
+        needs = learner.needs
         if reason := needs.memory_because:
             raise TreeRulesError(
                 f"{type(learner).__name__} is not supported in a database, as {reason}. Use Cart or Id3 on "
@@ -79,5 +80,5 @@ class SqlRows:
             examples = Examples.of(self.table, *roles, is_poisson=is_poisson)
             examples = evolve(examples, drops_unanswered=bool(options.get("drop_missing_target")))
             schema = read_schema(examples, needs, options)
-            with stored(schema, store, with_digest=needs.may_want_trials) as counted:
-                yield InDatabase.of(schema, counted, advance)
+            with counting(schema, with_digest=needs.may_want_trials) as (counted, counter_for):
+                yield InDatabase.of(schema, counted, counter_for, advance)

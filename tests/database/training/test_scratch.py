@@ -29,7 +29,9 @@ def assert_same_with_scratch(engine, columns, target, learner, **options):
                 tr.fit(tr.SqlTable(engine.connection, name, scratch=scratch), target, learner, **options)
             )
         levels = [query for query, _ in sent if "AS place" in query]
-        assert {name in query for query in levels} == {not scratch}
+        assert {name in query for query in levels} == (
+            set() if scratch and engine.name == "spark" else {not scratch}
+        )
     assert_same_tree(*trees)
     assert len({tuple(each.had_missing for each in tree.features) for tree in trees}) == 1
     assert trees[0].n_leaves > 2
@@ -47,7 +49,7 @@ def test_more_columns_than_are_read_one_by_one(engine):
     assert_same_with_scratch(engine, columns, "label", tr.Cart(max_depth=2, max_bins=9))
 
 
-@on("duckdb")
+@on("duckdb", "spark")
 def test_rates_from_a_start_whose_test_is_inside_a_bin(engine):
     columns = policies(400)
     start = tr.fit({"age": [30, 31], "y": [0, 1]}, "y", tr.Cart())
@@ -55,7 +57,7 @@ def test_rates_from_a_start_whose_test_is_inside_a_bin(engine):
     assert_same_with_scratch(engine, columns, "claims", learner, exposure="years", weights="w", start=start)
 
 
-@on("duckdb")
+@on("duckdb", "spark")
 @pytest.mark.parametrize("copies", mostly_slow([1, 5], 1))
 def test_the_same_rows_are_held_out(engine, copies):
     columns = {name: values * copies for name, values in for_target("amount", customers(150)).items()}
@@ -91,9 +93,19 @@ def test_spark_caches_the_rows_and_releases_them(engine):
         return engine.connection.sparkContext._jsc.getPersistentRDDs().size()
 
     table, before, seen = tr.SqlTable(engine.connection, engine.load(TABLE)), n_cached(), []
-    with watching(lambda number, query: "AS node" in query and seen.append(n_cached())):
-        tr.fit(table, "label", LEARNER)
-    assert (seen[1:], n_cached()) == ([before + 1] * 3, before)
+    with watching(
+        lambda number, query: "MIN(v) AS low, MAX(v) AS high\n" in query and seen.append(n_cached())
+    ):
+        tr.fit(table, "label", tr.Cart(max_depth=3, max_bins=9))
+    assert (seen, n_cached()) == ([before + 1], before)
+
+
+@on("spark")
+def test_workers_without_python_count_in_sql(engine, monkeypatch):
+    monkeypatch.setattr(engine.connection.sparkContext, "pythonExec", "no-such-python")
+    with pytest.warns(UserWarning, match="PYSPARK_PYTHON"):
+        tree = tr.fit(tr.SqlTable(engine.connection, engine.load(TABLE)), "label", tr.Cart(max_depth=1))
+    assert_same_tree(tree, tr.fit(TABLE, "label", tr.Cart(max_depth=1)))
 
 
 @on("sqlite", "postgres")

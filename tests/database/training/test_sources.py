@@ -149,6 +149,7 @@ settings = {
     "spark.scheduler.maxRegisteredResourcesWaitingTime": "300s",
     "spark.sql.shuffle.partitions": 2,
     "spark.ui.enabled": False,
+    "spark.executorEnv.PYTHONPATH": sys.argv[1],
 }
 spark = SparkSession.builder.master("local-cluster[2, 1, 1024]").config(map=settings).getOrCreate()
 tree = tr.fit(tr.SqlTable(spark.read.parquet("parts")), "species", tr.Cart(max_depth=2))
@@ -168,9 +169,11 @@ def test_a_data_frame_on_separate_executor_processes(tmp_path):
     (tmp_path / "parts").mkdir()
     for part in range(4):
         frame[part::4].to_parquet(tmp_path / "parts" / f"{part}.parquet", index=False)
+    (absent := tmp_path / "workers" / "treerules.py").parent.mkdir()
+    absent.write_text("raise ImportError('A worker must do without treerules.')")
     variables = {"SPARK_LOCAL_IP": "127.0.0.1", "SPARK_LOCAL_HOSTNAME": "127.0.0.1"}
     done = subprocess.run(
-        [sys.executable, "-c", ON_A_CLUSTER],
+        [sys.executable, "-W", "error:Spark could not", "-c", ON_A_CLUSTER, str(absent.parent)],
         cwd=tmp_path,
         env=os.environ | variables | {"PYSPARK_PYTHON": sys.executable},
         capture_output=True,

@@ -1,7 +1,7 @@
 """Sums per node, feature, code and class: the answer to a level's query, and its histograms."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from attrs import evolve, frozen
@@ -83,12 +83,26 @@ def most_cells(coders: Sequence[Coder], rows: Array) -> Array:
     return np.asarray(sum(np.minimum(rows, size).sum(1) * count for size, count in zip(sizes, counts)))
 
 
+Counter = Callable[[Routing, Sequence[Coder], Array, Array], tuple[Totals, Cells]]
+"""A way to do what `count_level` does."""
+CounterFor = Callable[[Routing, Sequence[Coder]], Counter]
+"""Makes a counter for the rows at the root of a tree."""
+
+
+def by_query(root: Routing, coders: Sequence[Coder]) -> Counter:
+    return count_level
+
+
+def shape_of(routing: Routing, coders: Sequence[Coder]) -> Dimensions:
+    width = max(coder.coding.size for coder in coders) + 1
+    return routing.tree.n_leaves, len(coders), width, max(1, len(routing.classes))
+
+
 def count_level(
     routing: Routing, coders: Sequence[Coder], leaves: Array, bounds: Array
 ) -> tuple[Totals, Cells]:
     """The totals of every leaf, and the cells of some, whose numbers are below `bounds`."""
-    width = max(coder.coding.size for coder in coders) + 1
-    shape = (routing.tree.n_leaves, len(coders), width, max(1, len(routing.classes)))
+    shape = shape_of(routing, coders)
     groups = groupby(
         lambda at: coders[at].grouped_by, (at for at, coder in enumerate(coders) if coder.coding.size)
     )
@@ -108,7 +122,7 @@ def count_level(
             totals = routing.read_totals({name: each[is_total] for name, each in answer.items()})
             answer = {name: each[~is_total] for name, each in answer.items()}
         keys.append(_keys(answer, coders, order, shape))
-        sums.append(_sums(answer))
+        sums.append(sums_in(answer))
     return totals or routing.totals(), Cells.of(shape, np.concatenate(keys), np.hstack(sums))
 
 
@@ -156,6 +170,6 @@ def _keys(answer: Answer, coders: Sequence[Coder], order: Array, shape: Dimensio
     return np.asarray(np.ravel_multi_index((node, feature, code, label), shape))
 
 
-def _sums(answer: Answer) -> Array:
+def sums_in(answer: Answer) -> Array:
     rows = answer["rows"]
     return np.array([rows, answer.get("weight", rows), answer.get("first", np.zeros(len(rows)))], np.float64)

@@ -8,6 +8,7 @@ from attrs import evolve, frozen
 
 from treerules.arrays import Array, changes
 from treerules.data.targets import check_scale
+from treerules.database.training.cells import CounterFor
 from treerules.database.training.coders import Coder
 from treerules.database.training.examples import SLOTS, table_changed
 from treerules.database.training.levels import Counted, SqlLevel
@@ -36,11 +37,12 @@ _MOST_RANGES = 24
 class InDatabase:
     schema: Schema
     root: Counted  # of the table, or of a stored copy
+    counter_for: CounterFor
     advance: Advance
 
     @classmethod
-    def of(cls, schema: Schema, counted: Schema, advance: Advance) -> "InDatabase":
-        root = Counted.root(counted, counted.examples)
+    def of(cls, schema: Schema, counted: Schema, counter_for: CounterFor, advance: Advance) -> "InDatabase":
+        root = Counted.root(counted, counted.examples, counter_for)
         if root.totals.rows.sum() != schema.audit.n_rows:
             raise table_changed()
         check_scale(float(root.totals.weight.sum()), "The weight")
@@ -51,7 +53,7 @@ class InDatabase:
         coders = tuple(
             coder.noting_gaps(at in feature[code == MISSING]) for at, coder in enumerate(schema.coders)
         )
-        return cls(evolve(schema, coders=coders), root, advance)
+        return cls(evolve(schema, coders=coders), root, counter_for, advance)
 
     @property
     def summary(self) -> Summary:
@@ -68,7 +70,7 @@ class InDatabase:
         is_tried = plan.wants_trials and tree.n_leaves > 1
         return Grown(
             tree,
-            list(_trials(schema, self.root.schema, plan, self.advance)) if is_tried else (),
+            list(_trials(self, plan)) if is_tried else (),
             given=schema.given,
         )
 
@@ -84,18 +86,21 @@ def _assembled(schema: Schema, root: Counted, draft: Draft, selector: Selector, 
     return grafted(given, dict(zip(root.totals.occupied.tolist(), trees))) if given else trees[0]
 
 
-def _trials(schema: Schema, counted: Schema, plan: Plan, advance: Advance) -> Iterator[tuple[Tree, Tally]]:
+def _trials(rows: InDatabase, plan: Plan) -> Iterator[tuple[Tree, Tally]]:
     """A tree grown without a fifth of the rows, with the tally of each slot in that fifth.
 
     The slots' losses differ by chance alone, which tells how small a difference to ignore. A table too small
     to have rows on both sides gives none.
     """
+    schema, counted = rows.schema, rows.root.schema
     has_copies, classes = counted.examples.has_copies(), schema.target.classes
-    root = Counted.root(counted, counted.examples.within(range(_HELD_OUT, SLOTS), has_copies))
+    root = Counted.root(
+        counted, counted.examples.within(range(_HELD_OUT, SLOTS), has_copies), rows.counter_for
+    )
     n_rows = root.totals.rows.sum()
     if n_rows in (0, schema.audit.n_rows):
         return
-    tree = _assembled(schema, root, _grown(root, plan, advance), plan.selector, plan.origin)
+    tree = _assembled(schema, root, _grown(root, plan, rows.advance), plan.selector, plan.origin)
     for slot in range(_HELD_OUT):
         held_out = schema.examples.within(range(slot, slot + 1), has_copies)
         routing = Routing(held_out, tree, classes, None if classes else leaf_values(tree))

@@ -8,10 +8,10 @@ import numpy as np
 from attrs import evolve, frozen
 
 from treerules.arrays import Array, first_best, ranges, starts_of
-from treerules.database.training.cells import Cells, count_level, most_cells
+from treerules.database.training.cells import Cells, Counter, CounterFor, most_cells
 from treerules.database.training.examples import Examples, table_changed
 from treerules.database.training.schema import Schema
-from treerules.database.training.totals import Routing, Totals, recentred
+from treerules.database.training.totals import Move, Routing, Totals, recentred
 from treerules.errors import TreeRulesError
 from treerules.learn.growth.assembly import tests_of
 from treerules.learn.growth.partition import branches_of
@@ -32,29 +32,40 @@ class Counted:
     """The tree so far, without answers; the totals of its leaves; and the cells of those that may split."""
 
     schema: Schema
-    examples: Examples
-    tree: Tree
+    counter: Counter
+    routing: Routing
     totals: Totals
     cells: Cells
 
+    @property
+    def tree(self) -> Tree:
+        return self.routing.tree
+
+    @property
+    def examples(self) -> Examples:
+        return self.routing.examples
+
     @classmethod
     def of(
-        cls, schema: Schema, examples: Examples, tree: Tree, centres: Array, leaves: Array, bounds: Array
+        cls, schema: Schema, counter: Counter, routing: Routing, centres: Array, leaves: Array, bounds: Array
     ) -> "Counted":
         def count(centres: Array) -> tuple[Totals, Cells]:
-            classes = schema.target.classes
-            routing = Routing(examples, tree, classes, None if classes else centres)
-            return count_level(routing, schema.coders, leaves, bounds)
+            centred = evolve(routing, centres=None if routing.classes else centres)
+            return counter(centred, schema.coders, leaves, bounds)
 
-        return cls(schema, examples, tree, *recentred(count(centres), count))
+        return cls(schema, counter, routing, *recentred(count(centres), count))
 
     @classmethod
-    def root(cls, schema: Schema, examples: Examples) -> "Counted":
+    def root(cls, schema: Schema, examples: Examples, counter_for: CounterFor) -> "Counted":
         """The leaves of the given tree, or else all rows as one."""
         tree = schema.given or Tree(_BLANK, [coding.feature for coding in schema.codings])
-        centres, n_classes = np.full(tree.n_leaves, schema.audit.mean), max(1, len(schema.target.classes))
-        bounds = most_cells(schema.coders, np.full((tree.n_leaves, n_classes), schema.audit.n_rows))
-        return cls.of(schema, examples, tree, centres, np.arange(tree.n_leaves), bounds)
+        classes, centres = schema.target.classes, np.full(tree.n_leaves, schema.audit.mean)
+        routing = Routing(examples, tree, classes, None if classes else centres)
+        bounds = most_cells(
+            schema.coders, np.full((tree.n_leaves, max(1, len(classes))), schema.audit.n_rows)
+        )
+        counter = counter_for(routing, schema.coders)
+        return cls.of(schema, counter, routing, centres, np.arange(tree.n_leaves), bounds)
 
 
 @frozen(eq=False)
@@ -96,7 +107,7 @@ class SqlLevel:
         origins = np.arange(len(n_heirs)).repeat(n_heirs)  # for each new leaf, the old one that held its rows
         children = ranges(starts_of(n_heirs)[parents], n_branches)
 
-        rows, weights, deviations = self._foresee(splits, n_branches)
+        (rows, weights, deviations), move = self._foresee(splits, n_branches, starts_of(n_heirs))
         expected, centres = before.totals.rows[origins], before.totals.mean[origins]
         expected[children] = rows
         if not before.schema.target.classes:
@@ -118,8 +129,9 @@ class SqlLevel:
         as_queried = evolve(self.selector, codings=before.schema.codings)
         tests = tests_of(splits, as_queried, np.maximum(splits.missing, 0))
         tree = _extended(before.tree, dict(zip(parents.tolist(), tests)))
+        routing = evolve(before.routing, tree=tree, moves=(*before.routing.moves, move))
         after = Counted.of(
-            before.schema, before.examples, tree, centres, children[is_counted], bounds[is_counted]
+            before.schema, before.counter, routing, centres, children[is_counted], bounds[is_counted]
         )
         if (after.totals.rows != expected).any() or not _add_up(after.totals, before.totals, origins):
             raise table_changed()
@@ -132,18 +144,21 @@ class SqlLevel:
             after = evolve(after, cells=Cells.of(after.cells.shape, keys, sums))
         return evolve(self, counted=after, leaves=children)
 
-    def _foresee(self, splits: Splits, n_branches: Array) -> Array:
-        """The children's sums by their parents' cells, as sums by children by classes."""
+    def _foresee(self, splits: Splits, n_branches: Array, first_heirs: Array) -> tuple[Array, Move]:
+        """What the parents' cells say: the sums by children by classes, and where each code goes."""
         cells = self.counted.cells
         _, n_features, width, n_classes = cells.shape
         first_keys = (self.leaves[splits.node] * n_features + splits.feature) * width * n_classes
         tested, sizes = cells.spans(first_keys, width * n_classes)
-        _, _, code, label = np.unravel_index(tested.keys, cells.shape)
-        child = starts_of(n_branches).repeat(sizes) + branches_of(code, sizes, splits, self.selector)
-        places, n_places = child * n_classes + label, n_branches.sum() * n_classes
-        return np.array([np.bincount(places, each, n_places) for each in tested.sums]).reshape(
-            3, -1, n_classes
-        )
+        node, feature, code, label = np.unravel_index(tested.keys, cells.shape)
+        branch = branches_of(code, sizes, splits, self.selector)
+        places = (starts_of(n_branches).repeat(sizes) + branch) * n_classes + label
+        sums = np.array([np.bincount(places, each, n_branches.sum() * n_classes) for each in tested.sums])
+
+        features = np.zeros_like(first_heirs)
+        heirs = first_heirs.astype(np.int16)[:, None].repeat(width, axis=1)
+        features[node], heirs[node, code] = feature, first_heirs[node] + branch
+        return sums.reshape(3, -1, n_classes), (features, heirs)
 
 
 def _extended(tree: Tree, tests: dict[int, Test]) -> Tree:

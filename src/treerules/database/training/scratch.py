@@ -2,27 +2,25 @@
 
 import contextlib
 import uuid
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 from attrs import evolve
 
 from treerules.database.columns import SqlColumn
 from treerules.database.connections import Database
-from treerules.database.drivers import is_from, spark_frame
+from treerules.database.drivers import is_from
 from treerules.database.tables import Relation, database_for, from_item
+from treerules.database.training.cells import CounterFor, by_query
 from treerules.database.training.coders import Coder
 from treerules.database.training.operands import Operand
 from treerules.database.training.schema import Schema
+from treerules.database.training.spark import cancelled_on_interrupt, counting_on_workers, session_of
 from treerules.errors import Option, TreeRulesError
 from treerules.learn.splits.coding import MISSING, Coding
 from treerules.model.schema import Feature
 from treerules.model.tree import tested_features
 
-Store = Callable[[Relation, str], AbstractContextManager[Relation]]
-"""From a table and a query on it, to a table that holds the answer while the context lasts."""
 _READ_SETTING = {"spark": "SET {0}", "duckdb": "SELECT current_setting('{0}')"}
 _SPARK_SETTINGS = (
     ("spark.sql.codegen.hugeMethodLimit", "65535", "8000"),  # Java only interprets longer methods
@@ -30,26 +28,36 @@ _SPARK_SETTINGS = (
 )
 
 
-def store_for(table: Relation) -> Store | None:
+def wants_scratch(table: Relation) -> bool:
     if is_from(table.connection, "pyspark"):
-        return None if table.scratch is False else _cached
+        return table.scratch is not False
     if table.scratch and not is_from(table.connection, "duckdb", "_duckdb"):
         raise TreeRulesError(
             Option("scratch", True), " needs a connection of DuckDB's own, or a Spark session. Leave it out."
         )
-    return _temporary if table.scratch else None
+    return bool(table.scratch)
 
 
 @contextlib.contextmanager
-def stored(schema: Schema, store: Store | None, *, with_digest: bool) -> Iterator[Schema]:
+def counting(schema: Schema, *, with_digest: bool) -> Iterator[tuple[Schema, CounterFor]]:
+    """The rows to count at each level, and how."""
+    if not wants_scratch(schema.examples.table):
+        yield schema, by_query
+    elif schema.examples.table.dialect == "spark":
+        with counting_on_workers(schema.examples.database) as counter_for:
+            yield schema, counter_for
+    else:
+        with _stored(schema, with_digest=with_digest) as copy:
+            yield copy, by_query
+
+
+@contextlib.contextmanager
+def _stored(schema: Schema, *, with_digest: bool) -> Iterator[Schema]:
     """The same rows and codes, in a copy where each binned column holds its bins.
 
     A column that a given tree tests stays as it is, since that test may fall inside a bin. The
     digest of the original rows is needed only to hold some out.
     """
-    if store is None:
-        yield schema
-        return
     examples, quote = schema.examples, schema.examples.database.dialect.identifier
     kept = {each.name for each in tested_features(schema.start)} if schema.start else set()
     binned = [each for each in schema.coders if each.grid and each.operand.name not in kept]
@@ -65,7 +73,7 @@ def stored(schema: Schema, store: Store | None, *, with_digest: bool) -> Iterato
     }
     listed = ", ".join(f"{result} AS {quote(name)}" for name, result in results.items())
     query = f"SELECT {listed} FROM (SELECT {values} FROM {from_item(examples.table)}) AS r"
-    with store(examples.table, query) as table:
+    with _temporary(examples.table, query) as table:
         coders = tuple(_as_stored(each) if each in binned else each for each in schema.coders)
         examples = evolve(examples, table=table, stored_digest=quote("t", digest) if with_digest else None)
         yield evolve(schema, examples=examples, coders=coders)
@@ -98,29 +106,13 @@ def _temporary(table: Relation, query: str) -> Iterator[Relation]:
 
 
 @contextlib.contextmanager
-def _cached(table: Relation, query: str) -> Iterator[Relation]:
-    try:
-        frame = spark_frame(table.connection, query)
-    except Exception as error:
-        raise TreeRulesError(f"The query failed on spark: {error}") from error
-    with contextlib.suppress(Exception):  # a service that has no cache is only slower
-        frame.persist()
-    try:
-        yield Relation(frame)
-    finally:
-        with contextlib.suppress(Exception):
-            frame.unpersist(blocking=True)
-
-
-@contextlib.contextmanager
 def prepared(database: Database) -> Iterator[None]:
     with contextlib.ExitStack() as undoing:
         if database.dialect.name == "spark":
             for name, usual, wanted in _SPARK_SETTINGS:
                 undoing.enter_context(setting(database, name, usual=usual, wanted=wanted))
-            session = getattr(database.connection, "sparkSession", database.connection)
-            if context := getattr(session, "sparkContext", None):
-                undoing.enter_context(_cancelled_on_interrupt(context))
+            if context := getattr(session_of(database), "sparkContext", None):
+                undoing.enter_context(cancelled_on_interrupt(context))
         yield
 
 
@@ -139,19 +131,3 @@ def setting(database: Database, name: str, *, usual: str, wanted: str) -> Iterat
 def _reset(database: Database, name: str) -> None:
     with contextlib.suppress(TreeRulesError):  # the failure that came first says more
         database.rows(f"RESET {name}")
-
-
-@contextlib.contextmanager
-def _cancelled_on_interrupt(context: Any) -> Iterator[None]:
-    """After Ctrl-C, PySpark stops waiting for a job but leaves it running."""
-    tag = f"treerules-{uuid.uuid4().hex}"
-    try:
-        with contextlib.suppress(Exception):  # if the session is lost, the next query says so
-            context.addJobTag(tag)
-        yield
-    except KeyboardInterrupt:
-        context.cancelJobsWithTag(tag)
-        raise
-    finally:
-        with contextlib.suppress(Exception):
-            context.removeJobTag(tag)

@@ -18,6 +18,8 @@ from treerules.model.tree import Tree, tested_features
 T = TypeVar("T")
 Answer = Mapping[str, Array]
 """A query's result, as arrays of Python values."""
+Move = tuple[Array, Array]
+"""A level of a tree in terms of codes: the feature that each leaf tests, and its new leaf for each code."""
 
 _MOST_ATTEMPTS = 5
 _MOST_CANCELLED = 1000
@@ -111,6 +113,7 @@ class Routing:
     tree: Tree
     classes: tuple[Label, ...] = ()
     centres: Array | None = None  # in regression, a value near each leaf's mean
+    moves: tuple[Move, ...] = ()  # the levels that were grown, for rows that are stored as codes
 
     def columns(self, leaves: Array | None = None) -> dict[str, str]:
         """If `leaves` are given, the node of every other row is -1."""

@@ -1,0 +1,127 @@
+"""Training on Spark: its workers count cached blocks of codes, as arrays beat SQL's hash tables."""
+
+import contextlib
+import functools
+import uuid
+from collections.abc import Iterator, Sequence
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from treerules.arrays import Array
+from treerules.database.connections import Database
+from treerules.database.drivers import spark_frame
+from treerules.database.training.cells import Cells, Counter, CounterFor, by_query, shape_of, sums_in
+from treerules.database.training.coders import Coder
+from treerules.database.training.totals import Routing, Totals
+from treerules.errors import Option, TreeRulesError, warn
+
+
+def session_of(database: Database) -> Any:
+    return getattr(database.connection, "sparkSession", database.connection)
+
+
+@contextlib.contextmanager
+def counting_on_workers(database: Database) -> Iterator[CounterFor]:
+    """Gives the counter for some rows. Their blocks stay cached while the context lasts."""
+    with contextlib.ExitStack() as cached:
+
+        def counter_for(root: Routing, coders: Sequence[Coder]) -> Counter:
+            return functools.partial(_count_blocks, cached.enter_context(_blocks(root, coders)))
+
+        yield counter_for if _has_workers(database) else by_query
+
+
+def _workers() -> ModuleType:
+    from pyspark import cloudpickle
+
+    from treerules.database.training import workers
+
+    cloudpickle.register_pickle_by_value(workers)  # so that a worker does not need treerules
+    return workers
+
+
+def _has_workers(database: Database) -> bool:
+    try:
+        code = functools.partial(_workers().code_blocks, edges={0: np.array([np.inf])}, codes=[{}])
+        session_of(database).range(0, 1, 1, 1).mapInArrow(code, "block binary").collect()
+    except Exception:
+        warn(
+            "Spark could not run Python with NumPy and PyArrow, so it counts in SQL, which is slower. "
+            "Install both on the driver and the workers and set PYSPARK_PYTHON or, to keep to SQL, use ",
+            Option("scratch", False),
+            ".",
+        )
+        return False
+    return True
+
+
+@contextlib.contextmanager
+def _blocks(root: Routing, coders: Sequence[Coder]) -> Iterator[Any]:
+    values = {f"v{at}": coder.value for at, coder in enumerate(coders)}
+    names = [*values, "node", "label" if root.classes else "y", *root.examples.factors]
+    query = f"SELECT {', '.join(names)} FROM {root.examples.source(values | root.columns())}"
+    edges = {at: np.array(coder.grid.edges) for at, coder in enumerate(coders) if coder.grid}
+    code = functools.partial(_workers().code_blocks, edges=edges, codes=[coder.codes for coder in coders])
+    with _reporting():
+        blocks = spark_frame(root.examples.database.connection, query).mapInArrow(code, "block binary")
+    with contextlib.suppress(Exception):  # a service that has no cache is only slower
+        blocks.persist()
+    try:
+        yield blocks
+    finally:
+        with contextlib.suppress(Exception):
+            blocks.unpersist(blocking=True)
+
+
+def _count_blocks(
+    blocks: Any, routing: Routing, coders: Sequence[Coder], leaves: Array, bounds: Array
+) -> tuple[Totals, Cells]:
+    """What `count_level` gives. Spark adds up the blocks' sums, so the driver gets each only once."""
+    from pyspark.sql.functions import expr
+
+    workers, shape = _workers(), shape_of(routing, coders)
+    count = functools.partial(
+        workers.count_blocks,
+        moves=routing.moves,
+        is_counted=np.isin(np.arange(shape[0]), leaves),
+        shape=shape,
+        centres=routing.centres,
+        counts_events=routing.examples.counts_events,
+    )
+    amounts = (*workers.SUMS, "low", "high")
+    columns = [*(f"{name} long" for name in workers.KEYS), *(f"`{name}` double" for name in amounts)]
+    wanted = list(routing.select_totals().sums)
+    sums = [expr(f"{ {'low': 'MIN', 'high': 'MAX'}.get(name, 'SUM') }(`{name}`)") for name in wanted]
+    with _reporting():
+        rows = blocks.mapInArrow(count, ", ".join(columns)).groupBy(*workers.KEYS).agg(*sums).collect()
+    names = [*workers.KEYS, *wanted]
+    answer = dict(zip(names, np.array(list(map(tuple, rows)), np.float64).reshape(-1, len(names)).T))
+    totals = {name: each[answer["cell"] < 0] for name, each in answer.items()}
+    cells = {name: each[answer["cell"] >= 0] for name, each in answer.items()}
+    return routing.read_totals(totals), Cells.of(shape, cells["cell"].astype(np.intp), sums_in(cells))
+
+
+@contextlib.contextmanager
+def _reporting() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise TreeRulesError(f"The query failed on spark: {error}") from error
+
+
+@contextlib.contextmanager
+def cancelled_on_interrupt(context: Any) -> Iterator[None]:
+    """After Ctrl-C, PySpark stops waiting for a job but leaves it running."""
+    tag = f"treerules-{uuid.uuid4().hex}"
+    try:
+        with contextlib.suppress(Exception):  # if the session is lost, the next query says so
+            context.addJobTag(tag)
+        yield
+    except KeyboardInterrupt:
+        context.cancelJobsWithTag(tag)
+        raise
+    finally:
+        with contextlib.suppress(Exception):
+            context.removeJobTag(tag)
