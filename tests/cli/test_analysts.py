@@ -5,6 +5,7 @@ import io
 import re
 from pathlib import Path
 
+import duckdb
 import openpyxl
 import pandas as pd
 import pytest
@@ -124,3 +125,16 @@ def test_sql_files_are_imported_and_compared(run, mistake):
     run("diff model.json rules.sql --dialect duckdb --data penguins.csv", code=1)
     assert "Gentoo" in run("import rules.sql --dialect duckdb --data penguins.csv --target-name species").out
     assert "--dialect" in mistake("import rules.sql")
+
+
+def test_reasons_are_exported_and_verified(run):
+    run(f"{SEXES} -o m.json")
+    reasons = "--label male --top 2 --group 'Large=body_mass_g,bill_depth_mm'"
+    run(f"export m.json --reasons {reasons} -o scorer.py")
+    assert "Large" in Path("scorer.py").read_text(encoding="utf-8")
+    assert run(f"verify m.json --file scorer.py {reasons}").out.startswith("ok")
+
+    select = "--dialect duckdb --returns reasons --keep '*' --query \"FROM 'penguins.csv' WHERE sex <> 'NA'\""
+    found = duckdb.sql(run(f"export m.json {select} {reasons}").out).df()
+    assert list(found.columns[-3:]) == ["species", "reason_1", "reason_2"]
+    assert "Large" in set(found["reason_1"])

@@ -13,7 +13,7 @@ from treerules.errors import TreeRulesError
 from treerules.export.sql.dialects import DIALECTS
 from treerules.files.options import ReadOptions
 from treerules.model.ensemble import Model
-from treerules.model.outputs import OUTPUTS
+from treerules.model.outputs import ALL_OUTPUTS
 from treerules.model.scalars import Label
 
 Command = Callable[..., Any]
@@ -63,6 +63,11 @@ def as_pair(text: str, flag: str, example: str) -> tuple[str, str]:
 def as_formulas(texts: Sequence[str]) -> dict[str, str] | None:
     pairs = (as_pair(text, "--derived", "'ltv=Amount / Price'") for text in texts)
     return {name.strip(): formula for name, formula in pairs} or None
+
+
+def as_groups(texts: Sequence[str]) -> dict[str, list[str]] | None:
+    pairs = (as_pair(text, "--group", "'Low means=Income,Assets'") for text in texts)
+    return {wording: items_in(names) for wording, names in pairs} or None
 
 
 _read_flags = together(
@@ -132,12 +137,16 @@ sql_flags = together(
     dialect_flag,
     click.option(
         "--returns",
-        type=click.Choice(list(OUTPUTS)),
+        type=click.Choice(list(ALL_OUTPUTS)),
         multiple=True,
         help="What the SQL gives. Repeatable for a whole SELECT.  [default: prediction]",
     ),
     click.option("--alias", metavar="NAME", help="The table's name in your query."),
     click.option("--column", metavar="FEATURE=NAME", multiple=True, help="Its name in SQL. Repeatable."),
+    click.option("--top", type=click.IntRange(1), metavar="N", help="How many reasons.  [default: 4]"),
+    click.option(
+        "--group", metavar="TEXT=A,B", multiple=True, help="One reason for these features. Repeatable."
+    ),
 )
 
 
@@ -146,6 +155,7 @@ def sql_options(
     returns: Sequence[str] = (),
     label: str | None = None,
     column: Sequence[str] = (),
+    group: Sequence[str] = (),
     **others: Any,
 ) -> dict[str, Any]:
     """The flags as arguments of `to_sql` and `verify`."""
@@ -155,5 +165,6 @@ def sql_options(
         output=returns[0] if returns else None if label is None else "probability",
         label=as_class(label, model),
         columns=dict(as_pair(text, "--column", "Age=age_years") for text in column) or None,
+        groups=as_groups(group),
         **others,
     )

@@ -281,7 +281,8 @@ def positions_in(column: Column, levels: Sequence[Label] | Mapping[Any, int], un
     """Each value's position among `levels`, which may map each to its own, and -1 where it is missing."""
     position = levels if isinstance(levels, Mapping) else {level: code for code, level in enumerate(levels)}
     if column.levels is None:
-        distinct, codes = np.unique(column.values.astype(np.float64), return_inverse=True)
+        numbers = np.where(column.missing, np.nan, column.values.astype(np.float64))  # NaT casts to a number
+        distinct, codes = np.unique(numbers, return_inverse=True)
         found = [-1 if value != value else position.get(value, unlisted) for value in distinct.tolist()]
         return np.asarray(np.array(found, dtype=np.int32)[codes])
     found = [*(position.get(level, unlisted) for level in column.levels), -1]

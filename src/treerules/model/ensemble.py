@@ -160,11 +160,11 @@ class Ensemble(TreeModel):
         return f"<Ensemble: {self.task} of {self.target.name!r}, {trees}, {leaves}, depth {self.depth}>"
 
     def __str__(self) -> str:
-        from treerules.export import text  # exports import the model, so this cannot stand above
+        from treerules.export.text import (
+            ensemble_text,  # exports import the model, so this cannot stand above
+        )
 
-        if hasattr(text, "ensemble_text"):
-            return str(text.ensemble_text(self))
-        return "\n".join([repr(self)[1:-1], *(f"  {name}: {fact}" for name, fact in summary(self).items())])
+        return ensemble_text(self)
 
     def _repr_html_(self) -> str:
         from treerules.export.text import ensemble_html

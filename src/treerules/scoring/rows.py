@@ -63,7 +63,7 @@ def read_row(
     needs_names: bool = False,
 ) -> Row:
     """Reads the `needed` features, or all, as prediction does. A row without names has all, in order."""
-    table = as_table(prediction_file(_as_rows(row), features))
+    table = as_table(prediction_file(as_rows(row), features))
     if table.n_rows != 1:
         raise TreeRulesError(f"Expected one row, but the table has {table.n_rows}. Pick one.")
     if needs_names and not table.has_names:
@@ -105,7 +105,7 @@ def _as_tested(table: Table, features: Sequence[Feature]) -> Row:
     return {each.name: plain(each, coded[each.name]) for each in features}
 
 
-def _as_rows(row: Any) -> Any:
+def as_rows(row: Any) -> Any:
     if _is_table(row):
         return row
     if hasattr(row, "_asdict"):

@@ -22,7 +22,7 @@ from treerules.model.scalars import Label, as_tuple, following, previous
 from treerules.model.schema import Feature
 from treerules.model.tree import check_model
 from treerules.scoring.predict import users_table
-from treerules.scoring.rows import Row, _as_rows, plain_rows
+from treerules.scoring.rows import Row, as_rows, plain_rows
 from treerules.words.markup import html_table
 from treerules.words.numbers import show_rounded, show_text, show_value
 
@@ -94,7 +94,7 @@ def counterfactual(
     label = _checked_label(model, label)
     if time_limit != math.inf:
         check_amount("time_limit", time_limit)
-    given, table = users_table(_as_rows(row), model.features), users_table(data, model.features)
+    given, table = users_table(as_rows(row), model.features), users_table(data, model.features)
     if given.n_rows != 1:
         raise TreeRulesError(f"Expected one row, but the table has {given.n_rows}. Pick one.")
     if not table.n_rows:

@@ -1,6 +1,7 @@
 """`treerules verify` and `diff`."""
 
 import contextlib
+from operator import methodcaller
 from typing import Any
 
 import click
@@ -20,7 +21,11 @@ from treerules.model.tree import tested_features
 from treerules.words.numbers import show_share
 
 DIFFERENT = 1
-_DIFFS: dict[str, Any] = {"text": str, "markdown": tr.Diff.to_markdown, "json": tr.Diff.to_json}
+_DIFFS: dict[str, Any] = {
+    "text": str,
+    "markdown": methodcaller("to_markdown"),
+    "json": methodcaller("to_json"),
+}
 
 
 @click.command()
@@ -34,7 +39,7 @@ _DIFFS: dict[str, Any] = {"text": str, "markdown": tr.Diff.to_markdown, "json": 
 @click.option("--table", metavar="[SCHEMA.]NAME", help="Check on this table's column types and rows.")
 @click.option("--query", metavar="SELECT", help="A query, in place of --table.")
 @click.option("--sql", metavar="FILE", help="The same as --file, for SQL under any name.")
-@click.option("--label", metavar="CLASS", help="The class whose probability to check.")
+@click.option("--label", metavar="CLASS", help="The class whose probability or reasons to check.")
 @sql_flags
 @read_flags
 def verify(
@@ -108,10 +113,8 @@ def diff(
     is_exact = are_trees and not any(
         each.is_computed for one in (a, b) for each in tested_features(one) if data
     )
-    if not is_exact and (form != "text" or flags["on"] != "prediction"):
-        raise TreeRulesError(
-            "These models are compared on their predictions, as text. Leave out --on and --to."
-        )
+    if not is_exact and flags["on"] != "prediction":
+        raise TreeRulesError("These models are compared on their predictions. Leave out --on.")
     features = (
         *a.features,
         *b.features,

@@ -14,6 +14,7 @@ from treerules.cli.inputs import as_tree, judged_on, load_model
 from treerules.cli.messages import flag_for
 from treerules.cli.options import (
     as_class,
+    as_groups,
     as_pair,
     as_scalar,
     column_flags,
@@ -46,16 +47,22 @@ class Form:
 def _sql(model: Model, table: str | None = None, **flags: Any) -> str:
     if "dialect" not in flags:
         raise TreeRulesError(f"SQL needs a --dialect. Choose from {listing(DIALECTS, 20)}.")
-    if table is None:
-        for name in sorted(flags.keys() & {"keep", "view"}):
-            raise TreeRulesError(f"--{name} is for a whole SELECT. Name its table with --table.")
+    if table is None and "query" not in flags:
+        for name in sorted(flags.keys() & {"keep", "view", "top", "group"}):
+            raise TreeRulesError(
+                f"--{name} is for a whole SELECT. Name its table with --table, or give --query."
+            )
         return tr.to_sql(model, **sql_options(model, **flags))
     if "alias" in flags:
         raise TreeRulesError("--alias is for an expression in a query of your own. Leave it out, or --table.")
     outputs, view = flags.pop("returns", ()), flags.pop("view", None)
     options = sql_options(model, **flags, view=view and name_parts(view))
     default = options.pop("output", "prediction")
-    return tr.to_select(model, table=name_parts(table), outputs=outputs or default, **options)
+    return tr.to_select(model, table=table and name_parts(table), outputs=outputs or default, **options)
+
+
+def _code(model: Model, label: str | None = None, group: Sequence[str] = (), **flags: Any) -> str:
+    return to_code(model, label=as_class(label, model), groups=as_groups(group), **flags)
 
 
 def _page(model: Model, segment: Sequence[str] = (), **flags: Any) -> str:
@@ -68,13 +75,16 @@ def _shown(show: Callable[..., str | bytes]) -> Callable[..., str | bytes]:
     return lambda model, label=None, **flags: show(model, label=as_class(label, model), **flags)
 
 
-_OF_SQL = ("dialect", "returns", "label", "alias", "column", "readable", "escape", "table", "keep", "view")
+_OF_REASONS = ("label", "top", "group")
+_OF_CODE = ("name", "package", "reasons", *_OF_REASONS)
+_OF_SELECT = ("table", "query", "keep", "view", *_OF_REASONS)
+_OF_SQL = ("dialect", "returns", "alias", "column", "readable", "escape", *_OF_SELECT)
 _OF_PAGE = ("data", "label", "title", "segment", "dialect", "target", "weights", "exposure")
 _OF_TEXT = ("max_depth", "label", "plain")
 _OF_PICTURES = (*_OF_TEXT, "percentages")
 _FORMS = {
     **{
-        name: Form(language.endings, ["name"], functools.partial(to_code, language=name))
+        name: Form(language.endings, _OF_CODE, functools.partial(_code, language=name))
         for name, language in LANGUAGES.items()
     },
     "sql": Form([".sql"], _OF_SQL, _sql),
@@ -92,12 +102,15 @@ _FORMS = {
 @click.option("-o", "--output", metavar="FILE", help="[default: standard output]")
 @member_flag
 @click.option("--name", metavar="NAME", help="Java's class, Go's package, or the prefix of C's names.")
+@click.option("--package", metavar="NAME", help="Java's package.")
+@click.option("--reasons", is_flag=True, default=None, help="Add contributions and reasons to the code.")
 @click.option("--max-depth", type=int, metavar="N", help="Show only the top of a text or a picture.")
 @wording_flags
 @click.option("--percentages/--no-percentages", default=None, help="In a picture, in place of impurity.")
 @sql_flags
 @click.option("--table", metavar="[SCHEMA.]NAME", help="Write a whole SELECT from this table.")
-@click.option("--keep", metavar="COLUMN", multiple=True, help="Select this column too. Repeatable.")
+@click.option("--query", metavar="SELECT", help="A query, or dbt's {{ ref('name') }}, in place of --table.")
+@click.option("--keep", metavar="COLUMN", multiple=True, help="Select this column too, or '*'. Repeatable.")
 @click.option("--view", metavar="[SCHEMA.]NAME", help="Write a CREATE VIEW of that SELECT.")
 @click.option("--readable", is_flag=True, default=None, help="Leave out the casts that keep SQL exact.")
 @click.option("--escape", metavar="LAYER", help="Protect SQL from pyformat, sqlalchemy or jinja.")

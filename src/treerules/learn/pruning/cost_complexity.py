@@ -13,7 +13,7 @@ from treerules.learn.growth.start import given_positions
 from treerules.learn.pruning.isotonic import made_monotone
 from treerules.model.impurity import TOLERANCE, decreases, impurities, node_answers
 from treerules.model.nodes import Leaf
-from treerules.model.stats import ValueStats
+from treerules.model.stats import RateStats, ValueStats
 from treerules.model.traversal import cut_at
 from treerules.model.tree import Tree, leaves, outline
 
@@ -72,6 +72,8 @@ def prune(tree: Tree, alpha: float) -> Tree:
 
 def _is_stated(leaf: Leaf) -> bool:
     """Whether its answer comes from elsewhere than its rows, as from a teacher."""
+    if isinstance(leaf.stats, RateStats) and not leaf.stats.mean:  # with no events, it borrows a small rate
+        return False
     if isinstance(leaf.stats, ValueStats) and leaf.stats.weight:
         return not math.isclose(float(leaf.value), leaf.stats.mean, rel_tol=1e-6, abs_tol=1e-12)
     return leaf.probabilities is not None
