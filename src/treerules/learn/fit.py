@@ -15,6 +15,7 @@ from treerules.learn.learners import DEFAULT_LEARNER, as_learner
 from treerules.learn.levels import with_spellings, without_unused_levels
 from treerules.learn.plan import Learner, Training
 from treerules.learn.preparing import dataset_for, settled
+from treerules.learn.scorecard import Scorecard
 from treerules.learn.suspects import warn_about_suspects
 from treerules.model.ensemble import Ensemble, Model
 from treerules.model.inputs import with_derived
@@ -31,7 +32,7 @@ class _Options(TableOptions, total=False):
 
 
 @overload
-def fit(data: Any, target: Any, learner: Forest, **options: Unpack[_Options]) -> Ensemble: ...
+def fit(data: Any, target: Any, learner: Forest | Scorecard, **options: Unpack[_Options]) -> Ensemble: ...
 @overload
 def fit(data: Any, target: Any, learner: Learner | None = None, **options: Unpack[_Options]) -> Tree: ...
 def fit(
@@ -52,7 +53,7 @@ def fit(
     threads: int | None = None,
     progress: bool | None = None,
 ) -> Model:
-    """Learns a `Tree`, or with `Forest` an `Ensemble`. With no `learner`, it is a small, pruned tree.
+    """Learns a `Tree`, or with `Forest` or `Scorecard` an `Ensemble`. With no `learner`, it is a small tree.
 
     `target` and `weights` are a column's name or one value per row. `ignore` leaves columns out,
     `categorical` reads numbers as categories, and `ordered` lists a column's levels from low to high.
@@ -89,7 +90,7 @@ def fit(
                 return _learned(learner, training, start, {})
         dataset = dataset_for(learner, data, target, options)
         with in_memory(dataset, learner, threads, advance) as coded:
-            if learner is DEFAULT_LEARNER:
+            if learner is DEFAULT_LEARNER or isinstance(learner, Scorecard):
                 warn_about_suspects(dataset, coded.table)
             model: Any = _learned(learner, coded, start, dataset.spellings)
     kept = {each.name for each in model.features}  # `ignore` may name a derived column

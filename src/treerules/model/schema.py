@@ -95,6 +95,8 @@ class Feature:
         check_choice(f"The kind of {self.name!r}", self.kind, get_args(Kind))
         if self.zero_as_missing and self.kind != "numeric":
             raise TreeRulesError(f"{self.name!r} is {self.kind}, but zero_as_missing is for numbers.")
+        if self.lookup is not None and (self.missing_between or self.zero_as_missing):
+            raise TreeRulesError(f"The look-up {self.name!r} is never missing. Leave out its missing values.")
         if (self.missing_between or self.is_computed) and self.kind != "numeric":
             raise TreeRulesError(f"{self.name!r} is {self.kind}, but only numbers can be computed or masked.")
         if not isinstance(self.lookup, Node | None) or (self.lookup is not None and self.formula is not None):
