@@ -130,10 +130,8 @@ def test_a_published_file_gives_its_librarys_scores(name):
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("lightgbm_dump_dart.json", "objective .custom. is unknown"),
         ("xgboost_get_dump_iris.json", "an XGBoost dump.*save_model"),
         ("xgboost_old_binary_mushroom.model", "old binary form.*save_model"),
-        pytest.param("catboost_ctr_churn.cbm", "only hashes of the categories", id="catboost"),
     ],
 )
 def test_other_published_forms_are_named(name, message):

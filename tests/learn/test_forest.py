@@ -13,8 +13,9 @@ import treerules as tr
 from tests.learn.test_raw_tables import noisy_step
 from tests.support import oracle
 from tests.support.shared import table
-from treerules.learn import forest, workers
+from treerules.learn import forest
 from treerules.learn import in_memory as training
+from treerules.scoring import workers
 
 SMALL = tr.Forest(n_trees=6)
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 import treerules as tr
 from tests.support import oracle
-from treerules.learn import workers
 from treerules.learn.fast import counting, frontier
+from treerules.scoring import workers
 
 CRITERIA = ("gini", "entropy", "squared_error")
 

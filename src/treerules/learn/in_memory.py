@@ -16,11 +16,11 @@ from treerules.learn.growth.start import grafted, roots_at, skeleton
 from treerules.learn.plan import Grown, Learner, Needs, Plan, Summary
 from treerules.learn.splits.coding import CodedTable, encode
 from treerules.learn.splits.selector import Selector
-from treerules.learn.workers import Map, workers
 from treerules.model.tree import Tree
 from treerules.progress import Advance
 from treerules.scoring.router import route
 from treerules.scoring.tally import tally_dataset
+from treerules.scoring.workers import Map, workers
 
 FOLDS = 10
 _ROWS_TOGETHER = 200_000

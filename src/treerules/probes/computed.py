@@ -40,7 +40,7 @@ def on_raw_columns(wanted: Iterator[Row], model: Model, columns: ProbeColumns) -
     free = [name for name in columns.features if name in read - tested]
     lookups = [lookup_tree(each) for each in features if each.lookup is not None]
     # Each of these reaches one entry of one look-up.
-    entries = itertools.cycle(list(sampled_rows(lookups, columns, 2000)) or [{}]) if lookups else iter(())
+    entries = itertools.cycle(sampled_rows(lookups, columns, 2000, per_split=8) if lookups else ())
     looked_up = {each.name for tree in lookups for each in tree.features}
     for number, batch in enumerate(partition_all(2000, wanted)):
         rows = [row | {name: _drawn(columns, name, _ORDINARY) for name in free} for row in batch]

@@ -27,14 +27,16 @@ _FEWEST_ARMS = 20  # a small tree can afford more rows
 _TEXT = re.compile(r"""'((?:[^'\n]|'')*)'|"([^"\n]*)\"""")
 
 
-def sampled_rows(trees: Sequence[Tree], columns: ProbeColumns, paths: int) -> Iterator[Row]:
-    """For each split on each path, a row that reaches it with one of its critical values."""
+def sampled_rows(
+    trees: Sequence[Tree], columns: ProbeColumns, paths: int, per_split: int | None = None
+) -> Iterator[Row]:
+    """For each split on each path, rows that reach it, each with one of its critical values."""
     for test, box in _splits(trees, columns.draw, paths):
         feature = columns.features[test.feature]
         arriving = box.get(feature.name) or anything(feature)
         values = list(critical_values(test, feature, arriving))
         columns.draw.shuffle(values)
-        for stored, row in zip(columns.held(arriving, values), columns.row_in(box)):
+        for stored, row in zip(columns.held(arriving, values[:per_split]), columns.row_in(box)):
             yield {**row, feature.name: stored}
 
 

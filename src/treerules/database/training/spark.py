@@ -28,23 +28,23 @@ def counting_on_workers(database: Database) -> Iterator[CounterFor]:
     with contextlib.ExitStack() as cached:
 
         def counter_for(root: Routing, coders: Sequence[Coder]) -> Counter:
-            return functools.partial(_count_blocks, cached.enter_context(_blocks(root, coders)))
+            return functools.partial(_count_blocks, cached.enter_context(_cached_blocks(root, coders)))
 
         yield counter_for if _has_workers(database) else by_query
 
 
-def _workers() -> ModuleType:
+def _for_workers() -> ModuleType:
     from pyspark import cloudpickle
 
-    from treerules.database.training import workers
+    from treerules.database.training import blocks
 
-    cloudpickle.register_pickle_by_value(workers)  # so that a worker does not need treerules
-    return workers
+    cloudpickle.register_pickle_by_value(blocks)  # so that a worker does not need treerules
+    return blocks
 
 
 def _has_workers(database: Database) -> bool:
     try:
-        code = functools.partial(_workers().code_blocks, edges={0: np.array([np.inf])}, codes=[{}])
+        code = functools.partial(_for_workers().code_blocks, edges={0: np.array([np.inf])}, codes=[{}])
         session_of(database).range(0, 1, 1, 1).mapInArrow(code, "block binary").collect()
     except Exception:
         warn(
@@ -58,12 +58,12 @@ def _has_workers(database: Database) -> bool:
 
 
 @contextlib.contextmanager
-def _blocks(root: Routing, coders: Sequence[Coder]) -> Iterator[Any]:
+def _cached_blocks(root: Routing, coders: Sequence[Coder]) -> Iterator[Any]:
     values = {f"v{at}": coder.value for at, coder in enumerate(coders)}
     names = [*values, "node", "label" if root.classes else "y", *root.examples.factors]
     query = f"SELECT {', '.join(names)} FROM {root.examples.source(values | root.columns())}"
     edges = {at: np.array(coder.grid.edges) for at, coder in enumerate(coders) if coder.grid}
-    code = functools.partial(_workers().code_blocks, edges=edges, codes=[coder.codes for coder in coders])
+    code = functools.partial(_for_workers().code_blocks, edges=edges, codes=[coder.codes for coder in coders])
     with _reporting():
         blocks = spark_frame(root.examples.database.connection, query).mapInArrow(code, "block binary")
     with contextlib.suppress(Exception):  # a service that has no cache is only slower
@@ -81,7 +81,7 @@ def _count_blocks(
     """What `count_level` gives. Spark adds up the blocks' sums, so the driver gets each only once."""
     from pyspark.sql.functions import expr
 
-    workers, shape = _workers(), shape_of(routing, coders)
+    workers, shape = _for_workers(), shape_of(routing, coders)
     count = functools.partial(
         workers.count_blocks,
         moves=routing.moves,

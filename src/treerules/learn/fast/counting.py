@@ -9,7 +9,7 @@ from treerules.arrays import Array, ranges, starts_of
 from treerules.learn.fast.outcomes import Outcomes, total
 from treerules.learn.splits.coding import BINS, CodedTable
 from treerules.learn.splits.histogram import Histogram
-from treerules.learn.workers import Map
+from treerules.scoring.workers import Map
 
 BUDGET = 2**16
 """About how many values one job handles, so that its arrays stay in the processor's cache."""

@@ -13,7 +13,7 @@ from treerules.learn.growth.partition import branches_of, partition
 from treerules.learn.splits.coding import BINS, CodedTable
 from treerules.learn.splits.proposals import Splits
 from treerules.learn.splits.selector import Nodes, Selector
-from treerules.learn.workers import Map
+from treerules.scoring.workers import Map
 
 ROWS_PER_SUM = 500
 """A node is counted by bins once it has this many rows for each sum; below that, sorting is cheaper."""

@@ -16,7 +16,7 @@ from treerules.learn.splits.histogram import Histogram
 from treerules.learn.splits.objective import Objective, Scatter
 from treerules.learn.splits.proposals import Splits
 from treerules.learn.splits.selector import Nodes, Selector
-from treerules.learn.workers import Map
+from treerules.scoring.workers import Map
 
 
 def screened_proposals(

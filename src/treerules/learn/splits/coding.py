@@ -11,8 +11,8 @@ from treerules.arrays import Array, changes, ranges, sizes_of
 from treerules.data.columns import Column
 from treerules.data.features import values_for
 from treerules.learn.splits.allowed import Allowed, Thresholds, allowed_for, check_names
-from treerules.learn.workers import Map
 from treerules.model.schema import Feature
+from treerules.scoring.workers import Map
 
 MISSING = 0
 """The code, and the bin, of a missing value. All others count from 1."""
