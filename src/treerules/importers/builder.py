@@ -1,4 +1,8 @@
-"""The one builder: from a source's node arrays to trees on the raw features."""
+"""Lays out the tests of an imported tree on the raw features, from the source's node arrays.
+
+`comparisons.py` finds what each split means for its raw column. The leaves get their values later, from the
+source's `finish`.
+"""
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -15,7 +19,7 @@ from treerules.model.nodes import Leaf, Node, Test, assemble
 from treerules.model.schema import Feature
 from treerules.model.stats import Stats
 
-_MOST_COPIES = 200  # of the average node
+_MOST_COPIES = 200  # an imported tree may have this many times the nodes of the source's tree
 
 
 @frozen(eq=False, kw_only=True)
@@ -66,7 +70,7 @@ class Place(NamedTuple):
 
 
 Skeleton = Sequence[Place]
-"""In preorder. What no row can reach is left out."""
+"""A tree's shape: its places in preorder, without the branches that no row can reach."""
 
 
 def shapes_of(trees: Sequence[NodeArrays], inputs: Inputs, features: Sequence[Feature]) -> Iterator[Skeleton]:

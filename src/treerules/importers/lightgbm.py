@@ -83,6 +83,7 @@ def from_lightgbm(
 
 
 def load(model: Any, objective: str | None = None) -> Source:
+    """The source of a live estimator or booster. A saved file goes straight to `read`."""
     if "lightgbm" not in library_of(model) or not hasattr(model, "predict") or hasattr(model, "boosters"):
         raise refusal(model, "it is no LightGBM model. Give a fitted estimator, a Booster or a file's path.")
     import lightgbm
@@ -183,9 +184,11 @@ def _objective(header: Fields, given: str | None, what: str) -> tuple[str, str, 
 
 
 def _had_init_score(header: Fields, first: Fields, rest: str) -> bool:
-    """Without one, LightGBM adds the target's average to the first tree, whose shrinkage then reads 1.
+    """Whether the file shows that the model was trained with an `init_score`.
 
-    It does not if that average is a score of 0, but then the root's value is 0 too, unless rows are sampled.
+    Without one, LightGBM adds the target's average to the first tree, whose shrinkage then reads 1. So any
+    other shrinkage points to an `init_score`. The exception is an average that is a score of 0, which
+    LightGBM does not add. But then the root's value is 0 too, unless rows are sampled.
     """
     options = dict(re.findall(r"^\[(\w+): (.*)\]$", rest, re.MULTILINE))
     name = header.get("objective", "custom").split()[0]
@@ -243,7 +246,7 @@ def _preparation(
     for comparison in (each for tree in trees for each in tree.comparisons().values()):
         if comparison.codes is None:
             cuts.setdefault(comparison.column, set()).add(comparison.threshold)
-        else:  # a model that was trained on has codes in its first trees that the last batch lacked
+        else:  # if training was continued, the first trees can have codes that the last batch lacked
             codes.setdefault(comparison.column, set()).update(comparison.codes)
     stated = re.findall(r"^\[categorical_feature: ([\d,]+)\]$", rest, re.MULTILINE)
     categorical = sorted({*codes, *(int(at) for found in stated for at in found.split(","))})
@@ -289,7 +292,7 @@ class _Columns:
     count: int
     categorical: Sequence[int]
     codes: Mapping[int, Collection[int]]
-    ranges: Mapping[int, tuple[float, ...]]  # of the others
+    ranges: Mapping[int, tuple[float, ...]]  # the lowest and highest value of each numeric column
     cuts: Mapping[int, Collection[float]]
 
     def could_own(self, at: int, n_levels: int, *, uses_all: bool) -> bool:

@@ -50,7 +50,7 @@ class Source:
     names: tuple[str, ...] | None
     classes: Sequence[Any]  # none for regression
     trees: Sequence[NodeArrays]
-    finish: Callable[[Conversion], Model]
+    finish: Callable[[Conversion], Model]  # puts the values in the leaves, and adds the link and the cutoff
     # The library's own steps before its trees. The second argument is the user's `data`.
     prepare: Callable[[Inputs, Data | None], Inputs] = lambda inputs, data: inputs
     cuts_at_values: bool = False  # whether its thresholds are training values, and not midway between two
@@ -81,7 +81,10 @@ def import_source(
     derived: Formulas | None = None,
     offset: GivenOffset = None,
 ) -> Ensemble:
-    """A boosted model, with no steps before it."""
+    """Turns the `Source` of a boosted model into an `Ensemble`, and checks it if the model is live.
+
+    It is for a model on its own. A scikit-learn pipeline goes through `sklearn/conversion.py` instead.
+    """
     check_offset(offset, source.offset, str(source.origin.learner))
     formulas = formulas_of(derived)
     data = with_prepared(data, formulas)

@@ -2,10 +2,15 @@
 
 How a node's split is chosen:
 
-1. For each feature, the node's rows are added up by value, in a `Histogram`.
+1. For each feature, the node's rows are added up by value, in a `Histogram`. Each value gets one cell, with
+   sums such as its rows' weight and their weight in a class. A value is known by its code, a small integer
+   that keeps the values' order. Missing has the lowest code.
 2. Each feature proposes its two-way split of highest gain. `best_cuts` tries a cut after every value, and
    `best_groups` tries subsets of categories. Missing values are tried on both sides.
 3. The node takes the proposal of highest gain (`highest_gain`), unless a limit such as `max_depth` stops it.
+
+`selector` bundles these three functions, and `growth/grow.py` calls them for one level of the tree at a time.
+For rows in memory, `fast/` has shortcuts that find the same splits.
 
     gain = W * impurity(node) - W_left * impurity(left) - W_right * impurity(right)
 
@@ -29,7 +34,10 @@ So the cut goes after 23, midway to the next value:
 >>> tr.fit(people, "buys", tr.Cart()).root.test
 Threshold(feature='age', at=29.0, default=1)
 
-When the tree is grown, `finish` prunes it by cost-complexity, and pools leaves that break a constraint.
+`default=1` sends missing values to the right child. None was seen here, so they follow the most rows.
+
+When the tree is grown, `finish` prunes it by cost-complexity, if `ccp_alpha` asks for that. Leaves that break
+a `monotone` constraint then get the weighted mean of their answers.
 """
 
 from collections.abc import Iterator, Mapping
@@ -84,22 +92,25 @@ _CRITERIA = CRITERIA | {"log_loss": ENTROPY}
 
 
 def best_cuts(histogram: Histogram, nodes: Nodes, search: Search) -> Splits:
-    """The best cut of each segment of the histogram: of one feature, in one node.
+    """The best cut of each segment of the histogram. A segment holds the cells of one feature in one node.
 
-    All segments lie end to end in the same arrays, with a cell for each value. So one line of NumPy scores
-    every cut of many features and nodes.
+    All segments lie end to end in the same arrays, so one line of NumPy scores every cut of many features and
+    nodes. `histogram.spread` repeats a segment's entry for each of its cells. `search` has the criterion, the
+    least size of a leaf, and any monotone directions.
+
+    In the result, `low` and `high` are the codes on either side of the cut. `missing` is the child that takes
+    missing values: 0 for left, 1 for right, or UNSEEN if the node has none.
     """
     whole = histogram.spread(histogram.whole)  # for each cell, the sums of its node's rows
     last_cells = histogram.starts + histogram.sizes - 1
 
     def gains_of(left: Array) -> Array:
-        """Of the cut after each cell, given the sums on its left. It is -inf if the cut is not allowed."""
+        """The gain of the cut after each cell, given the sums on its left. A forbidden cut gains -inf."""
         gains = admissible_gains(search.objective, left, whole, search.min_leaf)
         if search.directions is not None:
             directions = histogram.spread(search.directions[histogram.feature])
-            directions[last_cells] = (
-                0  # that cut parts off the missing rows, which have no place in the order
-            )
+            # The cut after the last value only separates the missing rows, so no direction applies to it.
+            directions[last_cells] = 0
             gains[goes_against(directions, search.objective.parts(left), left[WEIGHT], whole)] = -np.inf
         return gains
 
@@ -107,14 +118,15 @@ def best_cuts(histogram: Histogram, nodes: Nodes, search: Search) -> Splits:
     left = histogram.running()
     gains = with_missing_left = gains_of(left)
 
-    # Scan again with the missing rows on the right. The cut after the last value then leaves them alone
-    # there.
+    # Scan again with the missing rows on the right. The cut after the last value then separates them from all
+    # other rows. The cut after the first cell would make that same split, so it is ruled out.
     if histogram.has_missing.any():
         with_missing_right = gains_of(left - histogram.spread(histogram.missing))
         gains = np.maximum(with_missing_left, with_missing_right)
-        gains[histogram.starts[histogram.has_missing]] = -np.inf  # alone on the left is the same split
+        gains[histogram.starts[histogram.has_missing]] = -np.inf
 
-    # Choose. Of gains that tie, the lowest cut wins, and then missing on the left.
+    # Choose. `top` is each segment's highest gain, and `best` is the cell after which to cut. If gains tie,
+    # the lowest cut wins. If both sides suit the missing rows equally, they go left.
     tolerance = nodes.tolerance[histogram.node]
     top, best = first_best(gains, histogram.starts, histogram.sizes, tolerance)
     is_missing_right = with_missing_left[best] < top - tolerance
@@ -130,9 +142,13 @@ def best_cuts(histogram: Histogram, nodes: Nodes, search: Search) -> Splits:
 def best_groups(
     histogram: Histogram, nodes: Nodes, search: Search, rare: Mapping[int, Array] | None = None
 ) -> Splits:
-    """The best two subsets of the node's categories, with missing as one more.
+    """The best way to divide each segment's categories in two. Missing counts as one more category.
 
-    A column with many levels pays for them, and its rare levels stay together: see `level_penalty.py`.
+    For two classes or regression, `best_subsets` sorts the categories by their mean target and tries each cut
+    in that order. For more classes it tries every subset of up to 10 categories, and a heuristic beyond that.
+
+    A column with many categories (levels) can gain much by chance, so a penalty is taken off its gain. Its
+    rare categories are also treated as one. `splits/level_penalty.py` explains both.
     """
     pooled, places = with_rare_levels_pooled(histogram, rare or {})
     gain, goes_right = best_subsets(
@@ -144,6 +160,7 @@ def best_groups(
             * search.objective.chance(nodes.stats, nodes.sizes)[histogram.node]
         )
         gain = penalised(gain, pooled, search.objective, prices)
+    # Missing rows are in the first cell, and `best_subsets` always puts the first cell on the left.
     missing = np.where(histogram.has_missing, 0, UNSEEN)
     return Splits.of(
         histogram,
@@ -232,7 +249,9 @@ class Cart(Learner):
         factors = class_factors(self.class_weight, table.target, table.totals)
         least_weight = self.min_weight_fraction_leaf * float((table.totals * (factors or 1)).sum())
         least_rows = row_count(self.min_samples_leaf, table.n_rows)
-        design_effect = 1.0 if criterion.counts_events else table.design_effect  # exposure adds no noise
+        # Uneven row weights raise what a split can gain by chance, so they raise the level penalty too.
+        # Uneven exposures do not.
+        design_effect = 1.0 if criterion.counts_events else table.design_effect
         constraints = constraints_for(self.monotone, self.label, table)
         search = Search(
             Objective(criterion, len(table.totals), factors),

@@ -49,7 +49,11 @@ def fallback_child(tree: Tree, position: int) -> int:
 
 
 def parted(shape: Outline, sizes: Sequence[int], position: int) -> tuple[list[tuple[Condition, int]], int]:
-    """A split's other live branches, and the child with most leaves or else the longest condition."""
+    """The branches of a split that get an arm, and the one child that continues the chain.
+
+    That child is the one with the most leaves. In a tie it is the one whose condition is longest to write.
+    Branches that no value can take are left out.
+    """
     node, children = shape.nodes[position], shape.children[position]
     assert isinstance(node, Split)
     test = node.test

@@ -1,4 +1,7 @@
-"""How SQL engines add up trees, left to right and to the last bit. Dialects choose a way."""
+"""How SQL engines add up trees, left to right and to the last bit. Dialects choose a way.
+
+A single is a float32, and a double is a float64.
+"""
 
 import math
 from collections.abc import Callable, Sequence
