@@ -151,7 +151,7 @@ def test_ensembles_fail():
     raw_score = module_of(BOOSTED)["raw_score"]
     with pytest.raises(AssertionError, match=r"'amount': 0\.0.*\n +the function gives .*; the model gives"):
         assert_matches(BOOSTED, lambda row: raw_score(row) + (row["amount"] == 0), output="raw_score")
-    with pytest.raises(tr.TreeRulesError, match="distill"):
+    with pytest.raises(tr.TreeRulesError, match="compare"):
         assert_equivalent(BOOSTED, BOOSTED)
 
 

@@ -14,7 +14,7 @@ from treerules.files.opened import OpenFile, open_examples
 from treerules.files.options import ReadOptions
 from treerules.files.reading import like_model
 from treerules.model.ensemble import Model
-from treerules.model.files import as_path
+from treerules.verification.sql.saved import sql_in
 
 
 def load_model(path: str, member: int | None = None) -> Model:
@@ -47,15 +47,6 @@ def as_tree(model: Model, path: str, *, can_pick: bool = True) -> tr.Tree:
             "distill`."
         )
     return model
-
-
-def sql_in(path: str) -> str:
-    try:
-        return as_path(path).read_bytes().decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise TreeRulesError(f"{path!r} is not UTF-8 text. Save it as UTF-8.") from error
-    except OSError as error:
-        raise TreeRulesError(f"Cannot read {path!r}: {error.strerror}. Check the path.") from error
 
 
 def is_sql(path: str | None) -> bool:

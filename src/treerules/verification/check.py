@@ -23,6 +23,7 @@ from treerules.verification.explanations import judged
 from treerules.verification.report import MOST_KEPT, Mismatch, Report
 from treerules.verification.runner import Problem, Question, Run
 from treerules.verification.sql.runner import run_sql
+from treerules.verification.sql.saved import header_report, sql_in
 
 
 def verify(
@@ -48,9 +49,14 @@ def verify(
     `data` adds real rows: a table in memory, or a `SqlTable`, whose column types the probes then take. It
     only reads. The other options are those of `to_sql`.
 
+    A `file` that ends in .sql is read as `sql`. Where no engine can run it, only its header is checked.
     `output` may also be "contributions" or "reasons", with the `label`, `top` and `groups` of `reasons`.
     """
     check_choice("output", output, ALL_OUTPUTS)
+    if language is None and sql is None and file is not None and str(file).lower().endswith(".sql"):
+        sql, file = sql_in(file), None
+    if connection is None and data is None and (report := header_report(tree, sql, dialect)) is not None:
+        return report
     of_reasons: dict[str, Any] = {"label": label, "top": top, "groups": groups}
     stated = {name: value for name, value in of_reasons.items() if value is not None}
     if sql is not None and output == "prediction" and stated.keys() - {"label"}:

@@ -8,7 +8,7 @@ import click
 
 import treerules as tr
 from treerules.cli.databases import URL_HELP, connected, table_in
-from treerules.cli.inputs import is_sql, load_model, read_sql, rows_of, sql_in
+from treerules.cli.inputs import is_sql, load_model, read_sql, rows_of
 from treerules.cli.options import dialect_flag, read_flags, sql_flags, sql_options
 from treerules.cli.output import check_output, form_of, note, write_text
 from treerules.data.tables import Table
@@ -18,6 +18,7 @@ from treerules.files.opened import open_rows
 from treerules.files.options import ReadOptions
 from treerules.files.reading import like_features
 from treerules.model.tree import tested_features
+from treerules.verification.sql.saved import sql_in
 from treerules.words.numbers import show_share
 
 DIFFERENT = 1
@@ -56,8 +57,6 @@ def verify(
     """Check that the exports give the model's answers. Exits 1 if not."""
     if (table or query) and (data or not url):
         raise TreeRulesError("--table and --query go with --url, in place of --data.")
-    if sql is None and is_sql(file):
-        sql, file = file, None
     loaded = load_model(model)
     options = sql_options(loaded, sql=None if sql is None else sql_in(sql), file=file, **flags)
     with contextlib.ExitStack() as stack:

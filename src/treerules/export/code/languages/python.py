@@ -13,7 +13,7 @@ from treerules.export.header import code_point
 _PRAGMA = r"#(?= *(?i:noqa|ruff|fmt|type))"  # in a comment, a tool would obey it
 _KEYWORDS = """False None True and as assert async await break class continue def del elif else except finally
 for from global if import in is lambda nonlocal not or pass raise return try while with yield"""
-_TAKEN = "row sums x array date datetime inf isnan l I O"
+_TAKEN = "row sums array date datetime inf isnan l I O"
 
 
 def _text(text: str) -> str:
