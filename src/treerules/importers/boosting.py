@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from attrs import frozen
 
-from treerules.importers.builder import NodeArrays, Skeleton, root_of
+from treerules.importers.builder import NodeArrays, Skeleton, nodes_of
 from treerules.importers.source import Conversion, DecisionThreshold, refusal
 from treerules.importers.thresholds import LARGEST, last_true
 from treerules.model.ensemble import Ensemble
-from treerules.model.nodes import Leaf, Node
-from treerules.model.pooling import summed_up
+from treerules.model.nodes import Leaf, Node, assemble
+from treerules.model.pooling import with_sums
 from treerules.model.schema import UNNAMED, Cutoff, Target
 from treerules.model.stats import ValueStats
 from treerules.model.tree import Tree
@@ -72,7 +72,7 @@ def _roots(tree: NodeArrays, shape: Skeleton) -> Iterator[Node]:
         def leaf(node: int, share: float, values: list[float] = values) -> Leaf:
             return Leaf(values[node], ValueStats(weights[node] * share, values[node], 0))
 
-        yield summed_up(root_of(shape, leaf))
+        yield assemble(with_sums(nodes_of(shape, leaf)))
 
 
 def _is_second(rule: BinaryRule, threshold: DecisionThreshold | None) -> Callable[[float], Any]:

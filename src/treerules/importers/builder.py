@@ -15,7 +15,7 @@ from treerules.errors import TreeRulesError
 from treerules.importers.comparisons import Comparison, routes_of
 from treerules.importers.inputs import Inputs
 from treerules.importers.routes import Route
-from treerules.model.nodes import Leaf, Node, Test, assemble
+from treerules.model.nodes import FlatNode, Leaf, Test
 from treerules.model.schema import Feature
 from treerules.model.stats import Stats
 
@@ -126,15 +126,13 @@ def _too_many_copies(routes: Iterable[Route]) -> TreeRulesError:
     )
 
 
-def root_of(
+def nodes_of(
     shape: Skeleton,
     leaf: Callable[[Any, float], Leaf],
     stats: Callable[[int, float], Stats | None] = lambda node, share: None,
-) -> Node:
+) -> list[FlatNode]:
     """`leaf` and `stats` fill in a place, from its node and its share."""
-    return assemble(
-        [
-            leaf(node, share) if test is None else (test, None if node is None else stats(node, share))
-            for test, node, share in shape
-        ]
-    )
+    return [
+        leaf(node, share) if test is None else (test, None if node is None else stats(node, share))
+        for test, node, share in shape
+    ]

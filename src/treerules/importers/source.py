@@ -19,6 +19,7 @@ from treerules.model.ensemble import Ensemble, Model
 from treerules.model.origin import Origin
 from treerules.model.scalars import MISSING_MARKERS, as_label, as_tuple, check_distinct_and_alike, folded
 from treerules.model.schema import Feature, Target
+from treerules.model.unchecked import collector_paused
 
 MOST_COLUMNS = 200_000
 
@@ -109,7 +110,8 @@ def build(
     wanted = set(kept)
     features = tuple(feature for feature in features_of(inputs) if feature.name in wanted)
     features, shapes = features_and_shapes(source.trees, inputs, features, prepared)
-    return source.finish(Conversion(shapes, features, target, source.origin, threshold))
+    with collector_paused():
+        return source.finish(Conversion(shapes, features, target, source.origin, threshold))
 
 
 def target_of(source: Source, classes: Any, name: str) -> Target:

@@ -34,9 +34,14 @@ def pooled(parts: Sequence[Stats | None]) -> Stats | None:
 
 def summed_up(root: Node) -> Node:
     """The same nodes, with each split's statistics made from its children's, where all have some."""
+    return assemble(with_sums(flatten(root)))
+
+
+def with_sums(nodes: Sequence[FlatNode]) -> list[FlatNode]:
+    """`summed_up`, for nodes in preorder."""
     flat: list[FlatNode] = []
     waiting: list[Stats | None] = []
-    for node in reversed(flatten(root)):
+    for node in reversed(nodes):
         if isinstance(node, Leaf):
             waiting.append(node.stats)
             flat.append(node)
@@ -44,4 +49,4 @@ def summed_up(root: Node) -> Node:
             test, own = node
             waiting.append(pooled([waiting.pop() for _ in range(test.n_branches)]) or own)
             flat.append((test, waiting[-1]))
-    return assemble(flat[::-1])
+    return flat[::-1]

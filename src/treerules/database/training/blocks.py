@@ -58,7 +58,7 @@ def _bins(column: pa.Array, edges: Array) -> Array:
     """From 1, with 0 for a missing value: NaN sorts after the last edge, which is infinite."""
     bins = edges.searchsorted(column.to_numpy(zero_copy_only=False)) + 1
     bins[bins > len(edges)] = 0
-    return bins.astype(np.int32)
+    return np.asarray(bins, np.int32)
 
 
 def _looked_up(column: pa.Array, codes: dict[object, int]) -> Array:

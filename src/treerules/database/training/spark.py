@@ -38,7 +38,8 @@ def _for_workers() -> ModuleType:
 
     from treerules.database.training import blocks
 
-    cloudpickle.register_pickle_by_value(blocks)  # so that a worker does not need treerules
+    # So that a worker does not need treerules.
+    cloudpickle.register_pickle_by_value(blocks)  # type: ignore[no-untyped-call, unused-ignore]
     return blocks
 
 

@@ -12,16 +12,16 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.class_weight import compute_class_weight
 
 from treerules.arrays import Array
-from treerules.importers.builder import NodeArrays, Skeleton, root_of
+from treerules.importers.builder import NodeArrays, Skeleton, nodes_of
 from treerules.importers.inputs import Inputs, encoded, numbered
 from treerules.importers.sklearn.encoders import known_categories
 from treerules.importers.sklearn.unwrapping import is_a
 from treerules.importers.source import Conversion, DecisionThreshold, Source, codes_in, refusal
 from treerules.importers.thresholds import float32_at_most
 from treerules.model.ensemble import Ensemble
-from treerules.model.nodes import Leaf
+from treerules.model.nodes import Leaf, assemble
 from treerules.model.origin import UNKNOWN, Origin
-from treerules.model.pooling import summed_up
+from treerules.model.pooling import with_sums
 from treerules.model.schema import UNNAMED, Cutoff
 from treerules.model.stats import ClassStats, Stats, ValueStats
 from treerules.model.tree import Tree
@@ -185,12 +185,14 @@ def _tree(
     if threshold:
         options["cutoff"] = Cutoff(classes[threshold.position], threshold.at, inclusive=True)
     leaf = functools.cache(Leaf) if classes else Leaf
-    root = root_of(
+    nodes = nodes_of(
         shape,
         lambda node, share: leaf(answers[node], share_of(stats[node], share), stated[node]),
         lambda node, share: share_of(stats[node], share),
     )
-    return Tree(summed_up(root) if has_copies else root, draft.features, target, origin=origin, **options)
+    return Tree(
+        assemble(with_sums(nodes) if has_copies else nodes), draft.features, target, origin=origin, **options
+    )
 
 
 def _had_weights(model: Any, root: Stats | None) -> bool:

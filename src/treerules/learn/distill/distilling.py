@@ -17,12 +17,12 @@ from treerules.files.reading import training_file
 from treerules.learn.cart import Cart
 from treerules.learn.distill.student import distilled, distilled_card
 from treerules.learn.distill.teachers import Teacher, teacher_of
-from treerules.learn.distill.transfer import Recipes
 from treerules.learn.in_memory import in_memory
 from treerules.learn.levels import with_spellings, without_unused_levels
 from treerules.learn.options import refusal
 from treerules.learn.preparing import dataset_for, read_like
 from treerules.learn.scorecard import Scorecard
+from treerules.learn.synthetic import Recipes
 from treerules.model.ensemble import Ensemble, Model
 from treerules.model.impurity import heaviest
 from treerules.model.inputs import needed_columns

@@ -8,10 +8,10 @@ from treerules.errors import check_whole
 from treerules.learn.cart import Cart
 from treerules.learn.constraints import Monotone, ThresholdsByFeature, as_monotone, as_thresholds
 from treerules.learn.distill.student import distilled
-from treerules.learn.distill.transfer import Recipes
 from treerules.learn.forest import Forest
 from treerules.learn.in_memory import InMemory
 from treerules.learn.plan import Learned, Learner, Needs, Plan, Summary, Training
+from treerules.learn.synthetic import Recipes
 from treerules.model.scalars import Label, as_label
 from treerules.model.schema import Target
 from treerules.scoring.router import Rows, prepare

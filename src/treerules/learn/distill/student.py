@@ -11,13 +11,14 @@ from treerules.errors import Option, TreeRulesError, check_whole
 from treerules.learn.cart import Cart
 from treerules.learn.constraints import constraints_for
 from treerules.learn.distill.refitting import refitted
-from treerules.learn.distill.transfer import Recipes, Subtrees, TransferSet, recipes
+from treerules.learn.distill.transfer import Subtrees, TransferSet
 from treerules.learn.forest import agreement
 from treerules.learn.growth.start import skeleton
 from treerules.learn.in_memory import InMemory
 from treerules.learn.pruning.isotonic import made_monotone
 from treerules.learn.scorecard import Scorecard
 from treerules.learn.splits.level_penalty import level_prices
+from treerules.learn.synthetic import Recipes, recipes
 from treerules.model.ensemble import Ensemble
 from treerules.model.impurity import heaviest
 from treerules.model.nodes import Leaf

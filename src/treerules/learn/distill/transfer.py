@@ -5,9 +5,10 @@ import functools
 import numpy as np
 from attrs import evolve, frozen
 
-from treerules.arrays import Array, starts_of
+from treerules.arrays import Array
 from treerules.learn.forest import agreement
 from treerules.learn.in_memory import InMemory, Sample
+from treerules.learn.synthetic import Recipes
 from treerules.model.impurity import TOLERANCE, heaviest, leaf_probabilities, leaf_values
 from treerules.model.schema import Target
 from treerules.model.traversal import fold_up
@@ -15,37 +16,6 @@ from treerules.model.tree import Tree, outline
 from treerules.scoring.router import Rows, descend, prepare
 
 _LEAST_LEAD = 1e-6  # a row on which the teacher is undecided still needs a weight
-NEAR_SHARE = 0.15
-"""Of the cells come from another row in the same neighbourhood."""
-FAR_SHARE = 0.1
-"""Come from any row."""
-
-
-# Synthetic rows, each of whose cells is that of some real row.
-#
-# So they hold only values that occur, and a tree that learns from them cuts between real values.
-
-
-@frozen(eq=False)
-class Recipes:
-    base: Array  # the real row that each synthetic row begins as
-    donors: Array  # features by synthetic rows: the real row of each cell
-
-
-def recipes(neighbourhoods: Array, n_features: int, count: int, random: np.random.Generator) -> Recipes:
-    """The real rows, followed by `count` synthetic ones. `neighbourhoods` numbers each real row's own."""
-    n_rows, sizes = len(neighbourhoods), np.bincount(neighbourhoods)
-    base = np.resize(random.permutation(n_rows), count)
-    own, shape = neighbourhoods[base], (n_features, count)
-    places = starts_of(sizes)[own] + (random.random(shape) * sizes[own]).astype(np.intp)
-    near, far, draws = (
-        neighbourhoods.argsort(kind="stable")[places],
-        random.integers(n_rows, size=shape),
-        random.random(shape),
-    )
-    donors = np.where(draws < NEAR_SHARE, near, np.where(draws < NEAR_SHARE + FAR_SHARE, far, base))
-    real = np.arange(n_rows)
-    return Recipes(np.append(real, base), np.hstack([np.tile(real, (n_features, 1)), donors]))
 
 
 @frozen(eq=False)

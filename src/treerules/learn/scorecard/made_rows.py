@@ -7,9 +7,9 @@ import numpy as np
 
 from treerules.arrays import Array
 from treerules.learn.cart import Cart
-from treerules.learn.distill.transfer import recipes
 from treerules.learn.forest import Forest
 from treerules.learn.in_memory import InMemory
+from treerules.learn.synthetic import recipes
 from treerules.scoring.router import Rows, prepare, route
 from treerules.scoring.sums import raw_scores
 
