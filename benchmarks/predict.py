@@ -1,6 +1,6 @@
 """What prediction, saving and loading cost, beside their peers, in CPU time on one thread.
 
-Run: python benchmarks/predict.py [trees] [ensembles] [forests] [files]
+Run: python benchmarks/predict.py [trees] [ensembles] [compiled] [forests] [files]
 """
 
 import functools
@@ -70,12 +70,32 @@ def ensembles():
         model = importer(source.fit(*training))
         race_to_predict("100 trees of 31 leaves, 100,000 rows", model, peer, source, x)
         race_to_predict("The same, one row", model, peer, source, x[:1], calls=100)
-    source = lightgbm.LGBMClassifier(n_estimators=500, num_leaves=64, n_jobs=1, verbose=-1).fit(*training)
-    model = from_lightgbm(source)
+    source, model = large_booster()
     race_to_predict("500 trees of 64 leaves, 30,000 rows", model, "LightGBM", source, x[:30_000])
     two, one = (functools.partial(tr.predict, model, x, threads=count) for count in (2, 1))
     title = "The same, 100,000 rows on two threads, in elapsed time"
     race(title, two, "one thread", one, clock=time.perf_counter)
+
+
+@functools.cache
+def large_booster():
+    source = lightgbm.LGBMClassifier(n_estimators=500, num_leaves=64, n_jobs=1, verbose=-1)
+    return source.fit(*synthetic(20_000, missing=0.05)), from_lightgbm(source)
+
+
+def compiled():
+    """tl2cgen compiles the model with gcc, which is not timed."""
+    import tl2cgen
+    import treelite
+
+    (source, model), (x, _) = large_booster(), synthetic(30_000, missing=0.05, seed=1)
+    with tempfile.TemporaryDirectory() as folder:
+        theirs, library = treelite.frontend.from_lightgbm(source.booster_), f"{folder}/model.so"
+        tl2cgen.export_lib(theirs, "gcc", library, params={"parallel_comp": 8})
+        peer = tl2cgen.Predictor(library, nthread=1)
+        ours = functools.partial(tr.predict_proba, model, x, threads=1)
+        assert np.allclose(ours()[:, 1], peer.predict(tl2cgen.DMatrix(x)).ravel())
+        race("500 trees of 64 leaves, 30,000 rows", ours, "tl2cgen", lambda: peer.predict(tl2cgen.DMatrix(x)))
 
 
 def forests():
@@ -123,6 +143,6 @@ def files():
 
 if __name__ == "__main__":
     print("| Work | treerules | Peer | Speed |\n|---|---|---|---|")
-    for part in (trees, ensembles, forests, files):
+    for part in (trees, ensembles, compiled, forests, files):
         if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             part()
