@@ -185,6 +185,8 @@ def imported(variant, name, rounds=20):
         y, options["classes"] = pd.factorize(y, sort=True)
     if library == "xgboost":  # which keeps the names of categories only from 3.1 on
         options["data"] = X
+    if library == "lightgbm" and name == "ames":  # whose small whole numbers could be codes of categories
+        options["data"] = X
     if library == "catboost":  # which takes no missing category
         text = list(X.select_dtypes("category"))
         X = X.assign(**{each: X[each].astype(object).fillna("?").astype("category") for each in text})

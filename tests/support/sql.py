@@ -60,7 +60,11 @@ HOSTILE = (
 def kinds_of(tree):
     """The kind of column for each feature, which a few rows may not show."""
     kinds = {"numeric": "number", "date": "date", "timestamp": "timestamp"}
-    return {each.name: kinds.get(each.kind) or _KIND_OF_LEVEL[type(each.levels[0])] for each in tree.features}
+    # A model keeps no levels of a long list that it does not test.
+    return {
+        each.name: kinds.get(each.kind) or _KIND_OF_LEVEL[type(next(iter(each.levels), ""))]
+        for each in tree.features
+    }
 
 
 def loaded(engine, tree, data):

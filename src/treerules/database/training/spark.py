@@ -80,8 +80,6 @@ def _count_blocks(
     blocks: Any, routing: Routing, coders: Sequence[Coder], leaves: Array, bounds: Array
 ) -> tuple[Totals, Cells]:
     """What `count_level` gives. Spark adds up the blocks' sums, so the driver gets each only once."""
-    from pyspark.sql.functions import expr
-
     workers, shape = _for_workers(), shape_of(routing, coders)
     count = functools.partial(
         workers.count_blocks,
@@ -93,11 +91,11 @@ def _count_blocks(
     )
     amounts = (*workers.SUMS, "low", "high")
     columns = [*(f"{name} long" for name in workers.KEYS), *(f"`{name}` double" for name in amounts)]
-    wanted = list(routing.select_totals().sums)
-    sums = [expr(f"{ {'low': 'MIN', 'high': 'MAX'}.get(name, 'SUM') }(`{name}`)") for name in wanted]
+    ways = {name: {"low": "min", "high": "max"}.get(name, "sum") for name in routing.select_totals().sums}
     with _reporting():
-        rows = blocks.mapInArrow(count, ", ".join(columns)).groupBy(*workers.KEYS).agg(*sums).collect()
-    names = [*workers.KEYS, *wanted]
+        summed = blocks.mapInArrow(count, ", ".join(columns)).groupBy(*workers.KEYS).agg(ways)
+        rows = summed.select(*workers.KEYS, *(f"{way}({name})" for name, way in ways.items())).collect()
+    names = [*workers.KEYS, *ways]
     answer = dict(zip(names, np.array(list(map(tuple, rows)), np.float64).reshape(-1, len(names)).T))
     totals = {name: each[answer["cell"] < 0] for name, each in answer.items()}
     cells = {name: each[answer["cell"] >= 0] for name, each in answer.items()}
