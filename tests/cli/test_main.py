@@ -58,7 +58,7 @@ PAGE = ROOT / "docs" / "command-line.md"
             ("export absent.json --to text", "absent.json"),
             ("export penguins.csv --to text", "JSON"),
             ("predict model.json iris.csv", "has no column"),
-            ("predict model.json penguins.csv -o out.xlsx", "not supported"),
+            ("predict model.json penguins.csv -o out.ods", "not supported"),
             ("predict model.json penguins.csv -o .", "not a regular file"),
             ("rules model.json --target y", "--data"),
             ("verify model.json --sql absent.sql", "Cannot read"),
