@@ -11,7 +11,7 @@ import pytest
 
 import treerules as tr
 from tests.support import shared
-from tests.support.engines import WITH_BIGQUERY, on
+from tests.support.engines import EVERY, WITH_BIGQUERY, on
 from tests.support.sql import (
     HOSTILE,
     answers,
@@ -37,8 +37,19 @@ QUICK = ("penguins", "titanic", "boston")
 TABLES = [pytest.param(name, marks=[pytest.mark.slow] * (name not in QUICK)) for name in shared.TABLES]
 
 
+@on(*(name for name in EVERY if name not in ("spark", "trino")))
 @pytest.mark.parametrize("name", TABLES)
 def test_unpruned_trees_of_real_tables(engine, name):
+    assert_unpruned_tree_is_exact(engine, name)
+
+
+@on("spark", "trino")
+@pytest.mark.parametrize("name", ["penguins", "titanic", "credit_data", "mushroom", "ames"])
+def test_unpruned_trees_on_engines_that_plan_slowly(engine, name):
+    assert_unpruned_tree_is_exact(engine, name)
+
+
+def assert_unpruned_tree_is_exact(engine, name):
     tree, frame = fitted(name, tr.Cart())
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
