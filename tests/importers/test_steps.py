@@ -243,7 +243,7 @@ def test_a_tuned_threshold_around_a_pipeline(response_method):
         inner, cv=0.3, thresholds=20, response_method=response_method, random_state=0
     )
     assert (source.fit(X, y).predict(X) != source.estimator_.predict(X)).any()
-    assert tr.predict(tr.from_sklearn(source), X).tolist() == source.predict(X).tolist()
+    assert tr.predict(tr.from_sklearn(source, data=X), X).tolist() == source.predict(X).tolist()
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,7 @@ def test_every_row_of_the_shared_tables(name, prepare):
     kind = DecisionTreeRegressor if name in REGRESSION else DecisionTreeClassifier
     X, model = prepare(X, kind(random_state=0))
     model.fit(X[::2], y[::2])  # so that half the rows are new
-    assert_agrees(tr.from_sklearn(model), model, X)
+    assert_agrees(tr.from_sklearn(model, data=X), model, X)
 
 
 @pytest.mark.parametrize("prepare", [bare, one_hot, ordinal])
@@ -63,7 +63,7 @@ def test_the_edges_of_every_rule_of_a_real_tree(name, prepare):
     y = X.pop(target)
     kind = DecisionTreeRegressor if name in REGRESSION else DecisionTreeClassifier
     X, model = prepare(X, kind(max_leaf_nodes=40, random_state=0))
-    tree = tr.from_sklearn(model.fit(X, y))
+    tree = tr.from_sklearn(model.fit(X, y), data=X)
     edges = accepted(model, as_frame(list(boundary_rows(tree)), X))
     assert len(edges) > tree.n_leaves
     assert_agrees(tree, model, edges, (through_sqlite, through_duckdb))

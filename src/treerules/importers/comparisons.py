@@ -200,8 +200,8 @@ def unstored_as_missing(inputs: Inputs) -> Inputs:
     return inputs.then(filled, columns)
 
 
-def shows_narrow_training(inputs: Inputs, comparisons: Sequence[Comparison]) -> bool:
-    """Whether the thresholds prove that the steps worked in float32 or float16 during training.
+def may_be_trained_narrow(inputs: Inputs, comparisons: Sequence[Comparison]) -> bool:
+    """Whether the type matters to some threshold, and nothing proves that the steps worked in float64.
 
     A threshold is a training value, or midway between two, and most tables hold short decimals. So the steps
     are run in each type on the decimals around each cut, and the type that gives back more thresholds wins.
@@ -229,7 +229,8 @@ def shows_narrow_training(inputs: Inputs, comparisons: Sequence[Comparison]) -> 
         with contextlib.suppress(ValueError, TypeError):  # not every step takes every type
             narrow = given_back(kind)
             wins, losses = int((narrow & ~wide).sum()), int((wide & ~narrow).sum())
-            if wins - losses > 1.5 * math.sqrt(wins + losses):  # more than chance gives, as in a sign test
+            # float64 must win by more than chance gives, as in a sign test.
+            if wins and losses - wins <= 1.5 * math.sqrt(wins + losses):
                 return True
     return False
 

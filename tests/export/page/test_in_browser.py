@@ -245,5 +245,7 @@ def test_the_form_equals_predict_for_any_tree(visit, tree):
 @pytest.mark.parametrize("name", ["credit_data", "ames", "watermelon_3"])
 def test_the_form_equals_predict_on_real_tables(visit, name):
     frame, target = table(name)
-    tree = tr.fit(frame, target, tr.Cart(max_leaf_nodes=20))
+    tree = tr.fit(
+        frame, target, tr.Cart(max_leaf_nodes=20), ignore=[each for each in frame if each == "编号"]
+    )
     assert_form_agrees(visit(tr.to_html(tree, frame)), tree, limit=None)

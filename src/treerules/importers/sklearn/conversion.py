@@ -19,7 +19,7 @@ from treerules.arrays import Array
 from treerules.errors import Option, TreeRulesError
 from treerules.importers import catboost, lightgbm, xgboost
 from treerules.importers.checking import check_against
-from treerules.importers.comparisons import shows_narrow_training
+from treerules.importers.comparisons import may_be_trained_narrow
 from treerules.importers.data import Data, table_of
 from treerules.importers.derived import (
     Formulas,
@@ -198,7 +198,7 @@ def _check_types_do_not_matter(source: Source, inputs: Inputs) -> None:
     rounded = list(
         islice(unique(each for each in every if inputs.columns[each.column].rounded_by), _MOST_TRIED)
     )
-    if rounded and (source.cuts_at_values or shows_narrow_training(inputs, rounded)):
+    if rounded and (source.cuts_at_values or may_be_trained_narrow(inputs, rounded)):
         column = inputs.columns[rounded[0].column]
         raise refusal(
             str(source.origin.learner),
