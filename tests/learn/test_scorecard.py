@@ -137,7 +137,7 @@ def test_a_rate_on_dates_with_ids():
     day, years = np.datetime64("2019-01-01") + np.arange(n_rows) // 2, random.uniform(0.1, 3, n_rows)
     table = {"day": day, "years": years, "id": np.arange(n_rows), "name": [f"n{at}" for at in range(n_rows)]}
     table["claims"] = random.poisson(years * np.where(day >= np.datetime64("2021-01-01"), 1.5, 0.5))
-    with pytest.warns(tr.TreeRulesWarning, match="'(id|name)' looks like a row id"):
+    with pytest.warns(tr.TreeRulesWarning, match="'id' looks like a row id"):
         found = tr.fit(table, "claims", tr.Scorecard(n_rules=1, one_sided=True), exposure="years")
     assert conditions(found) == {frozenset({"day > 2020-12-31"})}
     rates = tr.predict(found, {"day": [dt.date(2020, 1, 1), dt.date(2022, 1, 1), None]})

@@ -90,7 +90,7 @@ def fit(
                 return _learned(learner, training, start, {})
         dataset = dataset_for(learner, data, target, options)
         with in_memory(dataset, learner, threads, advance) as coded:
-            if learner is DEFAULT_LEARNER or isinstance(learner, Scorecard):
+            if learner is DEFAULT_LEARNER:
                 warn_about_suspects(dataset, coded.table)
             model: Any = _learned(learner, coded, start, dataset.spellings)
     kept = {each.name for each in model.features}  # `ignore` may name a derived column
