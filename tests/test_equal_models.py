@@ -61,6 +61,7 @@ def outcome(call, model):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("kind", FITS)
+@pytest.mark.slow
 def test_the_origin_changes_no_result(kind):
     model = FITS[kind]()
     expected = {name: outcome(call, model) for name, call in CALLS.items()}

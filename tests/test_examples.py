@@ -33,10 +33,12 @@ def test_the_query_counts_what_predict_answers(output_of):
     assert "".join(f"{label} {counts[label]}\n" for label in sorted(counts)) in output_of("embed_in_sql.py")
 
 
+@pytest.mark.slow
 def test_lightgbm_becomes_verified_sql(output_of):
     assert output_of("lightgbm_to_sql.py").startswith("ok")
 
 
+@pytest.mark.slow
 def test_a_calibrated_pipeline_with_a_ratio_becomes_verified_sql_in_ten_lines(monkeypatch, capsys):
     script = ROOT / "examples" / "calibrated_to_sql.py"
     monkeypatch.setattr(sys, "argv", [str(script), str(shared_path("data/tables/credit_data.csv"))])

@@ -22,6 +22,7 @@ def test_in_each_language(language, tmp_path):  # noqa: F811
 
 
 @pytest.mark.parametrize("name", MODELS)
+@pytest.mark.slow
 def test_on_each_engine(engine, name):
     model = MODELS[name]
     if name == "offset first" and type(engine).__name__ == "Hsqldb":  # which has no float32

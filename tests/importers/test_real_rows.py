@@ -93,6 +93,7 @@ def drawn(seed):
 
 
 @pytest.mark.parametrize("seeds", [range(30), pytest.param(range(30, 200), marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_each_import_equals_its_source_or_is_refused(seeds):
     imported = 0
     for seed in seeds:

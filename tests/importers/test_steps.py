@@ -78,7 +78,7 @@ def wild_rows(X, model):
 
 def assert_same(source, X, **options):
     """On every row that the source accepts. It gets each frame whole, or else its positive numbers."""
-    if type(source[-1]).__name__.startswith("XGB"):  # its thresholds hang on the type of the rows
+    if type(source[-1]).__name__.startswith(("XGB", "LGBM")):  # their thresholds hang on the type of the rows
         options = {"data": X} | options
     model, compared = tr.from_sklearn(source, **options), 0
     for frame in wild_rows(X, model):

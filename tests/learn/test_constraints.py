@@ -104,6 +104,7 @@ def gains_of_allowed_splits(learner, columns, target, rows):
 
 @settings(max_examples=60)
 @given(problems())
+@pytest.mark.slow
 def test_each_chosen_split_is_the_best_of_those_allowed(problem):
     learner, columns, target, start = problem
     tree = tr.fit(columns, target, learner, start=start)

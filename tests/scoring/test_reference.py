@@ -15,6 +15,7 @@ from treerules.scoring.predict import answers
 
 @settings(max_examples=60)
 @given(st.one_of(hostile_trees(), hostile_ensembles()))
+@pytest.mark.slow
 def test_every_way_to_predict_equals_the_reference(model):
     rows = list(boundary_rows(model, limit=60))
     rows = rows * (1 + 9 // len(rows))  # more than the few that are walked

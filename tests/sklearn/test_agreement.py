@@ -47,6 +47,7 @@ def ordinal(X, tree):
 
 @pytest.mark.parametrize("prepare", [bare, one_hot, ordinal])
 @pytest.mark.parametrize("name", TABLES)
+@pytest.mark.slow
 def test_every_row_of_the_shared_tables(name, prepare):
     X, target = table(name)
     y = X.pop(target)
@@ -136,6 +137,7 @@ def test_any_tree_at_the_float32_boundaries(values, data):
 
 @settings(max_examples=settings().max_examples // 3)
 @given(frames(), st.data())
+@pytest.mark.slow
 def test_any_pipeline_at_the_float32_boundaries(X, data):
     is_sparse = data.draw(FLAGS)  # then the tree takes no NaN, and a scaler cannot centre
     imputer = data.draw(NUMBER_IMPUTERS if is_sparse else optional(NUMBER_IMPUTERS))

@@ -127,6 +127,7 @@ def is_matched(tree, connection, sql):
 
 
 @pytest.mark.parametrize("share", [0.12, pytest.param(0.5, marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_every_mutant_that_changes_an_answer_is_caught(share, monkeypatch):
     monkeypatch.setattr(boundaries, "scattered_rows", lambda *_: [])  # so that luck plays no part
     caught = set()

@@ -75,6 +75,7 @@ def boosted():
 
 
 @on("sqlite", "duckdb", "postgres", "mysql")
+@pytest.mark.slow
 def test_a_moved_threshold_shows_in_the_sql_of_a_label(engine, boosted):
     def check(model):
         return tr.verify(boosted, engine.connection, sql=tr.to_sql(model, engine.name))

@@ -186,6 +186,7 @@ def test_data_of_every_kind_of_column():
         ({"data": {"x": ["one"]}}, "must hold numbers"),
     ],
 )
+@pytest.mark.slow
 def test_bad_arguments(options, message):
     with pytest.raises(tr.TreeRulesError, match=message):
         tr.verify(TREE, **options)

@@ -163,6 +163,7 @@ spark.stop()
 
 @pytest.mark.xdist_group("spark")
 @pytest.mark.skipif(not os.environ.get("TREERULES_SPARK"), reason="TREERULES_SPARK is not set")
+@pytest.mark.slow
 def test_a_data_frame_on_separate_executor_processes(tmp_path):
     """In a process of its own, which can have only one Spark context."""
     frame, target = shared.table("penguins")

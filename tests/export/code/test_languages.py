@@ -68,6 +68,7 @@ def test_a_tree_of_every_kind_of_test_and_hostile_text(language):
 
 
 @in_each_language(quick=FILES)
+@pytest.mark.slow
 def test_an_ensemble_of_every_kind_of_test_and_step(language):
     assert_exact(ENSEMBLE, language)
 

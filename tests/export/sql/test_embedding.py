@@ -49,6 +49,7 @@ def test_sqlalchemy_text(engine, tree):
         assert connection.scalars(query, {"least": 1}).all() == EXPECTED[1:]
 
 
+@pytest.mark.slow
 def test_a_dbt_model(tree, tmp_path):
     dbt = shutil.which("dbt") or pytest.skip("dbt with dbt-duckdb is not on the PATH; see .ci/run")
     project = {"name": "shop", "profile": "shop", "flags": {"send_anonymous_usage_stats": False}}

@@ -82,6 +82,7 @@ def test_multiway_trees(engine, name, learners):
 
 
 @on(*WITH_BIGQUERY)
+@pytest.mark.slow
 def test_generated_trees(engine):
     for_hostile_trees(engine, lambda tree, rows: assert_exact(engine, [tree], rows))
 
