@@ -120,7 +120,7 @@ def frames(draw):
 
 def assert_agrees_at_boundaries(model, X, data):
     """Every leaf has its own answer, so no wrong turn can go unseen."""
-    tree = tr.from_sklearn(model.fit(X, np.arange(len(X)) ** 2 + np.sqrt(np.arange(len(X)))))
+    tree = tr.from_sklearn(model.fit(X, np.arange(len(X)) ** 2 + np.sqrt(np.arange(len(X)))), data=X)
     rows = [
         *data.draw(st.lists(testing.rows(tree), max_size=5)),
         *itertools.islice(boundary_rows(tree), 1000),
