@@ -109,18 +109,12 @@ def diff(
         what = "--max-share counts" if are_trees else "An ensemble is compared on"
         raise TreeRulesError(f"{what} the rows of a file. Give it with --data.")
     form = form or form_of(output, {".md": "markdown", ".json": "json"}) or "text"
-    is_exact = are_trees and not any(
-        each.is_computed for one in (a, b) for each in tested_features(one) if data
-    )
+    tested = (*tested_features(a), *tested_features(b))
+    is_exact = are_trees and not (data and any(each.is_computed for each in tested))
     if not is_exact and flags["on"] != "prediction":
         raise TreeRulesError("These models are compared on their predictions. Leave out --on.")
-    features = (
-        *a.features,
-        *b.features,
-        *tested_features(a),
-        *tested_features(b),
-    )  # the last of a name counts
-    expected = like_features(list({each.name: each for each in features}.values()))
+    features = {each.name: each for each in (*a.features, *b.features, *tested)}  # the last of a name counts
+    expected = like_features(list(features.values()))
     with rows_of(None if data is None else open_rows(data, reading, expected)) as rows:
         found: Any = (
             tr.diff(a, b, data=rows, **flags)
