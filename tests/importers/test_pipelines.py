@@ -157,9 +157,9 @@ def test_the_global_output_setting_changes_nothing(output):
     X, y = penguins()
     X = X.drop(columns="sex")
     encode = make_column_transformer((OneHotEncoder(sparse_output=False), TEXT), (StandardScaler(), NUMBERS))
-    plain = tr.from_sklearn(fitted([encode], X, y))
+    plain = tr.from_sklearn(fitted([encode], X, y), data=X)
     with sklearn.config_context(transform_output=output):
-        assert tr.from_sklearn(fitted([encode], X, y)) == plain
+        assert tr.from_sklearn(fitted([encode], X, y), data=X) == plain
 
 
 def test_the_model_is_left_as_it_was():

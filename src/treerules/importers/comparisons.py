@@ -210,25 +210,27 @@ def may_be_trained_narrow(inputs: Inputs, comparisons: Sequence[Comparison]) -> 
     if not routes:
         return False
     tried, cuts = [each for each, _ in routes], np.array([cut for _, cut in routes])
-    read, thresholds = _reader(inputs, tried), float32_at_most([each.threshold for each in tried])
+    read, thresholds = _reader(inputs, tried), np.array([each.threshold for each in tried])
 
-    def given_back(kind: type) -> Array:
-        found = np.zeros(len(cuts), bool)
+    def given_back(kind: type) -> tuple[Array, Array]:
+        """Which thresholds come back to the digits of float32, and which to those of float64."""
+        roughly, exactly = np.zeros((2, len(cuts)), bool)
         for scale in (1, 10, 100, 1000):
             with np.errstate(over="ignore"):
                 steps = np.floor(cuts * scale)
-                low, high = (
-                    read((each / scale).astype(kind)).astype(np.float32) for each in (steps, steps + 1)
-                )
-                for candidate in (low, high, low.astype(float) / 2 + high.astype(float) / 2):
-                    found |= float32_at_most(candidate) == thresholds
-        return found
+                ends = np.array([read((each / scale).astype(kind)) for each in (steps, steps + 1)], float)
+                exactly |= np.isclose((ends / 2).sum(0), thresholds, rtol=1e-13, atol=0)
+                low, high = ends.astype(np.float32).astype(float)
+                for candidate in (low, high, low / 2 + high / 2):
+                    roughly |= float32_at_most(candidate) == float32_at_most(thresholds)
+        return roughly, exactly
 
-    wide = given_back(np.float64)
+    wide, wide_exactly = given_back(np.float64)
     for kind in (np.float32, np.float16):
         with contextlib.suppress(ValueError, TypeError):  # not every step takes every type
-            narrow = given_back(kind)
-            wins, losses = int((narrow & ~wide).sum()), int((wide & ~narrow).sum())
+            narrow, narrow_exactly = given_back(kind)
+            wins = int((narrow & ~wide).sum())
+            losses = int((wide & ~narrow | wide_exactly & ~narrow_exactly).sum())
             # float64 must win by more than chance gives, as in a sign test.
             if wins and losses - wins <= 1.5 * math.sqrt(wins + losses):
                 return True

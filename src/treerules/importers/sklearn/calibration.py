@@ -1,11 +1,13 @@
 """Loads `CalibratedClassifierCV`: a sum for each fold's model, and its calibrator as steps after it."""
 
 import copy
+import functools
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 import numpy as np
+import sklearn
 from attrs import evolve, frozen
 
 from treerules.arrays import Array
@@ -29,12 +31,20 @@ _ARITHMETIC = ("precision", "divisor", "scale", "link", "temperature")  # which 
 
 @frozen(eq=False)
 class _Fold:
-    """A model and its calibrator. That takes the model's response: its raw score, or else its probability."""
+    """A model and its calibrator. That takes the model's response: its raw score, or else its probability.
+
+    Since scikit-learn 1.10 it is always the probability, and the smooth calibrators take its logit.
+    """
 
     source: Source
     method: str
     calibrator: Any
-    takes_raw_score: bool
+    takes: Literal["raw score", "probability", "logit"]
+
+    @property
+    def _epsilon(self) -> Any:
+        """Of the type that the source answers in."""
+        return np.finfo(np.asarray(self.response(0.0)).dtype).eps
 
     def response(self, raw: float) -> Any:
         """In the source's own arithmetic."""
@@ -42,14 +52,17 @@ class _Fold:
         if self.source.is_averaged:
             return min(max(raw, 0.0), 1.0)
         raw = min(max(raw, -1e30), 1e30)
-        if self.takes_raw_score:
+        if self.takes == "raw score":
             return raw
         return finish.rule.probability(raw) if isinstance(finish, Boosting) else sigmoid(raw)
 
     def shares(self, responses: Array) -> Array:
         """The calibrated probabilities of both classes, as scikit-learn gives them."""
+        if self.takes == "logit":
+            clipped = responses.clip(self._epsilon, 1 - self._epsilon)
+            responses = np.log(clipped / (1 - clipped)) / (2 if self.method == "temperature" else 1)
         if self.method == "temperature":
-            given = responses if self.takes_raw_score else np.column_stack([1 - responses, responses])
+            given = np.column_stack([1 - responses, responses]) if self.takes == "probability" else responses
             return np.asarray(self.calibrator.predict(given), np.float64)
         second = self.calibrator.predict(responses).astype(np.float64)
         return np.column_stack([1 - second, second])
@@ -62,12 +75,15 @@ class _Fold:
 
     def steps(self) -> list[Step]:
         fitted = self.calibrator
+        logit = [Step("logit", [float(self._epsilon)])] if self.takes == "logit" else []
         if self.method == "sigmoid":
-            return [Step("multiply", [-fitted.a_]), Step("add", [-fitted.b_]), Step("sigmoid")]
+            return [*logit, Step("multiply", [-fitted.a_]), Step("add", [-fitted.b_]), Step("sigmoid")]
         if self.method == "isotonic":
             knots = np.column_stack([fitted.X_thresholds_, fitted.y_thresholds_])
             return [Step("interpolate", knots.ravel().tolist())]
-        if self.takes_raw_score:  # softmax(beta * [-z, z])
+        if logit:
+            return [*logit, Step("multiply", [float(fitted.beta_)]), Step("sigmoid")]
+        if self.takes == "raw score":  # softmax(beta * [-z, z])
             return [Step("multiply", [2 * float(fitted.beta_)]), Step("sigmoid")]
         # log((p + e) / (1 - p + e)) is the logit of (p + e) / (1 + 2e). A forest's p is 0, or far above e.
         shift = [Step("add", [_LEAST_SHARE]), Step("divide", [1 + 2 * _LEAST_SHARE])]
@@ -76,13 +92,10 @@ class _Fold:
 
     def slack(self) -> float:
         """How far the calibrator magnifies the last digits of a probability, which pass through `exp`."""
-        if self.takes_raw_score or self.source.is_averaged:
+        if self.takes == "raw score" or self.source.is_averaged:
             return 0.0
-        kind = np.asarray(self.response(0.0)).dtype
-        corners, step = (
-            np.append(getattr(self.calibrator, "X_thresholds_", ()), [0, 1]),
-            2 * np.finfo(kind).eps,
-        )
+        corners = np.append(getattr(self.calibrator, "X_thresholds_", ()), [0, 1])
+        kind, step = self._epsilon.dtype, 2 * self._epsilon
         below, above = (self.shares((corners + by).clip(0, 1).astype(kind)) for by in (-step, step))
         return float(np.abs(above - below).max())
 
@@ -105,7 +118,9 @@ class _Fold:
                 "CalibratedClassifierCV", "its model has two raw scores. Fit that with a binary objective."
             )
         return (
-            evolve(model, link="identity", temperature=1, after_link=[[]]) if self.takes_raw_score else model
+            evolve(model, link="identity", temperature=1, after_link=[[]])
+            if self.takes == "raw score"
+            else model
         )
 
 
@@ -146,7 +161,10 @@ def _fold(model: Any, fitted: Any, read: Callable[[Any], Source]) -> _Fold:
         raise refusal(model, "its model is calibrated already. Calibrate once.")
     if len(fitted.estimator.classes_) != 2:
         raise refusal(model, "one of its folds saw only one class. Fit it with stratified folds.")
-    return _Fold(source, fitted.method, fitted.calibrators[0], hasattr(fitted.estimator, "decision_function"))
+    fold = functools.partial(_Fold, source, fitted.method, fitted.calibrators[0])
+    if tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 10):
+        return fold("probability" if fitted.method == "isotonic" else "logit")
+    return fold("raw score" if hasattr(fitted.estimator, "decision_function") else "probability")
 
 
 def _finish(folds: Sequence[_Fold], draft: Conversion) -> Ensemble:
