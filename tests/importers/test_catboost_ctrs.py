@@ -126,11 +126,30 @@ def test_a_published_file():
     assert tr.raw_score(tr.from_catboost(path, data=rows), rows).tolist() == expected["raw"]
 
 
-def test_contributions_are_catboosts_shap_values():
+@pytest.mark.parametrize("one_hot_max_size", [1, 2, 9])
+def test_contributions_are_catboosts_shap_values(one_hot_max_size):
     X, y = shops()
-    source = estimator(one_hot_max_size=9, iterations=8).fit(X, y)
+    source = estimator(one_hot_max_size=one_hot_max_size).fit(X, y)
     expected = source.get_feature_importance(catboost.Pool(X, cat_features=CATEGORIES), type="ShapValues")
-    np.testing.assert_allclose(tr.contributions(tr.from_catboost(source, data=X), X), expected, atol=1e-9)
+    model = tr.from_json(tr.to_json(tr.from_catboost(source, data=X)))
+    found = tr.contributions(model, X)
+    np.testing.assert_allclose(found[:, [0, 1, 2, 3, -1]], expected, atol=1e-9)
+    assert not found[:, 4:-1].any()
+
+
+@pytest.mark.parametrize("policy", ["Depthwise", "Lossguide"])
+def test_contributions_of_other_trees_are_catboosts_wherever_its_own_add_up(policy):
+    X, y = shops()
+    pool, n_compared = catboost.Pool(X, cat_features=CATEGORIES), 0
+    for depth, iterations in [(2, 3), (3, 3), (6, 20)]:
+        source = estimator(grow_policy=policy, depth=depth, iterations=iterations).fit(X, y)
+        expected = source.get_feature_importance(pool, type="ShapValues")
+        found = tr.contributions(tr.from_catboost(source, data=X), X)[:, [0, 1, 2, 3, -1]]
+        np.testing.assert_allclose(found.sum(1), source.predict(X), atol=1e-9)
+        if np.allclose(expected.sum(1), source.predict(X), rtol=0, atol=1e-12):
+            np.testing.assert_allclose(found, expected, atol=1e-9)
+            n_compared += 1
+    assert n_compared
 
 
 def test_a_baseline_and_a_derived_column():

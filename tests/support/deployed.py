@@ -37,6 +37,21 @@ LOOKED_UP = Ensemble(
     ],
     AMOUNT,
 )
+_BY_RISK = Split(Threshold("risk", 1.5, 1), [steps_on("price", 0).root, steps_on("rate", 0.5).root])
+TEAMED = Ensemble(  # three inputs that stand for home, on one path
+    [
+        Tree(Split(Threshold("share", 0.5, 1), [steps_on("rate", 0.5, 1.5).root, _BY_RISK])),
+        steps_on("loan", 3),
+    ],
+    [
+        *LOOKED_UP.features[:2],
+        Feature("price"),
+        Feature("risk", lookup=LOOKED_UP.features[2].lookup, stands_for="home"),
+        Feature("rate", lookup=BY_HOME),
+        Feature("share", lookup=Split(Threshold("price", 1, 1), [Leaf(1), BY_HOME]), stands_for="home"),
+    ],
+    AMOUNT,
+)
 MASKED = Ensemble(
     PLAIN, [Feature("loan", missing_between=[(-math.inf, -2), (9, 9)]), Feature("price")], AMOUNT
 )
@@ -49,6 +64,7 @@ MODELS = {
     "derived tree": tr.with_derived(steps_on("ltv", 0.8), {"ltv": FORMULAS["ltv"]}),
     "looked up": LOOKED_UP,
     "looked-up tree": LOOKED_UP.trees[0],
+    "look-ups of one column": TEAMED,
     "masked": MASKED,
     "calibrated": tr.with_points(
         tr.with_cutoff(Ensemble(PLAIN, target=STATUS, link="sigmoid", after_link=[PLATT]), "bad", 0.3), "good"

@@ -57,7 +57,7 @@ def _later_parts(model: Model) -> dict[str, Any]:
                 each.name,
                 each.missing_between,
                 each.formula and _formula(parsed(each.formula)),
-                each.lookup and _tree(lookup_tree(each)),
+                each.lookup and (_tree(lookup_tree(each)), each.stands_for),
             )
             for each in computed
         ),

@@ -62,7 +62,7 @@ def without_computed(features: Iterable[Feature]) -> list[Feature]:
 
 def as_column(feature: Feature) -> Feature:
     """The feature as if a table held its values."""
-    return evolve(feature, formula=None, lookup=None) if feature.is_computed else feature
+    return evolve(feature, formula=None, lookup=None, stands_for=()) if feature.is_computed else feature
 
 
 @once_per_model

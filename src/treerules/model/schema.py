@@ -51,6 +51,10 @@ def _as_labels(values: Iterable[Label]) -> tuple[Label, ...]:
     return tuple(map(as_label, as_tuple(values, "Levels and classes")))
 
 
+def _as_names(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(map(as_name, [names] if isinstance(names, str) else names))
+
+
 def _as_ranges(ranges: Iterable[Any]) -> tuple[tuple[float, float], ...]:
     try:
         found = tuple((float(low), float(high)) for low, high in ranges)
@@ -79,6 +83,7 @@ class Feature:
 
     A numeric feature may be computed from other columns. Its `formula` is arithmetic on them. Its `lookup` is
     the root of a tree that tests them, and whose leaves are the feature's values: whole numbers from 0.
+    A look-up's contributions go to the columns that it `stands_for`, by default all that it reads.
     """
 
     name: str = field(converter=as_name)
@@ -90,6 +95,7 @@ class Feature:
     missing_between: tuple[tuple[float, float], ...] = field(default=(), converter=_as_ranges, kw_only=True)
     formula: str | None = field(default=None, kw_only=True)
     lookup: Node | None = field(default=None, kw_only=True)
+    stands_for: tuple[str, ...] = field(default=(), converter=_as_names, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
         check_choice(f"The kind of {self.name!r}", self.kind, get_args(Kind))

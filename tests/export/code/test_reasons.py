@@ -23,6 +23,7 @@ HARD = {
     "every kind": KINDS,
     "offset": MODELS["offset first"],
     "looked up": MODELS["looked-up tree"],
+    "look-ups of one column": MODELS["look-ups of one column"],
 }
 
 

@@ -10,6 +10,7 @@ import pytest
 import treerules as tr
 from tests.model import samples
 from tests.support.boosted import imported
+from tests.support.deployed import TEAMED
 from tests.support.engines import WITH_BIGQUERY, on
 from tests.support.sql import HOSTILE, held, kinds_of, loaded, random_ensemble, random_rows
 from treerules.export.sql import explanations
@@ -62,6 +63,12 @@ def assert_explains(engine, model, data, label=None, **options):
     assert predictions == tr.predict(model, data).tolist()
     assert np.abs(np.array(found[: parts.shape[1]]).T - parts).max() < 1e-12
     assert found[parts.shape[1] :] == list(tr.reasons(model, data, label=label, **options).values())
+
+
+@on("sqlite", "duckdb", "postgres")
+def test_look_ups_that_stand_for_one_column(engine, form):
+    report = tr.verify(TEAMED, engine.connection, output="contributions")
+    assert report.ok, str(report)
 
 
 @on(*WITH_BIGQUERY)

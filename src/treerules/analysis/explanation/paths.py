@@ -1,8 +1,9 @@
 """A model as a table of paths, from which NumPy, generated code and SQL all work out contributions.
 
-A contribution is a Shapley value, as in TreeSHAP (Lundberg et al. 2020). Where an input is unknown, a row
-spreads over the branches as the training weight did. For one leaf, let z_j be the share of weight that passes
-the tests of input j on its path, and let o_j be 1 if the row passes them and else 0. The leaf gives input i
+A contribution is a Shapley value, as in TreeSHAP (Lundberg et al. 2020). A player is an input, or all the
+look-ups that stand for the same columns. Where a player is unknown, a row spreads over the branches as the
+training weight did. For one leaf, let z_j be the share of weight that passes the tests of player j on its
+path, and let o_j be 1 if the row passes them and else 0. The leaf gives player i
 
     value * (o_i - z_i) * integral from 0 to 1 of P(t) / f_i(t) dt
 
@@ -13,7 +14,7 @@ Gauss's quadrature is exact.
 >>> import treerules as tr
 >>> stump = tr.Tree(tr.Split(tr.Threshold("debt", 5, default=1), [tr.Leaf(2.0), tr.Leaf(-1.0)]))
 >>> paths = paths_of(stump, None)
->>> paths.base, [(value, str(condition), share) for value, [(condition, share)] in paths.paths]
+>>> paths.base, [(value, str(*leg.conditions), leg.share) for value, [leg] in paths.paths]
 (0.5, [(2.0, 'debt <= 5', 0.5), (-1.0, 'debt > 5 or missing', 0.5)])
 """
 
@@ -24,6 +25,7 @@ from typing import NamedTuple
 
 import numpy as np
 from attrs import frozen
+from toolz import groupby
 
 from treerules.arrays import Array
 from treerules.errors import Option, TreeRulesError, listing
@@ -42,17 +44,19 @@ TOLERANCE = 1e-9
 
 
 class Leg(NamedTuple):
-    """All that a path asks of one input, and the share z of the weight that passes it.
+    """All that a path asks of one player, and the share z of the weight that passes it.
 
-    The share may be 0. The condition may hold for no value or for all, and a `Ranges` has at most one span.
+    There is a condition for each of the player's inputs that the path tests. It may hold for no value or for
+    all, and a `Ranges` has at most one span. The share may be 0.
     """
 
-    condition: Condition
+    player: str  # the name of its first input
+    conditions: tuple[Condition, ...]
     share: float
 
 
 class Path(NamedTuple):
-    """What a leaf adds to the raw score, and a leg for each input that is tested on the way to it."""
+    """What a leaf adds to the raw score, and a leg for each player that is tested on the way to it."""
 
     value: float
     legs: tuple[Leg, ...]
@@ -60,13 +64,13 @@ class Path(NamedTuple):
 
 @frozen(eq=False, slots=False)
 class Paths:
-    """The raw score of one label is `base` plus the contributions of the inputs."""
+    """The raw score of one label is `base` plus the contributions of the players."""
 
     base: float
     paths: tuple[Path, ...]  # tree after tree, without those that have no leg or a value of 0
     inputs: tuple[Feature, ...]
-    credited: Mapping[str, tuple[str, ...]]  # for each input, the features that share its part equally
-    offset: str | None  # an input that also contributes its own value, times `sign`
+    credited: Mapping[str, tuple[str, ...]]  # for each player, the features that share its part equally
+    offset: str | None  # a player that also contributes its own value, times `sign`
     sign: float
     reach: float  # the sum of each tree's largest value, in size
 
@@ -120,18 +124,20 @@ def _known_paths(model: Model) -> dict[Label | None, Paths]:
 
 def _table(model: Model, column: int) -> Paths:
     sign, base, addends = _raw_score(model, column)
+    inputs = tested_features(model)
+    teams = groupby(lambda each: frozenset(credited_features(each)), inputs).values()
+    players = {each.name: team[0].name for team in teams for each in team}
     paths = [
         Path(value, legs)
         for tree, values in addends
-        for value, legs in zip(values.tolist(), _legs(tree))
+        for value, legs in zip(values.tolist(), _legs(tree, players))
         if value
     ]
-    inputs = tested_features(model)
     return Paths(
         base=base + sum(value * math.prod(leg.share for leg in legs) for value, legs in paths),
         paths=tuple(path for path in paths if path.legs),
         inputs=inputs,
-        credited={each.name: credited_features(each) for each in inputs},
+        credited={first.name: credited_features(first) for first, *_ in teams},
         offset=model.offset.feature if isinstance(model, Ensemble) and model.offset else None,
         sign=sign,
         reach=sum(float(np.abs(values).max()) for _, values in addends),
@@ -139,9 +145,9 @@ def _table(model: Model, column: int) -> Paths:
 
 
 def credited_features(feature: Feature) -> tuple[str, ...]:
-    """A look-up hands its part to the columns that it reads, as CatBoost does. Any other input keeps it."""
+    """A look-up hands its part to the columns that it stands for. Any other input keeps it."""
     read = () if feature.lookup is None else lookup_tree(feature).features
-    return tuple(each.name for each in read) or (feature.name,)
+    return feature.stands_for or tuple(each.name for each in read) or (feature.name,)
 
 
 def _raw_score(model: Model, column: int) -> tuple[float, float, list[tuple[Tree, Array]]]:
@@ -162,7 +168,7 @@ def _raw_score(model: Model, column: int) -> tuple[float, float, list[tuple[Tree
     return sign, constant, addends
 
 
-def _legs(tree: Tree) -> Iterator[tuple[Leg, ...]]:
+def _legs(tree: Tree, players: Mapping[str, str]) -> Iterator[tuple[Leg, ...]]:
     """For each leaf. Branches without any weight share alike."""
     weights = impurities(tree)[0].tolist()
     waiting: dict[int, dict[str, Leg]] = {0: {}}
@@ -171,10 +177,17 @@ def _legs(tree: Tree) -> Iterator[tuple[Leg, ...]]:
         if not fork:
             yield tuple(legs.values())
         for condition, child in fork:
-            leg = Leg(condition, weights[child] / total if total else 1 / len(fork))
-            if earlier := legs.get(condition.feature):
-                leg = Leg(earlier.condition & condition, earlier.share * leg.share)
-            waiting[child] = legs | {condition.feature: leg}
+            player, share = players[condition.feature], weights[child] / total if total else 1 / len(fork)
+            leg = Leg(player, (condition,), share)
+            if earlier := legs.get(player):
+                leg = Leg(player, _narrowed(earlier.conditions, condition), earlier.share * share)
+            waiting[child] = legs | {player: leg}
+
+
+def _narrowed(conditions: tuple[Condition, ...], added: Condition) -> tuple[Condition, ...]:
+    own = {each.feature: each for each in conditions}
+    own[added.feature] = own[added.feature] & added if added.feature in own else added
+    return tuple(own.values())
 
 
 @functools.cache

@@ -10,7 +10,7 @@ from typing import Any, cast
 
 import numpy as np
 from attrs import frozen
-from toolz import groupby
+from toolz import concat, groupby
 
 from treerules.analysis.explanation.paths import Path, Paths, explained_labels, paths_of, quadrature
 from treerules.arrays import Array, batches
@@ -60,16 +60,16 @@ def contributions(
         for paths, positions in blocks:
             block = np.array(positions)
             found[block, -1] = paths.base
-            for names, parts in zip(paths.credited.values(), _of_inputs(paths, rows.take(block), advance)):
+            for names, parts in zip(paths.credited.values(), _of_players(paths, rows.take(block), advance)):
                 found[block[:, None], [columns[name] for name in names]] += parts[:, None] / len(names)
     return found
 
 
-def _of_inputs(paths: Paths, rows: Rows, advance: Advance) -> Array:
-    """Inputs by rows."""
-    totals = np.zeros((len(paths.inputs), rows.count))
+def _of_players(paths: Paths, rows: Rows, advance: Advance) -> Array:
+    """Players by rows."""
+    totals = np.zeros((len(paths.credited), rows.count))
     for batch in _batches(paths):
-        passes = np.vstack([each.passed_by(rows) for each in batch.conditions])
+        passes = batch.passed_by(rows)
         for alike in batch.paths:
             (_add_by_pattern if 2**alike.n_legs <= rows.count else _add_by_row)(totals, alike, passes)
         advance()
@@ -84,8 +84,8 @@ class _Alike:
 
     values: Array
     shares: Array
-    conditions: Array  # positions among those of the batch
-    inputs: Array
+    tests: Array  # positions among those of the batch
+    players: Array
 
     @property
     def n_legs(self) -> int:
@@ -94,12 +94,10 @@ class _Alike:
     def in_parts(self, n_rows: int) -> list["_Alike"]:
         size = _CACHED_CELLS // (self.n_legs * n_rows) + 1
         parts = (slice(start, start + size) for start in range(0, len(self.values), size))
-        return [
-            _Alike(self.values[at], self.shares[at], self.conditions[at], self.inputs[at]) for at in parts
-        ]
+        return [_Alike(self.values[at], self.shares[at], self.tests[at], self.players[at]) for at in parts]
 
     def parts(self, passes: Array) -> Array:
-        """What each leg gives its input. Both arrays are paths by legs by rows."""
+        """What each leg gives its player. Both arrays are paths by legs by rows."""
         t, weights = quadrature(self.n_legs)
         z = self.shares[:, :, None]
         if_failed = z * (1 - t)
@@ -113,8 +111,8 @@ class _Alike:
 def _add_by_row(totals: Array, paths: _Alike, passes: Array) -> None:
     n_rows = totals.shape[1]
     for some in paths.in_parts(n_rows):
-        cells = some.inputs[:, :, None] * n_rows + np.arange(n_rows)
-        np.add.at(totals.ravel(), cells.ravel(), some.parts(passes[some.conditions]).ravel())
+        cells = some.players[:, :, None] * n_rows + np.arange(n_rows)
+        np.add.at(totals.ravel(), cells.ravel(), some.parts(passes[some.tests]).ravel())
 
 
 def _add_by_pattern(totals: Array, paths: _Alike, passes: Array) -> None:
@@ -122,9 +120,9 @@ def _add_by_pattern(totals: Array, paths: _Alike, passes: Array) -> None:
     bits = (2 ** np.arange(paths.n_legs)).astype(np.min_scalar_type(n_patterns - 1))[:, None]
     every_pattern = (np.arange(n_patterns) & bits > 0)[None]
     for some in paths.in_parts(n_patterns):
-        for tables, conditions, inputs in zip(some.parts(every_pattern), some.conditions, some.inputs):
-            patterns = (passes[conditions].view(np.uint8) * bits).sum(0, bits.dtype).astype(np.intp)
-            for table, position in zip(tables, inputs):
+        for tables, tests, players in zip(some.parts(every_pattern), some.tests, some.players):
+            patterns = (passes[tests].view(np.uint8) * bits).sum(0, bits.dtype).astype(np.intp)
+            for table, position in zip(tables, players):
                 totals[position] += table.take(patterns, mode="wrap")  # the quickest mode
 
 
@@ -177,7 +175,13 @@ class _Batch:
     """Consecutive paths, which share many conditions."""
 
     conditions: list[_Spans | _Sets]
+    conjunctions: list[list[int]]  # for each leg with several conditions, their positions
     paths: list[_Alike]
+
+    def passed_by(self, rows: Rows) -> Array:
+        """Tests by rows. The tests are the conditions, and then the conjunctions."""
+        passes = np.vstack([each.passed_by(rows) for each in self.conditions])
+        return np.vstack([passes, *(passes[each].all(0) for each in self.conjunctions)])
 
 
 _KNOWN_BATCHES = weakref.WeakKeyDictionary[Paths, list[_Batch]]()
@@ -186,25 +190,31 @@ _KNOWN_BATCHES = weakref.WeakKeyDictionary[Paths, list[_Batch]]()
 def _batches(paths: Paths) -> list[_Batch]:
     if paths not in _KNOWN_BATCHES:
         sizes = np.array([len(path.legs) for path in paths.paths])
-        _KNOWN_BATCHES[paths] = [_batch(paths.paths[at], paths.inputs) for at in batches(sizes, _BATCH_LEGS)]
+        _KNOWN_BATCHES[paths] = [_batch(paths.paths[at], paths) for at in batches(sizes, _BATCH_LEGS)]
     return _KNOWN_BATCHES[paths]
 
 
-def _batch(paths: Sequence[Path], inputs: Sequence[Feature]) -> _Batch:
+def _batch(paths: Sequence[Path], table: Paths) -> _Batch:
     # Paths share the very objects, and hashing a condition would take longer than testing it twice.
-    distinct = {id(leg.condition): leg.condition for path in paths for leg in path.legs}
-    by_input = groupby(lambda condition: condition.feature, distinct.values())
-    ordered = (condition for conditions in by_input.values() for condition in conditions)
-    positions = {id(condition): position for position, condition in enumerate(ordered)}
-    columns = {each.name: column for column, each in enumerate(inputs)}
+    legs = {id(leg): leg for path in paths for leg in path.legs}
+    by_input = groupby(lambda each: each.feature, (each for leg in legs.values() for each in leg.conditions))
+    positions = {id(condition): at for at, condition in enumerate(concat(by_input.values()))}
+    n_conditions, tests, conjunctions = sum(map(len, by_input.values())), {}, list[list[int]]()
+    for key, leg in legs.items():
+        own = [positions[id(each)] for each in leg.conditions]
+        tests[key] = own[0] if len(own) == 1 else n_conditions + len(conjunctions)
+        conjunctions += [own] * (len(own) > 1)
+    inputs = {each.name: each for each in table.inputs}
+    players = {name: at for at, name in enumerate(table.credited)}
     return _Batch(
-        [_as_arrays(inputs[columns[name]], conditions) for name, conditions in by_input.items()],
+        [_as_arrays(inputs[name], conditions) for name, conditions in by_input.items()],
+        conjunctions,
         [
             _Alike(
                 np.array([path.value for path in alike]),
                 np.array([[leg.share for leg in path.legs] for path in alike]),
-                np.array([[positions[id(leg.condition)] for leg in path.legs] for path in alike]),
-                np.array([[columns[leg.condition.feature] for leg in path.legs] for path in alike]),
+                np.array([[tests[id(leg)] for leg in path.legs] for path in alike]),
+                np.array([[players[leg.player] for leg in path.legs] for path in alike]),
             )
             for alike in groupby(lambda path: len(path.legs), paths).values()
         ],

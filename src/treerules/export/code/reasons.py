@@ -69,7 +69,7 @@ def reason_values(
         ]
         spans.append((float(score.base), end, end := end + sum(map(len, own))))
         paths += own
-    legs = [(root, slot_of[leg.condition.feature], leg.share) for leg, root in roots.items()]
+    legs = [(root, slot_of[leg.player], leg.share) for leg, root in roots.items()]
     credits = [
         (slot_of[name], column_of[each], 1 / len(features))
         for name, features in scores[0].credited.items()

@@ -391,8 +391,8 @@ class Module:
         features = unique([*(each for each in program.columns if each.name in looked_up), *program.inputs])
         slots, number = slots_of(features), language.in_table or self._number
         legs = legs_of(self.model, self.ranking) if self.ranking else []
-        tables = tables_of(program.trees, slots, (leg.condition for leg in legs))
-        roots = {leg: tables.conditions[leg.condition] for leg in legs}
+        tables = tables_of(program.trees, slots, (leg.conditions for leg in legs))
+        roots = {leg: tables.conjunctions[leg.conditions] for leg in legs}
         encoded = [
             language.encodings[each.kind].format(
                 x=tables.lookups[each.position]

@@ -30,6 +30,8 @@ from treerules.regions.conditions import Condition, Levels
 _WORD = 16  # bits; so no language meets a sign
 _DAY = 86_400_000_000
 
+Conjunction = tuple[Condition, ...]
+
 
 @frozen
 class Slot:
@@ -85,10 +87,12 @@ class Tables:
     nodes: list[TableNode]
     sets: list[tuple[int, ...]]  # to be laid end to end
     lookups: dict[int, int]  # the root for each slot that is looked up
-    conditions: dict[Condition, int]  # for each, a root that leads to leaf 1 if it holds and else to 0
+    conjunctions: dict[Conjunction, int]  # for each, a root that leads to leaf 1 if it holds and else to 0
 
 
-def tables_of(trees: Sequence[Tree], slots: Sequence[Slot], conditions: Iterable[Condition] = ()) -> Tables:
+def tables_of(
+    trees: Sequence[Tree], slots: Sequence[Slot], conjunctions: Iterable[Conjunction] = ()
+) -> Tables:
     inputs = {slot.feature.name: slot for slot in slots if slot.kind != "time"}
     nodes: list[TableNode] = []
     starts: dict[tuple[int, ...], int] = {}
@@ -132,8 +136,10 @@ def tables_of(trees: Sequence[Tree], slots: Sequence[Slot], conditions: Iterable
                 way[position] = lowered(node.test, [way[child] for child in shape.children[position]])
         return way[0]
 
-    def test_of(condition: Condition) -> int:
-        source, missing, fails, holds = inputs[condition.feature], ~int(condition.missing), ~0, ~1
+    def test_of(holds: int, condition: Condition) -> int:
+        """Leads to `holds`, or to leaf 0."""
+        source, fails = inputs[condition.feature], ~0
+        missing = holds if condition.missing else fails
         if condition.has_none or condition.has_all:
             way = holds if condition.has_all else fails
             return at_most(source, math.inf, way, way, missing)
@@ -149,7 +155,7 @@ def tables_of(trees: Sequence[Tree], slots: Sequence[Slot], conditions: Iterable
     roots = [root_of(tree, counter) for tree in trees]
     looked_up = {slot.position: lookup_tree(slot.feature) for slot in slots if slot.kind == "lookup"}
     lookups = {at: root_of(tree, map(int, leaf_values(tree))) for at, tree in looked_up.items()}
-    tests = {each: test_of(each) for each in dict.fromkeys(conditions)}
+    tests = {each: functools.reduce(test_of, each, ~1) for each in dict.fromkeys(conjunctions)}
     # C has no empty array.
     return Tables(
         roots, nodes or [TableNode(0, -1, math.inf, 0, 0, 0)], list(starts) or [(0,)], lookups, tests

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Mapping, Sequence
 
-from treerules.analysis.explanation.paths import Path, Paths, paths_of
+from treerules.analysis.explanation.paths import Leg, Path, Paths, paths_of
 from treerules.analysis.explanation.ranking import Ranking
 from treerules.errors import TreeRulesError
 from treerules.export.sql.dialect import Dialect
@@ -68,21 +68,23 @@ def _check_can_explain(dialect: Dialect, *, is_small: bool) -> None:
 
 
 def _add_conditions(chain: Chain, writer: Writer, paths: Paths) -> tuple[dict[str, str], list[str]]:
-    """A stage with o for each condition. Gives the part of each input, and the stage's columns."""
-    conditions = dict.fromkeys(leg.condition for path in paths.paths for leg in path.legs)
-    names = {condition: f"o{at}" for at, condition in enumerate(conditions, 1)}
-    chain.add(
-        {name: f"CASE WHEN {writer.predicate(each).sql} THEN 1 ELSE 0 END" for each, name in names.items()}
-    )
-    passes = {condition: chain.read(name) for condition, name in names.items()}
+    """A stage with o for each leg. Gives the part of each player, and the stage's columns."""
+
+    def o(conditions: Sequence[Condition]) -> str:
+        return " * ".join(f"CASE WHEN {writer.predicate(each).sql} THEN 1 ELSE 0 END" for each in conditions)
+
+    tests = dict.fromkeys(leg.conditions for path in paths.paths for leg in path.legs)
+    names = {conditions: f"o{at}" for at, conditions in enumerate(tests, 1)}
+    chain.add({name: o(conditions) for conditions, name in names.items()})
     terms: dict[str, list[str]] = {}
     for path in paths.paths:
+        passes = {leg: chain.read(names[leg.conditions]) for leg in path.legs}
         for at, leg in enumerate(path.legs):
-            terms.setdefault(leg.condition.feature, []).append(_part(path, at, passes, chain.dialect))
+            terms.setdefault(leg.player, []).append(_part(path, at, passes, chain.dialect))
     return {name: "\n    + ".join(own) for name, own in terms.items()}, list(names.values())
 
 
-def _part(path: Path, at: int, passes: Mapping[Condition, str], dialect: Dialect) -> str:
+def _part(path: Path, at: int, passes: Mapping[Leg, str], dialect: Dialect) -> str:
     """What a path gives one of its n legs, with the integral worked out.
 
     That is (o - z) times a sum over the subsets S of the other legs, of
@@ -94,14 +96,12 @@ def _part(path: Path, at: int, passes: Mapping[Condition, str], dialect: Dialect
         weight = path.value / len(path.legs) / math.comb(len(others), size)
         for known in itertools.combinations(others, size):
             factor = weight * math.prod(leg.share for leg in others if leg not in known)
-            products.append(
-                " * ".join([constant(factor, dialect), *(passes[leg.condition] for leg in known)])
-            )
-    return f"({passes[own.condition]} - {constant(own.share, dialect)}) * ({' + '.join(products)})"
+            products.append(" * ".join([constant(factor, dialect), *(passes[leg] for leg in known)]))
+    return f"({passes[own]} - {constant(own.share, dialect)}) * ({' + '.join(products)})"
 
 
 def _credited(paths: Paths, parts: Mapping[str, str], offset: str | None, dialect: Dialect) -> dict[str, str]:
-    """The contribution of each feature that has any, from the parts of the inputs."""
+    """The contribution of each feature that has any, from the parts of the players."""
     terms: dict[str, list[str]] = {}
     for name, part in parts.items():
         count = len(paths.credited[name])

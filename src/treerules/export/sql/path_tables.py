@@ -3,8 +3,11 @@
 Each input becomes a small code, which tells all the conditions on it apart. Rows with the same codes have the
 same contributions, so the packed codes are the key by which those are joined back, and a table needs no id.
 
-Each condition is a bit, in a word of 30 bits that neighbouring leaves share. So a leaf is only its value and
+Each leg is a bit, in a word of 30 bits that neighbouring leaves share. So a leaf is only its value and
 the bits of its legs, and a row is tested once for each word. `templates/contributions.jinja` has the query.
+
+A leg of k conditions takes k bits. The conditions that hold add 1, 1, 2, 4, ... to them, so only all together
+reach the highest bit, which is the leg's own.
 """
 
 import itertools
@@ -32,7 +35,7 @@ Run = tuple[int, int]
 
 
 class Joined(NamedTuple):
-    """What the next stage needs to read the part of each input."""
+    """What the next stage needs to read the part of each player."""
 
     parts: dict[str, str]
     keys: list[str]  # columns that only the join needs
@@ -56,16 +59,18 @@ class _Coding:
 def add_path_tables(chain: Chain, writer: Writer, paths: Paths) -> Joined:
     """Adds the stages that give each row its key."""
     dialect = chain.dialect
-    if paths.longest > _WORD:
+    if (most := max(_width(path.legs) for path in paths.paths)) > _WORD:
         raise TreeRulesError(
-            f"A path tests {paths.longest} features, and SQL explains paths of up to {_WORD}. Train "
+            f"A path tests {most} features, and SQL explains paths of up to {_WORD}. Train "
             "shallower trees, or use to_code(..., reasons=True)."
         )
-    conditions = dict.fromkeys(leg.condition for path in paths.paths for leg in path.legs)
+    conditions = dict.fromkeys(each for path in paths.paths for leg in path.legs for each in leg.conditions)
     codings = {
         name: _coding(name, own) for name, own in groupby(lambda each: each.feature, conditions).items()
     }
     numbers = {name: number for number, name in enumerate(codings, 1)}
+    players = dict.fromkeys(leg.player for path in paths.paths for leg in path.legs)
+    parts = {player: number for number, player in enumerate(players, 1)}
     codes = {f"c{numbers[name]}": coding.sql(name, writer) for name, coding in codings.items()}
     chain.add(codes)
     keys = _packed(chain, zip(codes, (len(coding.cells) + 2 for coding in codings.values())))
@@ -78,12 +83,15 @@ def add_path_tables(chain: Chain, writer: Writer, paths: Paths) -> Joined:
             leaves.append(
                 [len(leaves) + 1, word, sum(map(bits.__getitem__, path.legs)), dialect.literal(path.value)]
             )
-        for (condition, share), bit in bits.items():
-            for at, (low, high) in enumerate(codings[condition.feature].runs[condition] or [(1, 0)]):
-                missing = int(condition.missing and not at)
-                tests.append(
-                    [word, bit, numbers[condition.feature], dialect.literal(share), low, high, missing]
-                )
+        for leg, bit in bits.items():
+            votes = [
+                bit >> min(place, len(leg.conditions) - 1) for place in range(1, len(leg.conditions) + 1)
+            ]
+            shared = [word, bit, parts[leg.player], dialect.literal(leg.share)]
+            for condition, vote in zip(leg.conditions, votes):
+                for at, (low, high) in enumerate(codings[condition.feature].runs[condition] or [(1, 0)]):
+                    missing = int(condition.missing and not at)
+                    tests.append([*shared, numbers[condition.feature], low, high, missing, vote])
 
     def rows(cells: Iterable[Sequence[object]]) -> str:
         return dialect.rows([list(map(str, row)) for row in cells])
@@ -98,6 +106,7 @@ def add_path_tables(chain: Chain, writer: Writer, paths: Paths) -> Joined:
         tests=rows(tests),
         leaves=rows(leaves),
         features=rows([number] for number in numbers.values()),
+        players=parts.values(),
         slots=range(1, paths.longest + 1),
         points=[[constant(each, dialect) for each in (t, 1 - t, weight)] for t, weight in points],
         has=lambda bits, bit: f"{dialect.remainder.format(bits, f'(2 * {bit})')} >= {bit}",
@@ -108,7 +117,7 @@ def add_path_tables(chain: Chain, writer: Writer, paths: Paths) -> Joined:
     )
     matches = " AND ".join(f"e.treerules_key{at} = {chain.read(name)}" for at, name in enumerate(keys, 1))
     return Joined(
-        {name: f"e.treerules_part{number}" for name, number in numbers.items()},
+        {name: f"e.treerules_part{number}" for name, number in parts.items()},
         [*codes, *keys],
         f"\nLEFT JOIN {chain.prefix.removesuffix('_')}_explained AS e ON {matches}",
         tables,
@@ -159,14 +168,19 @@ def _packed(chain: Chain, sizes: Iterable[tuple[str, int]]) -> dict[str, str]:
     return {f"n{number}": " + ".join(digits) for number, digits in enumerate(keys, 1)}
 
 
+def _width(legs: Iterable[Leg]) -> int:
+    """The bits that they take."""
+    return sum(len(leg.conditions) for leg in legs)
+
+
 def _words(paths: Sequence[Path]) -> list[tuple[dict[Leg, int], list[Path]]]:
     """For each word, the bit of each leg, and the paths that it serves."""
     words: list[tuple[dict[Leg, int], list[Path]]] = [({}, [])]
     for path in paths:
-        if len(words[-1][0].keys() | path.legs) > _WORD:
+        if _width(words[-1][0].keys() | path.legs) > _WORD:
             words.append(({}, []))
         bits, own = words[-1]
         own.append(path)
         for leg in path.legs:
-            bits.setdefault(leg, 2 << len(bits))
+            bits.setdefault(leg, 1 << _width([*bits, leg]))
     return words

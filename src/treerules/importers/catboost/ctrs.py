@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 from attrs import evolve, frozen
-from toolz import groupby
+from toolz import groupby, unique
 
 from treerules.arrays import Array
 from treerules.errors import listing
@@ -189,7 +189,8 @@ def _lookups(ctrs: Sequence[Ctr], inputs: Inputs, data: Data | None, what: str) 
         while name in found or name in features:
             name += "'"
         bins = dict(zip(combinations, ctr.bins[rows].tolist()))
-        found[name] = Feature(name, lookup=_tree(columns, bins, int(ctr.bins[-1])))
+        categories = unique(inputs.columns[at].name for at in ctr.counts.columns)
+        found[name] = Feature(name, lookup=_tree(columns, bins, int(ctr.bins[-1])), stands_for=categories)
     return list(found.values())
 
 
