@@ -220,3 +220,15 @@ def test_a_teacher_with_derived_columns_is_distilled_into_a_card(target):
     assert tr.distill(teacher, table, max_leaf_nodes=4).origin.agreement > 0.9
     with pytest.raises(tr.TreeRulesError, match="derived is not for distill"):
         tr.distill(teacher, table, derived={"months": "12 * age"})
+
+
+@pytest.mark.filterwarnings("ignore::treerules.TreeRulesWarning")
+def test_noise_seldom_gets_rules_and_many_weak_effects_do():
+    def n_cards(effect):
+        draws = [np.random.default_rng(seed) for seed in range(10)]
+        tables = [(random.normal(size=(500, 20)), random.normal(size=500)) for random in draws]
+        card = tr.Scorecard(n_rules=2, max_conditions=1)
+        return sum(tr.fit(x, effect * x.sum(1) + noise, card).depth > 0 for x, noise in tables)
+
+    assert n_cards(0) <= 2
+    assert n_cards(0.1) >= 9

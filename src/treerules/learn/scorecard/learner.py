@@ -77,18 +77,20 @@ class Scorecard(Learner):
         assert isinstance(training, InMemory)
         self._check(training.summary)
         dataset, own = training.dataset, np.arange(len(training.dataset.outcomes))
-        if dataset.target.classes and len(own) in SMALL_TABLE:
-            model = self.fitted_to(training, *with_made_rows(training))
-        else:
-            donors = np.broadcast_to(own, training.table.codes.shape)
-            model = self.fitted_to(training, dataset.outcomes, dataset.weights, donors)
+        rows = dataset.outcomes, dataset.weights, np.broadcast_to(own, training.table.codes.shape)
+        has_rules = self._search(training, BinnedTable.of(training.table), *rows[:2])[0].beats_chance()
+        if has_rules and dataset.target.classes and len(own) in SMALL_TABLE:
+            rows = with_made_rows(training)
+        model = self.fitted_to(training, *rows, has_rules=has_rules)
         why: list[Part] = [
             "The scorecard has no rule, because none that is allowed does better than chance would. It gives "
             "every row the same answer."
         ]
         return model, [] if model.depth else [why]
 
-    def fitted_to(self, real: InMemory, values: Array, weights: Array | None, donors: Array) -> Ensemble:
+    def fitted_to(
+        self, real: InMemory, values: Array, weights: Array | None, donors: Array, *, has_rules: bool = True
+    ) -> Ensemble:
         """The scorecard for rows made of the `real` ones, which its statistics count.
 
         `donors` has, for each feature, the real row that each value comes from. With classes, the `values`
@@ -96,18 +98,12 @@ class Scorecard(Learner):
         """
         summary, table = real.summary, BinnedTable.of(real.table)
         self._check(summary)
-        towards = -1 if self.label is not None and self.label == summary.target.classes[0] else 1
-        outcomes, centre, unit = _outcomes(summary.target, values if towards > 0 else 1 - values, weights)
-        directions = directions_of(constraints_for(self.monotone, self.label, summary), summary)
-        search = Search(
-            table.take(donors),
-            outcomes,
-            self.max_conditions,
-            signs=(1,) if self.one_sided else (1, -1),
-            directions=np.zeros(len(table.bins)) if directions is None else towards * directions,
-            advance=real.advance,
+        search, centre, unit = self._search(real, table.take(donors), values, weights)
+        card, outcomes, towards = (
+            search.best_card(self.n_rules * has_rules),
+            search.outcomes,
+            self._towards(summary),
         )
-        card = search.best_card(self.n_rules)
         points, scale = _rounded(card.fit.points * unit, is_whole=outcomes.loss is not SQUARED)
         bias = centre + unit * best_bias(card.fit, points * scale / unit)
         roots = [
@@ -129,6 +125,27 @@ class Scorecard(Learner):
             origin=self.origin(summary),
             is_scorecard=True,
         )
+
+    def _towards(self, table: Summary) -> int:
+        """-1 if the points count towards the first class."""
+        return -1 if self.label is not None and self.label == table.target.classes[0] else 1
+
+    def _search(
+        self, real: InMemory, table: BinnedTable, values: Array, weights: Array | None
+    ) -> tuple[Search, float, float]:
+        """With the centre and the unit of its outcomes."""
+        summary, towards = real.summary, self._towards(real.summary)
+        outcomes, centre, unit = _outcomes(summary.target, values if towards > 0 else 1 - values, weights)
+        directions = directions_of(constraints_for(self.monotone, self.label, summary), summary)
+        search = Search(
+            table,
+            outcomes,
+            self.max_conditions,
+            signs=(1,) if self.one_sided else (1, -1),
+            directions=np.zeros(len(table.bins)) if directions is None else towards * directions,
+            advance=real.advance,
+        )
+        return search, centre, unit
 
     def _check(self, table: Summary) -> None:
         name, classes = table.target.name, table.target.classes

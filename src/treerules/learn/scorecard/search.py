@@ -19,6 +19,7 @@ _FEATURES_TRIED = 5  # for that condition
 _FINALISTS = 2  # rules for which all points are fitted anew
 _MISSING_PRICE = 1.0
 _FULL_PRICE_ROWS = 100  # a smaller table pays less, or it could afford no rule at all
+_SHUFFLES = 9  # so about one in ten tables of pure noise passes for more
 _SLACK = 1e-9  # for rounding errors
 _LEAST_GAIN = 1e-6
 
@@ -74,6 +75,29 @@ class Search:
                 break
             card = self.filled(self.revisited(swapped), n_rules)
         return card
+
+    def beats_chance(self) -> bool:
+        """Whether there is one strong rule, or there are more weak effects than shuffled outcomes show.
+
+        By chance, the best of m conditions gains up to about 2 log(m).
+        """
+        fit = self.remeasured(self.card((), self.first_noise)).fit
+        chance = 2 * math.log(sum(each.size for each in self.table.binnings) + 1)
+        for rule in self.candidates(fit, self.roots()):
+            if rule.sign * fit.gain(rule.holds) / fit.noise > chance * len(rule.conditions):
+                return True
+        rows, random = np.arange(len(fit.residuals)), np.random.default_rng(0)
+
+        def effects(order: Array) -> float:
+            """The sum, over the features, of the square of their best cut's gain."""
+            sums = self.table.sums(rows, fit.residuals[order], fit.curvatures[order])
+            bins = self.table.order_of_bins(sums, fit.ridge)
+            pulls, curvatures = np.take_along_axis(sums, bins[None], 2).cumsum(2)
+            gains = pulls**2 / (curvatures * (1 - curvatures / fit.curvatures.sum()) + fit.ridge)
+            return float(np.square(gains.max(1)).sum())
+
+        found = effects(rows)
+        return all(found > effects(random.permutation(rows)) for _ in range(_SHUFFLES))
 
     @functools.cached_property
     def _without_rules(self) -> Fit:
@@ -173,8 +197,8 @@ class Search:
     def narrowed(self, fit: Fit, rule: Conjunction) -> Iterator[Conjunction]:
         """The rule with one more condition: the best one of each of the most promising features."""
         table, rows = self.table, rule.holds.nonzero()[0]
-        sums = _histograms(table, rows, rule.sign * fit.residuals[rows], fit.curvatures[rows])
-        order = self._order_of_bins(sums, fit.ridge)
+        sums = table.sums(rows, rule.sign * fit.residuals[rows], fit.curvatures[rows])
+        order = table.order_of_bins(sums, fit.ridge)
 
         # A condition takes the bins up to some place in that order, or those after it; and missing or not.
         missing, below = sums[..., :1], np.take_along_axis(sums, order[None], 2).cumsum(2)
@@ -200,24 +224,3 @@ class Search:
                 passes[MISSING] = takes_missing[form]
                 conditions = (*rule.conditions, Condition(feature, passes, prices[form, feature, place]))
                 yield Conjunction(conditions, rule.sign, rule.holds & passes.take(table.bins[feature]))
-
-    def _order_of_bins(self, sums: Array, ridge: float) -> Array:
-        """For each feature: missing, and then its bins. Categories come by how much they want the points."""
-        order = np.tile(np.arange(sums.shape[2]), (sums.shape[1], 1))
-        for feature, binning in enumerate(self.table.binnings):
-            if binning.feature.kind == "categorical":
-                pulls, curvatures = sums[:, feature, 1 : binning.size + 1]
-                order[feature, 1 : binning.size + 1] = 1 + (-pulls / (curvatures + ridge)).argsort(
-                    kind="stable"
-                )
-        return order
-
-
-def _histograms(table: BinnedTable, rows: Array, *values: Array) -> Array:
-    """The sums of each of the rows' `values`, by feature and bin."""
-    sums = np.empty((len(values), *table.prices.shape))
-    for feature, all_bins in enumerate(table.bins):
-        bins = all_bins.take(rows).astype(np.intp)
-        for at, each in enumerate(values):
-            sums[at, feature] = np.bincount(bins, each, sums.shape[2])
-    return sums
