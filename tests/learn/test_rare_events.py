@@ -58,7 +58,7 @@ def test_three_in_a_hundred_are_ranked_as_well_as_by_nine_leaves():
         rows = np.concatenate([random.permutation(common), rare])
         x, y, folds = frame.drop(columns=target).iloc[rows], is_rare[rows], np.arange(len(rows)) % 5
         for held in (folds == fold for fold in range(5)):
-            nine = tr.Cart(criterion="entropy", max_leaf_nodes=9, min_samples_leaf=20)
+            nine = tr.Cart(criterion="entropy", max_leaf_nodes=9)
             trees = (tr.fit(x[~held], y[~held], learner) for learner in (None, nine))
             scores = (tr.predict_proba(tree, x[held])[:, 1] for tree in trees)
             precisions.append([average_precision_score(y[held], each) for each in scores])

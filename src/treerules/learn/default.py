@@ -1,5 +1,6 @@
 """The learner that `fit` uses if it is given none: a small CART whose limits follow the table's size."""
 
+import math
 from collections.abc import Iterator
 from functools import partial
 
@@ -19,9 +20,9 @@ FEWEST_TO_PRUNE = 20
 """With fewer rows, cross-validation cannot tell a real split from chance, and would prune them all."""
 RARE = 0.08
 """If all classes but one have less than this share, a tree is wanted for ranking rows, not for its labels."""
-CREDIBLE_CASES = 8
+CREDIBLE_CASES = 20
 """In pruning such a tree, a node's own share counts for half once chance would give it so many rare rows."""
-CREDIBLE_ROWS = 250
+CREDIBLE_ROWS = 700
 """Or once it has so many rows. Otherwise small leaves of a very rare class would cost nothing, and stay."""
 
 
@@ -38,10 +39,13 @@ def recipe(table: Summary) -> tuple[Cart, Tuning]:
         return cart, Tuning(paired_errors=0.5) if table.target.exposure else Tuning()
     weight = float(table.totals.sum())
     if 0 < (rare_share := 1 - float(table.totals.max()) / weight) < RARE:
-        least = min(max(1, table.n_rows // 100), 20)
+        least = min(max(1, table.n_rows // 100), 5)
+        # Cross-validation on few rare rows is too noisy to undo all the splits that a large tree makes by
+        # chance.
+        most = min(max(8, round(1.5 * math.sqrt(rare_share * table.n_rows))), 64)
         prior_rows = min(CREDIBLE_CASES / rare_share, CREDIBLE_ROWS)
-        tuning = Tuning(standard_errors=0, prior_weight=prior_rows * weight / table.n_rows)
-        return evolve(base, criterion="entropy", min_samples_leaf=least), tuning
+        tuning = Tuning(paired_errors=0.5, prior_weight=prior_rows * weight / table.n_rows)
+        return evolve(base, criterion="entropy", min_samples_leaf=least, max_leaf_nodes=most), tuning
     return evolve(base, min_samples_split=6, min_samples_leaf=2), Tuning(mistakes=1)
 
 
