@@ -49,18 +49,24 @@ class Database:
 
     @contextlib.contextmanager
     def _executed(self, query: str, *, streams: bool) -> Iterator[tuple[Driver, Any]]:
-        try:
-            with _unwrapped(self.connection) as connection:
-                driver = driver_of(connection)
-                if connection is not self.connection:  # SQLAlchemy takes Redshift for PostgreSQL
-                    check_not_refused(driver.product(connection))
-                with driver.guard(connection, query), driver.cursor(connection, streams) as cursor:
-                    cursor.execute(escaped(query, driver.escape))
-                    yield driver, cursor
-        except Exception as error:  # drivers share no base class
-            cause = str(error).strip()
-            cause = cause if len(cause) <= 600 else f"{cause[:600]} ..."
-            raise TreeRulesError(f"The query failed on {self.dialect.name}: {cause}") from error
+        with reporting(self.dialect.name), _unwrapped(self.connection) as connection:
+            driver = driver_of(connection)
+            if connection is not self.connection:  # SQLAlchemy takes Redshift for PostgreSQL
+                check_not_refused(driver.product(connection))
+            with driver.guard(connection, query), driver.cursor(connection, streams) as cursor:
+                cursor.execute(escaped(query, driver.escape))
+                yield driver, cursor
+
+
+@contextlib.contextmanager
+def reporting(engine: str) -> Iterator[None]:
+    """Turns any failure into our own error, as drivers share no base class."""
+    try:
+        yield
+    except Exception as error:
+        cause = str(error).strip()
+        cause = cause if len(cause) <= 600 else f"{cause[:600]} ..."
+        raise TreeRulesError(f"The query failed on {engine}: {cause}") from error
 
 
 def database_of(connection: Any, dialect: str | None = None) -> Database:

@@ -12,7 +12,7 @@ from treerules.database.training.engines import engine_for
 from treerules.database.training.examples import Examples
 from treerules.database.training.growing import InDatabase
 from treerules.database.training.schema import read_schema
-from treerules.database.training.scratch import counting, prepared, wants_scratch
+from treerules.database.training.scratch import check_scratch, counting, prepared
 from treerules.database.training.tallying import tally_table
 from treerules.errors import Option, TreeRulesError
 from treerules.learn.plan import Learner
@@ -58,7 +58,7 @@ class SqlRows:
         self, target: Any, learner: Learner, options: TableOptions, threads: int | None, advance: Advance
     ) -> Iterator[InDatabase]:
         engine_for(self.table.dialect)
-        wants_scratch(self.table)  # refuses before any scan
+        check_scratch(self.table)
         needs = learner.needs
         if reason := needs.memory_because:
             raise TreeRulesError(

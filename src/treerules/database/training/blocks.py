@@ -20,44 +20,53 @@ if TYPE_CHECKING:
     Batches = Iterator[pa.RecordBatch]
     Block = dict[str, Array]
     """The `codes` as features by rows, and each other column of the query."""
+    Sums = dict[str, Array]
+    """Some `keys`, and each amount's sum for them. For "low" and "high" it is the least and the greatest."""
 
-KEYS = ("node", "label", "cell")
-"""A row of an answer has a node and a label if it is a leaf's total, and otherwise a cell. The rest is -1."""
-SUMS = ("rows", "weight", "first", "second", "absolute", "divergence")
+TOTALS = -1
+"""The `feature` of the sums whose keys are leaves by classes. Those of a real feature have cells as keys."""
 _CODES_PER_BLOCK = 2**25
 
 
 def code_blocks(batches: Batches, *, edges: dict[int, Array], codes: Sequence[dict[object, int]]) -> Batches:
-    """The features come first. Those in `edges` are binned, and the values of the others have `codes`."""
+    """The features come first. Those in `edges` are binned, and the values of the others have `codes`.
+
+    With each `block` come `extents`: for each binned feature, the lowest and highest value so far in each
+    bin.
+    """
+    extents = {at: np.full((2, len(own) + 1), [[np.inf], [-np.inf]]) for at, own in edges.items()}
     parts: list[Block] = []
     n_codes = 0
     for batch in batches:
-        parts.append(_coded(batch, edges, codes))
+        columns = [
+            _bins(column, edges[at], extents[at]) if at in edges else _looked_up(column, codes[at])
+            for at, column in enumerate(batch.columns[: len(codes)])
+        ]
+        parts.append(_block(batch, np.array(columns)))
         n_codes += batch.num_rows * batch.num_columns
         if n_codes >= _CODES_PER_BLOCK:
-            yield _packed(parts)
+            yield _packed(parts, extents)
             parts, n_codes = [], 0
     if parts:
-        yield _packed(parts)
+        yield _packed(parts, extents)
 
 
-def _coded(batch: pa.RecordBatch, edges: dict[int, Array], codes: Sequence[dict[object, int]]) -> Block:
+def _block(batch: pa.RecordBatch, codes: Array) -> Block:
     """Leaves out a row with a value or a class that is new. The totals then show that the table changed."""
-    columns = [
-        _bins(column, edges[at]) if at in edges else _looked_up(column, codes[at])
-        for at, column in enumerate(batch.columns[: len(codes)])
-    ]
     block = {name: batch[name].to_numpy(zero_copy_only=False) for name in batch.schema.names[len(codes) :]}
-    block["codes"] = np.array(columns)
-    is_known = (block["codes"].min(0) >= 0) & (block.get("label", 0) >= 0)
-    block["codes"] = block["codes"].astype(np.min_scalar_type(block["codes"].max(initial=0)))
+    is_known = (codes.min(0) >= 0) & (block.get("label", 0) >= 0)
+    block["codes"] = codes.astype(np.min_scalar_type(codes.max(initial=0)))
     return block if is_known.all() else {name: values[..., is_known] for name, values in block.items()}
 
 
-def _bins(column: pa.Array, edges: Array) -> Array:
+def _bins(column: pa.Array, edges: Array, extents: Array) -> Array:
     """From 1, with 0 for a missing value: NaN sorts after the last edge, which is infinite."""
-    bins = edges.searchsorted(column.to_numpy(zero_copy_only=False)) + 1
+    values = column.to_numpy(zero_copy_only=False).astype(np.float64, copy=False)
+    bins = edges.searchsorted(values) + 1
     bins[bins > len(edges)] = 0
+    with np.errstate(invalid="ignore"):
+        np.minimum.at(extents[0], bins, values)
+        np.maximum.at(extents[1], bins, values)
     return np.asarray(bins, np.int32)
 
 
@@ -67,9 +76,9 @@ def _looked_up(column: pa.Array, codes: dict[object, int]) -> Array:
     return np.asarray(np.array([0, *codes.values(), -1], np.int32)[positions.to_numpy()])
 
 
-def _packed(parts: Sequence[Block]) -> pa.RecordBatch:
+def _packed(parts: Sequence[Block], extents: dict[int, Array]) -> pa.RecordBatch:
     block = {name: np.concatenate([part[name] for part in parts], axis=-1) for name in parts[0]}
-    return pa.RecordBatch.from_pydict({"block": [pickle.dumps(block)]})
+    return pa.RecordBatch.from_pydict({"block": [pickle.dumps(block)], "extents": [pickle.dumps(extents)]})
 
 
 def count_blocks(
@@ -122,7 +131,7 @@ def _totals(
         np.minimum.at(low, group, y)
         np.maximum.at(high, group, y)
         sums |= {"low": low[groups], "high": high[groups]}
-    return _answer({"node": groups // shape[3], "label": groups % shape[3]} | sums)
+    return _answer(TOTALS, {"keys": groups} | sums)
 
 
 def _cells(group: Array, codes: Array, amounts: dict[str, Array | None], shape: Sequence[int]) -> Batches:
@@ -131,7 +140,7 @@ def _cells(group: Array, codes: Array, amounts: dict[str, Array | None], shape: 
     for feature, its_codes in enumerate(codes):
         keys, sums = _summed(first_keys + its_codes, amounts, n_nodes * n_classes * width)
         node, label, code = np.unravel_index(keys, (n_nodes, n_classes, width))
-        yield _answer({"cell": np.ravel_multi_index((node, feature, code, label), shape)} | sums)
+        yield _answer(feature, {"keys": np.ravel_multi_index((node, feature, code, label), shape)} | sums)
 
 
 def _summed(keys: Array, amounts: dict[str, Array | None], n_keys: int) -> tuple[Array, dict[str, Array]]:
@@ -143,8 +152,27 @@ def _summed(keys: Array, amounts: dict[str, Array | None], n_keys: int) -> tuple
     return distinct[occurs], {name: each[occurs] for name, each in sums.items()}
 
 
-def _answer(columns: dict[str, Array]) -> pa.RecordBatch:
-    n_rows = len(columns["rows"])
-    keys = {name: columns.get(name, np.full(n_rows, -1)).astype(np.int64) for name in KEYS}
-    sums = {name: columns.get(name, np.zeros(n_rows)).astype(np.float64) for name in (*SUMS, "low", "high")}
-    return pa.RecordBatch.from_pydict(keys | sums)
+def _answer(feature: int, sums: Sums) -> pa.RecordBatch:
+    """As one value, since Spark would take longer over a row for each key than the counting does."""
+    return pa.RecordBatch.from_pydict({"feature": [feature], "sums": [pickle.dumps(sums)]})
+
+
+def add_up(batches: Batches) -> Batches:
+    """One answer for each feature, from those of all blocks."""
+    found: dict[int, Sums] = {}
+    for answer in (each for batch in batches for each in batch.to_pylist()):
+        feature, sums = answer["feature"], pickle.loads(answer["sums"])
+        found[feature] = _added(found[feature], sums) if feature in found else sums
+    for feature, sums in found.items():
+        yield _answer(feature, sums)
+
+
+def _added(one: Sums, other: Sums) -> Sums:
+    keys = np.concatenate([one["keys"], other["keys"]])
+    order = keys.argsort(kind="stable")
+    starts = np.diff(keys[order], prepend=-1).nonzero()[0]
+    ways: dict[str, np.ufunc] = {"keys": np.minimum, "low": np.minimum, "high": np.maximum}
+    return {
+        name: ways.get(name, np.add).reduceat(np.concatenate([one[name], other[name]])[order], starts)
+        for name in one
+    }

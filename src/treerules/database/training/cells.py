@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from attrs import evolve, frozen
@@ -83,14 +84,26 @@ def most_cells(coders: Sequence[Coder], rows: Array) -> Array:
     return np.asarray(sum(np.minimum(rows, size).sum(1) * count for size, count in zip(sizes, counts)))
 
 
-Counter = Callable[[Routing, Sequence[Coder], Array, Array], tuple[Totals, Cells]]
-"""A way to do what `count_level` does."""
+class Extents(NamedTuple):
+    """The lowest and highest value in some bins of a feature."""
+
+    bins: Array
+    lows: Array
+    highs: Array
+
+
+@frozen
+class Counter:
+    count: Callable[[Routing, Sequence[Coder], Array, Array], tuple[Totals, Cells]]  # as `count_level` does
+    extents: Callable[[], dict[int, Extents]] | None = None  # of each binned feature, if they need no scan
+
+
 CounterFor = Callable[[Routing, Sequence[Coder]], Counter]
 """Makes a counter for the rows at the root of a tree."""
 
 
 def by_query(root: Routing, coders: Sequence[Coder]) -> Counter:
-    return count_level
+    return Counter(count_level)
 
 
 def shape_of(routing: Routing, coders: Sequence[Coder]) -> Dimensions:

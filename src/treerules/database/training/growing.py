@@ -8,9 +8,9 @@ from attrs import evolve, frozen
 
 from treerules.arrays import Array, changes
 from treerules.data.targets import check_scale
-from treerules.database.training.cells import CounterFor
+from treerules.database.training.cells import Counter, CounterFor, Extents
 from treerules.database.training.coders import Coder
-from treerules.database.training.examples import SLOTS, table_changed
+from treerules.database.training.examples import SLOTS, Examples, table_changed
 from treerules.database.training.levels import Counted, SqlLevel
 from treerules.database.training.schema import Schema
 from treerules.database.training.tallying import tally_of
@@ -65,7 +65,7 @@ class InDatabase:
 
     def grow(self, plan: Plan) -> Grown:
         schema, draft = self.schema, _grown(self.root, plan, self.advance)
-        codings = measured_codings(schema, draft.splits)
+        codings = measured_codings(schema, draft.splits, self.root.counter)
         tree = _assembled(schema, self.root, draft, evolve(plan.selector, codings=codings), plan.origin)
         is_tried = plan.wants_trials and tree.n_leaves > 1
         return Grown(
@@ -117,14 +117,19 @@ def _trials(rows: InDatabase, plan: Plan) -> Iterator[tuple[Tree, Tally]]:
 # digits.
 
 
-def measured_codings(schema: Schema, splits: Splits) -> tuple[Coding, ...]:
+def measured_codings(schema: Schema, splits: Splits, counter: Counter) -> tuple[Coding, ...]:
     """The schema's codings, with true extents for the bins on either side of these splits."""
     codings = [coder.coding for coder in schema.coders]
     cuts = splits.take((splits.high != MISSING).nonzero()[0])
     binned = {at: coder for at, coder in enumerate(schema.coders) if coder.grid and at in cuts.feature}
-    if not binned:
-        return tuple(codings)
-    examples = schema.examples
+    if binned:
+        extents = counter.extents() if counter.extents else _scanned(schema.examples, binned, cuts)
+        for at, coder in binned.items():
+            codings[at] = coder.measured(*extents[at])
+    return tuple(codings)
+
+
+def _scanned(examples: Examples, binned: dict[int, Coder], cuts: Splits) -> dict[int, Extents]:
     columns = {f"v{at}": coder.operand.sql for at, coder in binned.items()}
     wanted = [
         _within(f"v{at}", coder, np.union1d(cuts.low[cuts.feature == at], cuts.high[cuts.feature == at]))
@@ -136,10 +141,11 @@ def measured_codings(schema: Schema, splits: Splits) -> tuple[Coding, ...]:
 FROM (SELECT feature, v, CASE feature {arms} END AS bin FROM ({values}) AS u WHERE v IS NOT NULL) AS b
 GROUP BY feature, bin"""
     rows = np.array(examples.database.rows(query), np.float64).reshape(-1, 4)
-    for number, (at, coder) in enumerate(binned.items()):
+    found = {}
+    for number, at in enumerate(binned):
         _, bins, lows, highs = rows[rows[:, 0] == number].T
-        codings[at] = coder.measured(bins.astype(np.intp), lows, highs)
-    return tuple(codings)
+        found[at] = Extents(bins.astype(np.intp), lows, highs)
+    return found
 
 
 def _within(value: str, coder: Coder, bins: Array) -> str:

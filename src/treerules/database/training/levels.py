@@ -51,7 +51,7 @@ class Counted:
     ) -> "Counted":
         def count(centres: Array) -> tuple[Totals, Cells]:
             centred = evolve(routing, centres=None if routing.classes else centres)
-            return counter(centred, schema.coders, leaves, bounds)
+            return counter.count(centred, schema.coders, leaves, bounds)
 
         return cls(schema, counter, routing, *recentred(count(centres), count))
 

@@ -28,22 +28,20 @@ _SPARK_SETTINGS = (
 )
 
 
-def wants_scratch(table: Relation) -> bool:
-    if is_from(table.connection, "pyspark"):
-        return table.scratch is not False
-    if table.scratch and not is_from(table.connection, "duckdb", "_duckdb"):
+def check_scratch(table: Relation) -> None:
+    if table.scratch and not is_from(table.connection, "duckdb", "_duckdb", "pyspark"):
         raise TreeRulesError(
             Option("scratch", True), " needs a connection of DuckDB's own, or a Spark session. Leave it out."
         )
-    return bool(table.scratch)
 
 
 @contextlib.contextmanager
 def counting(schema: Schema, *, with_digest: bool) -> Iterator[tuple[Schema, CounterFor]]:
     """The rows to count at each level, and how."""
-    if not wants_scratch(schema.examples.table):
+    table = schema.examples.table
+    if not (is_from(table.connection, "pyspark") if table.scratch is None else table.scratch):
         yield schema, by_query
-    elif schema.examples.table.dialect == "spark":
+    elif table.dialect == "spark":
         with counting_on_workers(schema.examples.database) as counter_for:
             yield schema, counter_for
     else:

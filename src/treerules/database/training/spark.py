@@ -2,20 +2,24 @@
 
 import contextlib
 import functools
+import pickle
 import uuid
 from collections.abc import Iterator, Sequence
 from types import ModuleType
 from typing import Any
 
 import numpy as np
+from toolz import merge_with
 
 from treerules.arrays import Array
-from treerules.database.connections import Database
+from treerules.database.connections import Database, reporting
 from treerules.database.drivers import spark_frame
-from treerules.database.training.cells import Cells, Counter, CounterFor, by_query, shape_of, sums_in
+from treerules.database.training.cells import Cells, Counter, CounterFor, Extents, by_query, shape_of, sums_in
 from treerules.database.training.coders import Coder
 from treerules.database.training.totals import Routing, Totals
-from treerules.errors import Option, TreeRulesError, warn
+from treerules.errors import Option, warn
+
+_BLOCKS, _ANSWERS = "block binary, extents binary", "feature long, sums binary"
 
 
 def session_of(database: Database) -> Any:
@@ -28,7 +32,8 @@ def counting_on_workers(database: Database) -> Iterator[CounterFor]:
     with contextlib.ExitStack() as cached:
 
         def counter_for(root: Routing, coders: Sequence[Coder]) -> Counter:
-            return functools.partial(_count_blocks, cached.enter_context(_cached_blocks(root, coders)))
+            blocks = cached.enter_context(_cached_blocks(root, coders))
+            return Counter(functools.partial(_count_blocks, blocks), functools.partial(_extents, blocks))
 
         yield counter_for if _has_workers(database) else by_query
 
@@ -46,7 +51,7 @@ def _for_workers() -> ModuleType:
 def _has_workers(database: Database) -> bool:
     try:
         code = functools.partial(_for_workers().code_blocks, edges={0: np.array([np.inf])}, codes=[{}])
-        session_of(database).range(0, 1, 1, 1).mapInArrow(code, "block binary").collect()
+        session_of(database).range(0, 1, 1, 1).mapInArrow(code, _BLOCKS).collect()
     except Exception:
         warn(
             "Spark could not run Python with NumPy and PyArrow, so it counts in SQL, which is slower. "
@@ -65,8 +70,8 @@ def _cached_blocks(root: Routing, coders: Sequence[Coder]) -> Iterator[Any]:
     query = f"SELECT {', '.join(names)} FROM {root.examples.source(values | root.columns())}"
     edges = {at: np.array(coder.grid.edges) for at, coder in enumerate(coders) if coder.grid}
     code = functools.partial(_for_workers().code_blocks, edges=edges, codes=[coder.codes for coder in coders])
-    with _reporting():
-        blocks = spark_frame(root.examples.database.connection, query).mapInArrow(code, "block binary")
+    with reporting("spark"):
+        blocks = spark_frame(root.examples.database.connection, query).mapInArrow(code, _BLOCKS)
     with contextlib.suppress(Exception):  # a service that has no cache is only slower
         blocks.persist()
     try:
@@ -89,25 +94,26 @@ def _count_blocks(
         centres=routing.centres,
         counts_events=routing.examples.counts_events,
     )
-    amounts = (*workers.SUMS, "low", "high")
-    columns = [*(f"{name} long" for name in workers.KEYS), *(f"`{name}` double" for name in amounts)]
-    ways = {name: {"low": "min", "high": "max"}.get(name, "sum") for name in routing.select_totals().sums}
-    with _reporting():
-        summed = blocks.mapInArrow(count, ", ".join(columns)).groupBy(*workers.KEYS).agg(ways)
-        rows = summed.select(*workers.KEYS, *(f"{way}({name})" for name, way in ways.items())).collect()
-    names = [*workers.KEYS, *ways]
-    answer = dict(zip(names, np.array(list(map(tuple, rows)), np.float64).reshape(-1, len(names)).T))
-    totals = {name: each[answer["cell"] < 0] for name, each in answer.items()}
-    cells = {name: each[answer["cell"] >= 0] for name, each in answer.items()}
-    return routing.read_totals(totals), Cells.of(shape, cells["cell"].astype(np.intp), sums_in(cells))
+    with reporting("spark"):
+        answers = blocks.select("block").mapInArrow(count, _ANSWERS).repartition("feature")
+        rows = answers.mapInArrow(workers.add_up, _ANSWERS).collect()
+    found = {feature: pickle.loads(sums) for feature, sums in rows}
+    totals = found.pop(workers.TOTALS, {"keys": np.zeros(0, np.intp)})
+    totals["node"], totals["label"] = np.divmod(totals["keys"], shape[3])
+    cells = list(found.values()) or [{"keys": np.zeros(0, np.intp), "rows": np.zeros(0)}]
+    keys, sums = np.concatenate([each["keys"] for each in cells]), np.hstack(list(map(sums_in, cells)))
+    return routing.read_totals(totals), Cells.of(shape, keys, sums)
 
 
-@contextlib.contextmanager
-def _reporting() -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        raise TreeRulesError(f"The query failed on spark: {error}") from error
+def _extents(blocks: Any) -> dict[int, Extents]:
+    with reporting("spark"):
+        parts = [pickle.loads(each) for [each] in blocks.select("extents").collect()]
+    found = {}
+    for feature, own in merge_with(np.array, parts).items():
+        lows, highs = own[:, 0].min(0), own[:, 1].max(0)
+        bins = 1 + (lows <= highs)[1:].nonzero()[0]
+        found[feature] = Extents(bins, lows[bins], highs[bins])
+    return found
 
 
 @contextlib.contextmanager
