@@ -1,4 +1,4 @@
-"""Sends rows to their leaves, all rows of a block one level at a time."""
+"""Sends rows to their leaves, all rows of a block and all given trees one level at a time."""
 
 import datetime as dt
 import functools
@@ -7,6 +7,7 @@ from typing import Any, cast
 
 import numpy as np
 from attrs import frozen
+from toolz import mapcat, unique
 
 from treerules.arrays import Array, look_up, starts_of
 from treerules.data.features import numbers_in, values_for
@@ -19,13 +20,16 @@ from treerules.model.schema import Feature, codes_of
 from treerules.model.tree import Tree, once_per_tree, outline, split_tests, tested_features
 
 _BLOCK_VALUES = 2**17  # keeps a block of rows in the processor's cache
+_BLOCK_PATHS = 2**14  # likewise for rows times trees
 _STEPS_BETWEEN_SWEEPS = 4
 
 
 @frozen(eq=False)
-class _Routes:
-    """A tree as arrays over its nodes, with siblings side by side. A leaf leads to itself."""
+class Routes:
+    """Trees as arrays over their nodes: the roots, then siblings side by side. A leaf leads to itself."""
 
+    names: Sequence[str]  # of the features, by column
+    n_trees: int
     column: Array
     at: Array
     first_child: Array
@@ -36,15 +40,17 @@ class _Routes:
     branch_of: Callable[[Array], Array]  # of each key, or -1 if it is unlisted
     moments: dict[str, Array]  # the sorted thresholds of each date or timestamp feature
     depth: int
+    usual_depth: int  # down to which few rows arrive
 
     @functools.cached_property
     def has_groups(self) -> bool:
         return bool((self.if_unlisted >= 0).any())
 
 
-@once_per_tree
-def _routes(tree: Tree) -> _Routes:
-    shape, features, tests = outline(tree), tested_features(tree), split_tests(tree)
+def routes_of(trees: Sequence[Tree]) -> Routes:
+    """The trees share their features."""
+    shapes, tests = list(map(outline, trees)), list(mapcat(split_tests, trees))
+    features = list(unique(mapcat(tested_features, trees), key=lambda each: each.name))
     columns = {feature.name: column for column, feature in enumerate(features)}
     column = np.array([columns[test.feature] for test in tests], np.intp)
     at, moments = _cuts(tests, features)
@@ -63,8 +69,9 @@ def _routes(tree: Tree) -> _Routes:
         n_keys += len(codes) + 1  # and one for unseen categories
     branch_of = look_up(np.array([*listed], np.intp), np.array([*listed.values()], np.intp), n_keys)
 
-    # Ordered by depth, the nodes after the root are the children of each split in turn.
-    order, n_children = np.argsort(shape.depths, kind="stable"), np.array([*map(len, shape.children)])
+    # Ordered by depth, the nodes after the roots are the children of each split in turn.
+    order = np.concatenate([shape.depths for shape in shapes]).argsort(kind="stable")
+    n_children = np.array([len(children) for shape in shapes for children in shape.children])
     is_leaf = n_children == 0
 
     def spread(of_splits: Array, of_leaves: Any) -> Array:
@@ -72,18 +79,28 @@ def _routes(tree: Tree) -> _Routes:
         values[~is_leaf], values[is_leaf] = of_splits, of_leaves
         return np.asarray(values[order])
 
-    return _Routes(
+    return Routes(
+        names=[feature.name for feature in features],
+        n_trees=len(trees),
         column=spread(column, 0),
         at=spread(at, np.inf),
-        first_child=np.where(is_leaf[order], np.arange(len(order)), 1 + starts_of(n_children[order])),
+        first_child=np.where(
+            is_leaf[order], np.arange(len(order)), len(trees) + starts_of(n_children[order])
+        ),
         if_missing=spread(if_missing, 0),
         if_unlisted=spread(if_unlisted, -1),
-        leaf=spread(np.full(len(tests), -1), np.arange(tree.n_leaves)),
+        leaf=spread(np.full(len(tests), -1), np.concatenate([np.arange(tree.n_leaves) for tree in trees])),
         first_key=spread(first_key, 0),
         branch_of=branch_of,
         moments=moments,
-        depth=tree.depth,
+        depth=max(tree.depth for tree in trees),
+        usual_depth=max(2 * _STEPS_BETWEEN_SWEEPS, min(tree.n_leaves for tree in trees).bit_length()),
     )
+
+
+@once_per_tree
+def _routes(tree: Tree) -> Routes:
+    return routes_of([tree])
 
 
 def _cuts(tests: Sequence[Test], features: Sequence[Feature]) -> tuple[Array, dict[str, Array]]:
@@ -156,49 +173,62 @@ def route(tree: Tree, table: Table) -> Array:
 
 def descend(tree: Tree, rows: Rows) -> Array:
     """`route`, for prepared rows."""
-    routes, names = _routes(tree), (feature.name for feature in tested_features(tree))
-    columns = [_comparable(rows.columns[name], routes.moments.get(name)) for name in names]
-    leaves = np.zeros(rows.count, np.intp)
+    return np.asarray(descend_all(_routes(tree), rows)[0])
+
+
+def descend_all(routes: Routes, rows: Rows) -> Array:
+    """Trees by rows."""
+    columns = [_comparable(rows.columns[name], routes.moments.get(name)) for name in routes.names]
+    leaves = np.zeros((routes.n_trees, rows.count), np.intp)
     if not columns:
         return leaves
-    width = max(1, min(rows.count, max(2048, _BLOCK_VALUES // max(16, len(columns)))))
+    most = min(max(2048, _BLOCK_VALUES // max(16, len(columns))), _BLOCK_PATHS // routes.n_trees)
+    width = max(1, min(rows.count, most))
     block, offsets = np.zeros((len(columns), width)), routes.column * width
     for start in range(0, rows.count, width):
         for into, values in zip(block, columns):
             into[: rows.count - start] = values[start : start + width]
-        _descend_block(routes, block.ravel(), offsets, leaves[start : start + width])
+        part = leaves[:, start : start + width]
+        part[:] = _descend_block(routes, block.ravel(), offsets, part.shape[1])
     return leaves
 
 
-def _descend_block(routes: _Routes, block: Array, offsets: Array, leaves: Array) -> None:
-    """Fills in `leaves`. The value that a node tests in a row is `block[offsets[node] + row]`."""
-    rows = np.arange(len(leaves))
-    nodes = np.zeros(1, np.intp)  # the root, for all rows
-    for depth in range(1, routes.depth + 1):
+def _descend_block(routes: Routes, block: Array, offsets: Array, n_rows: int) -> Array:
+    """The value that a node tests in a row is `block[offsets[node] + row]`."""
+    is_plain = not routes.has_groups and not np.isnan(block.min())
+
+    def children(nodes: Array, rows: Array) -> Array:
         # No index is out of range, but clipping is quicker than checking that.
         values = block.take(offsets.take(nodes, mode="clip") + rows, mode="clip")
         branches = values > routes.at.take(nodes, mode="clip")
-        if routes.has_groups or np.isnan(values.min()):
-            each = np.broadcast_to(nodes, values.shape) if depth == 1 else nodes
-            branches = _other_branches(routes, each, values, branches.astype(np.intp))
-        nodes = routes.first_child.take(nodes, mode="clip") + branches
-        if depth % _STEPS_BETWEEN_SWEEPS == 0 and 2 * _STEPS_BETWEEN_SWEEPS <= depth < routes.depth:
-            leaves[rows] = reached = routes.leaf.take(nodes)  # rows that have arrived go no further
-            going = np.flatnonzero(reached < 0)
-            rows, nodes = rows.take(going), nodes.take(going)
-            if not len(nodes):
-                break
-    leaves[rows if len(rows) < len(leaves) else slice(None)] = routes.leaf.take(nodes, mode="clip")
+        if not is_plain:
+            branches = _other_branches(routes, np.broadcast_to(nodes, values.shape), values, branches)
+        return np.asarray(routes.first_child.take(nodes, mode="clip") + branches)
+
+    nodes, rows = np.arange(routes.n_trees)[:, None], np.arange(n_rows)
+    for _ in range(min(routes.depth, routes.usual_depth)):
+        nodes = children(nodes, rows)
+    leaves = routes.leaf.take(nodes, mode="clip")
+    # From here on, the paths that have arrived are swept out every few steps.
+    paths = np.flatnonzero(leaves < 0)
+    nodes, rows = nodes.take(paths), paths % n_rows
+    while len(paths):
+        for _ in range(_STEPS_BETWEEN_SWEEPS):
+            nodes = children(nodes, rows)
+        leaves.ravel()[paths] = reached = routes.leaf.take(nodes, mode="clip")
+        going = np.flatnonzero(reached < 0)
+        paths, nodes, rows = paths.take(going), nodes.take(going), rows.take(going)
+    return leaves
 
 
-def _other_branches(routes: _Routes, nodes: Array, values: Array, branches: Array) -> Array:
+def _other_branches(routes: Routes, nodes: Array, values: Array, branches: Array) -> Array:
     """Corrects the branches of categories and missing values."""
-    missing = np.isnan(values)
+    missing, branches = np.isnan(values), branches.astype(np.intp)
     if routes.has_groups:
         unlisted = routes.if_unlisted.take(nodes)
         rows = np.flatnonzero((unlisted >= 0) & ~missing)
         found = routes.branch_of(routes.first_key.take(nodes.take(rows)) + values.take(rows).astype(np.intp))
-        branches[rows] = np.where(found < 0, unlisted.take(rows), found)
+        branches.ravel()[rows] = np.where(found < 0, unlisted.take(rows), found)
     rows = np.flatnonzero(missing)
-    branches[rows] = routes.if_missing[nodes[rows]]
+    branches.ravel()[rows] = routes.if_missing.take(nodes.take(rows))
     return branches

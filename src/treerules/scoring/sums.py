@@ -13,30 +13,30 @@ from treerules.model.ensemble import Ensemble, Term, terms
 from treerules.model.program import lower
 from treerules.model.tree import Tree, once_per_model
 from treerules.scoring.masks import Flow, Questions
-from treerules.scoring.router import Rows, descend
+from treerules.scoring.router import Routes, Rows, descend_all, routes_of
 from treerules.scoring.walk import CodedRow, walk
 from treerules.scoring.workers import workers
 
 _MOST_MASKED_LEAVES = 1500  # a larger tree is quicker to descend
 _LEAVES_PER_STAGE, _TREES_PER_STAGE = 4096, 128  # so that a stage's masks stay in the processor's cache
+_LARGE_PER_STAGE = 12
 _BLOCK_ROWS, _FEWEST_BLOCK_ROWS = 2**13, 2**9
 _BLOCK_BITS = 2**27  # of all questions' masks
 
 
 @frozen(eq=False)
 class _Stage:
-    """Consecutive trees that add to the same scores: small ones with their flow, or large ones without."""
+    """Consecutive trees that add to the same scores: small ones as a flow, or large ones as routes."""
 
     scores: slice
-    trees: Sequence[Tree]
-    flow: Flow | None
+    trees: Flow | Routes
     values: Sequence[Array]  # of each tree's leaves
 
     def add(self, sums: Array, rows: Rows, passing: Array) -> None:
-        if self.flow is None:
-            reached: Iterable[Array] = (descend(tree, rows) for tree in self.trees)
+        if isinstance(self.trees, Routes):
+            reached: Iterable[Array] = descend_all(self.trees, rows)
         else:
-            reached = self.flow.reached(passing, rows.count)
+            reached = self.trees.reached(passing, rows.count)
         total = sums[:, self.scores].copy()  # contiguous
         for values, leaves in zip(self.values, reached):
             total += values.take(leaves, axis=0, mode="clip")
@@ -49,7 +49,7 @@ def _is_small(term: Term) -> bool:
 
 def _parts(run: Sequence[Term]) -> Iterable[Sequence[Term]]:
     count = _LEAVES_PER_STAGE // max(len(term.values) for term in run)
-    return list(partition_all(min(max(count, 1), _TREES_PER_STAGE), run))
+    return list(partition_all(min(count, _TREES_PER_STAGE) if _is_small(run[0]) else _LARGE_PER_STAGE, run))
 
 
 @once_per_model
@@ -58,8 +58,8 @@ def _stages(model: Ensemble) -> tuple[Questions, list[_Stage]]:
 
     def stage(part: Sequence[Term]) -> _Stage:
         scores, trees = slice(part[0].scores[0], part[0].scores[-1] + 1), [term.tree for term in part]
-        flow = Flow.of(trees, questions) if _is_small(part[0]) else None
-        return _Stage(scores, trees, flow, [term.values.astype(model.precision) for term in part])
+        laid_out = Flow.of(trees, questions) if _is_small(part[0]) else routes_of(trees)
+        return _Stage(scores, laid_out, [term.values.astype(model.precision) for term in part])
 
     return questions, [
         stage(part)
