@@ -70,7 +70,7 @@ def _roots(tree: NodeArrays, shape: Skeleton) -> Iterator[Node]:
     for values in tree.value.T.tolist():
 
         def leaf(node: int, share: float, values: list[float] = values) -> Leaf:
-            return Leaf(values[node], ValueStats(weights[node] * share, values[node], 0))
+            return Leaf(values[node], ValueStats(weights[node] * share, values[node], 0.0))
 
         yield assemble(with_sums(nodes_of(shape, leaf)))
 

@@ -4,6 +4,7 @@
 source's `finish`.
 """
 
+import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -20,6 +21,7 @@ from treerules.model.schema import Feature
 from treerules.model.stats import Stats
 
 _MOST_COPIES = 200  # an imported tree may have this many times the nodes of the source's tree
+_comparison = functools.lru_cache(maxsize=2**14, typed=True)(Comparison)  # boosted trees repeat a few
 
 
 @frozen(eq=False, kw_only=True)
@@ -46,10 +48,11 @@ class NodeArrays:
             and bool(((columns >= 0) & (columns < n_columns)).all())
         )
 
+    @functools.cached_property
     def comparisons(self) -> dict[int, Comparison]:
         nodes = (self.left >= 0).nonzero()[0]
         fields = self.column[nodes], self.threshold[nodes], self.missing_goes_left[nodes].astype(bool)
-        found = dict(zip(nodes.tolist(), map(Comparison, *(each.tolist() for each in fields))))
+        found = dict(zip(nodes.tolist(), map(_comparison, *(each.tolist() for each in fields))))
         return found | {
             node: found[node]._replace(threshold=0.0, codes=codes)
             for node, codes in self.codes.items()
@@ -74,7 +77,7 @@ Skeleton = Sequence[Place]
 
 
 def shapes_of(trees: Sequence[NodeArrays], inputs: Inputs, features: Sequence[Feature]) -> Iterator[Skeleton]:
-    splits = [tree.comparisons() for tree in trees]
+    splits = [tree.comparisons for tree in trees]
     routes = routes_of(inputs, features, {each: None for found in splits for each in found.values()})
     return shapes_along(trees, splits, routes)
 
@@ -96,7 +99,7 @@ def shapes_along(
 def places_of(
     tree: NodeArrays, splits: Mapping[int, Comparison], routes: Mapping[Comparison, Route]
 ) -> Iterator[Place]:
-    children = {True: tree.left.tolist(), False: tree.right.tolist()}
+    children = tree.right.tolist(), tree.left.tolist()  # by whether a way goes left
     # With each node go the values of each feature that can reach it.
     stack: list[Any] = [(0, {}, 1.0)]
     while stack:
@@ -110,9 +113,10 @@ def places_of(
             continue
         route = routes[splits[node]]
         tests, branches = route.divide(reaching.get(route.name))
-        for number in reversed(range(len(branches))):
+        for number in range(len(branches) - 1, -1, -1):
             goes_left, values, part = branches[number]
-            stack.append((children[goes_left][node], {**reaching, route.name: values}, share * part))
+            child = children[goes_left][node]
+            stack.append((child, {**reaching, route.name: values} if child in splits else None, share * part))
             if number < len(tests):
                 stack.append(Place(tests[number], None if number else node, share))
 

@@ -34,7 +34,7 @@ def features_and_shapes(
     trees: Sequence[NodeArrays], inputs: Inputs, features: Sequence[Feature], prepared: Collection[str] = ()
 ) -> tuple[tuple[Feature, ...], Iterator[Skeleton]]:
     """The trees' shapes, and the features that they need. The `prepared` ones will get a formula later."""
-    splits = [tree.comparisons() for tree in trees]
+    splits = [tree.comparisons for tree in trees]
     plain = routes_of(inputs, features, {each: None for found in splits for each in found.values()})
     numeric = {each: route for each, route in plain.items() if isinstance(route, Intervals)}
     by_name = groupby(lambda each: numeric[each].name, numeric)

@@ -243,7 +243,7 @@ def _preparation(
         if not info.startswith(("[", "none"))
     }
     cuts: dict[int, set[float]] = {}
-    for comparison in (each for tree in trees for each in tree.comparisons().values()):
+    for comparison in (each for tree in trees for each in tree.comparisons.values()):
         if comparison.codes is None:
             cuts.setdefault(comparison.column, set()).add(comparison.threshold)
         else:  # if training was continued, the first trees can have codes that the last batch lacked

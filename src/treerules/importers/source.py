@@ -109,8 +109,8 @@ def build(
     """A model whose features are the raw columns that are `kept`. The `prepared` ones get a formula later."""
     wanted = set(kept)
     features = tuple(feature for feature in features_of(inputs) if feature.name in wanted)
-    features, shapes = features_and_shapes(source.trees, inputs, features, prepared)
     with collector_paused():
+        features, shapes = features_and_shapes(source.trees, inputs, features, prepared)
         return source.finish(Conversion(shapes, features, target, source.origin, threshold))
 
 

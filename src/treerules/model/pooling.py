@@ -13,19 +13,21 @@ from treerules.model.stats import ClassStats, RateStats, Stats, ValueStats
 
 def pooled(parts: Sequence[Stats | None]) -> Stats | None:
     """None if any part is unknown."""
-    if any(part is None for part in parts):
-        return None
-    known: Sequence[Any] = parts
-    if isinstance(known[0], ClassStats):
-        return ClassStats(map(math.fsum, zip(*(part.weights for part in known))))
-    filled = [part for part in known if part.weight]
+    filled: list[Any] = []
+    for part in parts:
+        if part is None:
+            return None
+        if isinstance(part, ClassStats) or part.weight:
+            filled.append(part)
     if not filled:
         return parts[0]
-    weight = math.fsum(part.weight for part in filled)
-    origin = filled[0].mean  # measured from here, the mean of equal means is exact
-    mean = origin + math.fsum(part.weight / weight * (part.mean - origin) for part in filled)
-    errors = (part.squared_error + part.weight * (part.mean - mean) ** 2 for part in filled)
-    if not all(isinstance(part, RateStats) for part in filled):
+    if isinstance(first := filled[0], ClassStats):
+        return ClassStats(map(math.fsum, zip(*(part.weights for part in filled))))
+    weight = math.fsum([part.weight for part in filled])
+    origin = first.mean  # measured from here, the mean of equal means is exact
+    mean = origin + math.fsum([part.weight / weight * (part.mean - origin) for part in filled])
+    errors = [part.squared_error + part.weight * (part.mean - mean) ** 2 for part in filled]
+    if not isinstance(first, RateStats) or not all(isinstance(part, RateStats) for part in filled):
         return ValueStats(weight, mean, math.fsum(errors))
     between = poisson_deviance(np.array([part.mean for part in filled]), np.array(mean)).tolist()
     deviances = (part.deviance + part.weight * apart for part, apart in zip(filled, between))
@@ -47,6 +49,7 @@ def with_sums(nodes: Sequence[FlatNode]) -> list[FlatNode]:
             flat.append(node)
         else:
             test, own = node
-            waiting.append(pooled([waiting.pop() for _ in range(test.n_branches)]) or own)
+            first = len(waiting) - test.n_branches
+            waiting[first:] = [pooled(waiting[first:][::-1]) or own]
             flat.append((test, waiting[-1]))
     return flat[::-1]

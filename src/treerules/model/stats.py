@@ -19,6 +19,8 @@ def _finite(value: Any) -> float:
 
 
 def _amount(value: Any) -> float:
+    if type(value) is float and 0 <= value < math.inf:  # as in nearly all of a large model's calls
+        return value
     amount = _finite(value)
     if amount < 0:
         raise TreeRulesError(f"Weights and squared errors must be at least 0, not {value!r}.")

@@ -15,9 +15,10 @@ from typing import Any
 
 import numpy as np
 from attrs import frozen
+from toolz import concat
 
-from treerules.arrays import Array, starts_of
-from treerules.model.nodes import Groups, Leaf, Test, Threshold
+from treerules.arrays import Array, ranges, starts_of
+from treerules.model.nodes import Groups, Test, Threshold
 from treerules.model.schema import Feature, codes_of
 from treerules.model.tree import Tree, outline, split_tests
 from treerules.scoring.router import Rows
@@ -142,28 +143,19 @@ class Flow:
     @classmethod
     def of(cls, trees: Sequence[Tree], questions: Questions) -> "Flow":
         shapes = list(map(outline, trees))
-        mask_of = [[_NO_ROWS] * len(shape.nodes) for shape in shapes]
-        # A place is a tree, a node, and how many of that node's questions have had a no.
-        places = [(_ALL_ROWS, (tree, 0, 0)) for tree in range(len(trees))]
+        roots = starts_of(np.array([len(shape.nodes) for shape in shapes]))
+        places, asked, yes, no = _as_questions(trees, roots, questions)
+        mask_of, places, masks = np.empty_like(places), places[roots], np.full(len(trees), _ALL_ROWS)
         depths, n_masks = [], 2
-        while places:
-            reaching, asked, yes, no = [], [], [], []
-            for mask, (tree, position, n_asked) in places:
-                node, children = shapes[tree].nodes[position], shapes[tree].children[position]
-                if isinstance(node, Leaf):
-                    mask_of[tree][position] = mask
-                    continue
-                branch, *later = _in_turn(node.test)[n_asked:]
-                reaching.append(mask)
-                asked.append(questions.first[node.test] + n_asked)
-                yes.append((tree, children[branch], 0))
-                no.append((tree, position, n_asked + 1) if len(later) > 1 else (tree, children[later[0]], 0))
-            depths.append((np.array(reaching, np.intp), np.array(asked, np.intp)))
-            places = list(enumerate(yes + no, n_masks))
-            n_masks += len(places)
+        while len(places):
+            is_leaf = places < 0
+            mask_of[~places[is_leaf]], asking = masks[is_leaf], places[~is_leaf]
+            depths.append((masks[~is_leaf], asked[asking]))
+            places = np.append(yes[asking], no[asking])
+            masks, n_masks = n_masks + np.arange(len(places)), n_masks + len(places)
         leaves = np.full((max(tree.n_leaves for tree in trees), len(trees)), _NO_ROWS)
-        for tree, shape in enumerate(shapes):
-            leaves[: len(shape.leaves), tree] = np.take(mask_of[tree], shape.leaves)
+        for tree, (shape, root) in enumerate(zip(shapes, roots)):
+            leaves[: len(shape.leaves), tree] = mask_of[root:].take(shape.leaves)
         return cls(depths[:-1], leaves, n_masks)
 
     def reached(self, passing: Array, n_rows: int) -> Array:
@@ -179,6 +171,28 @@ class Flow:
             yes &= no
             no ^= yes
         return _numbers(masks.take(self.leaves, axis=0), n_rows)
+
+
+def _as_questions(trees: Sequence[Tree], roots: Array, questions: Questions) -> tuple[Array, ...]:
+    """Each node's place, and for each place the number of its question and where yes and no lead.
+
+    Nodes are counted through all trees. Each branch of a split is a place, and the split is at its first.
+    A leaf is at `~node`.
+    """
+    tests = [test for tree in trees for test in split_tests(tree)]
+    children = [each for tree in trees for each in outline(tree).children]
+    counts = np.array([*map(len, children)])
+    sizes = counts[counts > 0]
+    in_turn = (
+        own if isinstance(test, Threshold) else [own[branch] for branch in _in_turn(test)]
+        for test, own in zip(tests, filter(None, children))
+    )
+    ends = np.fromiter(concat(in_turn), np.intp) + roots.repeat(np.diff([*roots, len(counts)]) - 1)
+    places = np.where(counts > 0, starts_of(counts), ~np.arange(len(counts)))
+    asked = ranges(np.array([questions.first[test] for test in tests], np.intp), sizes)
+    yes, no, last = places[ends], np.arange(len(ends)) + 1, sizes.cumsum() - 1
+    no[last - 1] = yes[last]
+    return places, asked, yes, no
 
 
 def _numbers(leaves: Array, n_rows: int) -> Array:

@@ -194,7 +194,7 @@ def _check_types_do_not_matter(source: Source, inputs: Inputs) -> None:
     """A step rounds float32 and float64 differently, and keeps no note of which it gets."""
     if not any(column.rounded_by for column in inputs.columns):
         return
-    every = (each for arrays in source.trees for each in arrays.comparisons().values())
+    every = (each for arrays in source.trees for each in arrays.comparisons.values())
     rounded = list(
         islice(unique(each for each in every if inputs.columns[each.column].rounded_by), _MOST_TRIED)
     )
