@@ -91,7 +91,7 @@ def compiled():
     (source, model), (x, _) = large_booster(), synthetic(30_000, missing=0.05, seed=1)
     with tempfile.TemporaryDirectory() as folder:
         theirs, library = treelite.frontend.from_lightgbm(source.booster_), f"{folder}/model.so"
-        tl2cgen.export_lib(theirs, "gcc", library, params={"parallel_comp": 8})
+        tl2cgen.export_lib(theirs, "gcc", library, params={"parallel_comp": 8, "quantize": 1})
         peer = tl2cgen.Predictor(library, nthread=1)
         ours = functools.partial(tr.predict_proba, model, x, threads=1)
         assert np.allclose(ours()[:, 1], peer.predict(tl2cgen.DMatrix(x)).ravel())

@@ -10,7 +10,8 @@ from treerules.export.code.language import Language
 from treerules.export.rendering import template_text
 
 _RULER = re.compile(r"-{20,}\n")
-_TEXT = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`"""
+# Without possessive repeats, matching a text of tables would keep a way back for each of its characters.
+_TEXT = r""""(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+'|`[^`]*`"""
 _NAME = r"[^\W\d]\w*"
 
 
