@@ -19,7 +19,7 @@ from treerules.scoring.workers import workers
 
 _MOST_MASKED_LEAVES = 1500  # a larger tree is quicker to descend
 _LEAVES_PER_STAGE, _TREES_PER_STAGE = 4096, 128  # so that a stage's masks stay in the processor's cache
-_LARGE_PER_STAGE = 12
+_LARGE_PER_STAGE = 32
 _BLOCK_ROWS, _FEWEST_BLOCK_ROWS = 2**13, 2**9
 _BLOCK_BITS = 2**27  # of all questions' masks
 
