@@ -7,7 +7,7 @@ import treerules as tr
 penguins = tr.read(Path(__file__).parent / "data" / "penguins.csv")
 tree = tr.fit(penguins, "species")
 
-print(tree, end="\n\n")
-print(*tr.rules(tree), sep="\n", end="\n\n")
-print(tr.to_sql(tree, "duckdb"), end="\n\n")
+print(tr.to_text(tree, plain=True), end="\n\n")
+print(*tr.rules(tree, plain=True), sep="\n", end="\n\n")
+print(tr.to_sql(tree, "postgres"), end="\n\n")
 print(tr.verify(tree, data=penguins))

@@ -20,7 +20,11 @@ def output_of(tmp_path, monkeypatch, capfd):
 
 def test_the_quickstart_prints_rules_and_sql(output_of):
     tree, printed = tr.fit(*table("penguins")), output_of("quickstart.py")
-    assert [part for part in (*tr.rules(tree), tr.to_sql(tree, "duckdb")) if str(part) not in printed] == []
+    assert [
+        part
+        for part in (*tr.rules(tree, plain=True), tr.to_sql(tree, "postgres"))
+        if str(part) not in printed
+    ] == []
 
 
 def test_the_standalone_predictor_runs_by_itself(output_of):

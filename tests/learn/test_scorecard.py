@@ -232,3 +232,11 @@ def test_noise_seldom_gets_rules_and_many_weak_effects_do():
 
     assert n_cards(0) <= 2
     assert n_cards(0.1) >= 9
+
+
+@pytest.mark.parametrize("n_rows", [6, 30])
+def test_a_rule_that_tells_all_is_not_repeated(n_rows):
+    x = np.arange(n_rows)
+    card = tr.fit({"x": x}, x >= n_rows / 2, tr.Scorecard())
+    assert len(tr.rules(card)) == 1
+    assert tr.predict(card, {"x": x}).tolist() == (x >= n_rows / 2).tolist()

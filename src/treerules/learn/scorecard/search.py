@@ -172,7 +172,10 @@ class Search:
         return Conjunction(conditions, sign, holds)
 
     def candidates(self, fit: Fit, starts: Sequence[Conjunction]) -> list[Conjunction]:
-        """New rules, best first, by a beam search: the best few of each round get one more condition."""
+        """New rules that are worth their price, best first.
+
+        It is a beam search: the best few of each round get one more condition.
+        """
         worth: dict[Conjunction, float] = {}
         seen: set[tuple[int, bytes]] = set()
 
@@ -192,7 +195,9 @@ class Search:
             longer = ranked([each for rule in open_rules for each in self.narrowed(fit, rule)])
             longer = [rule for rule in longer if len(rule.conditions) < self.max_conditions]
             beam = [rule for sign in self.signs for rule in [r for r in longer if r.sign == sign][:_BEAM]]
-        return sorted((rule for rule in worth if rule.conditions), key=lambda rule: -worth[rule])
+        return sorted(
+            (rule for rule in worth if rule.conditions and worth[rule] > 0), key=lambda rule: -worth[rule]
+        )
 
     def narrowed(self, fit: Fit, rule: Conjunction) -> Iterator[Conjunction]:
         """The rule with one more condition: the best one of each of the most promising features."""
