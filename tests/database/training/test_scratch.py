@@ -18,6 +18,7 @@ from tests.database.training.support import (
     watching,
 )
 from tests.support.engines import on
+from treerules.database.training import spark
 
 
 def assert_same_with_scratch(engine, columns, target, learner, **options):
@@ -88,15 +89,14 @@ def test_a_read_only_file_is_left_as_it_was(opening, tmp_path):
 
 
 @on("spark")
-def test_spark_caches_the_rows_and_releases_them(engine):
+def test_spark_caches_the_rows_and_releases_them(engine, monkeypatch):
     def n_cached():
         return engine.connection.sparkContext._jsc.getPersistentRDDs().size()
 
     table, before, seen = tr.SqlTable(engine.connection, engine.load(TABLE)), n_cached(), []
-    with watching(
-        lambda number, query: "MIN(v) AS low, MAX(v) AS high\n" in query and seen.append(n_cached())
-    ):
-        tr.fit(table, "label", tr.Cart(max_depth=3, max_bins=9))
+    extents = spark._extents  # the last use of the blocks
+    monkeypatch.setattr(spark, "_extents", lambda blocks: seen.append(n_cached()) or extents(blocks))
+    tr.fit(table, "label", tr.Cart(max_depth=3, max_bins=9))
     assert (seen, n_cached()) == ([before + 1], before)
 
 

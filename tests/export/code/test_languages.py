@@ -81,7 +81,8 @@ def test_the_usual_checks_have_nothing_to_say(language, tmp_path):
 @in_each_language()
 def test_the_usual_checks_have_nothing_to_say_about_drawn_models(language, tmp_path):
     empty = Ensemble([samples.RATES] * 2)
-    assert_clean(language, [*SAMPLES, empty, *drawn(12), chain()], tmp_path)
+    one_class = Ensemble([tr.Tree(tr.Leaf("a", tr.ClassStats([2])))], bias=[-0.5])
+    assert_clean(language, [*SAMPLES, empty, one_class, *drawn(12), chain()], tmp_path)
 
 
 @in_each_language()

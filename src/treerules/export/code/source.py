@@ -224,8 +224,8 @@ class Module:
         )
 
     def _filled(self, pattern: str, parts: Sequence[str]) -> str:
-        listed = ", ".join(parts) + "," * (len(parts) == 1)  # as Python's tuple of one needs
-        return pattern.format(*parts, all=listed, n=len(self.program.classes), name=self.name)
+        listed, comma = ", ".join(parts), "," * (len(parts) == 1)  # which Python's tuple of one needs
+        return pattern.format(*parts, all=listed, comma=comma, n=len(self.program.classes), name=self.name)
 
     def _number(self, value: float) -> str:
         return self.language.spellings["number"].literal(value)

@@ -80,7 +80,7 @@ PYTHON = Language(
         "exp": "_exp({0})",
         "sigmoid": "1 / (1 + _exp(-{0}))",
         "signed_square": "{0} * abs({0})",
-        "list": "({all})",
+        "list": "({all}{comma})",
         "softmax": "_softmax({0})",
         "if_above": "{2} if {0} > {1} else {3}",
         "if_at_least": "{2} if {0} >= {1} else {3}",
