@@ -141,7 +141,9 @@ def _as_column(name: str, values: Any) -> Column:
         return Column(name, "booleans", np.ma.filled(values.astype(np.int32), -1), (False, True))
     if np.ma.is_masked(values):
         is_date = values.dtype.kind == "M"
-        values = values.filled(np.datetime64("NaT")) if is_date else values.astype(np.float64).filled(np.nan)
+        values = (
+            values.filled(np.datetime64("NaT", "D")) if is_date else values.astype(np.float64).filled(np.nan)
+        )
     return as_column(name, np.asarray(values))
 
 

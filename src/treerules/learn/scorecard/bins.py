@@ -8,6 +8,7 @@ more, and so appear only where the rows call for them.
 import math
 from collections.abc import Sequence
 from itertools import compress
+from typing import Any
 
 import numpy as np
 from attrs import evolve, frozen
@@ -172,11 +173,12 @@ def _round_numbers(low: Array, high: Array) -> tuple[Array, Array]:
 
 def _round_moments(low: Array, high: Array) -> tuple[Array, Array]:
     """Likewise the turn of a year, or else of a month, a day and so on; and the place of that unit."""
-    is_date = np.datetime_data(low.dtype)[0] == "D"
+    finest: Any = np.datetime_data(low.dtype)[0]
+    is_date, tick = finest == "D", np.timedelta64(1, finest)
     cuts, digits = low, np.full(len(low), 6)
     for place, unit in reversed(list(enumerate("YMD" if is_date else "YMDhms"))):
         # A period of dates ends on its last day, and one of timestamps at the next one's first moment.
-        start = (high if is_date else high - 1).astype(f"datetime64[{unit}]").astype(low.dtype)
-        rounder = start - 1 if is_date else start
+        start = (high if is_date else high - tick).astype(f"datetime64[{unit}]").astype(low.dtype)
+        rounder = start - tick if is_date else start
         cuts, digits = np.where(low <= rounder, rounder, cuts), np.where(low <= rounder, place, digits)
     return cuts, digits

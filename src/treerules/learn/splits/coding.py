@@ -110,7 +110,7 @@ def _rank(feature: Feature, values: Array, max_bins: int | None, codes: Array, b
     if len(bottoms) < BINS:
         bins[:] = codes
     else:
-        first_codes = np.append(MISSING, codes[order[quantile_starts(ascending, BINS - 1)]])
+        first_codes = np.append(np.intp(MISSING), codes[order[quantile_starts(ascending, BINS - 1)]])
         bin_of_code = np.arange(len(first_codes), dtype=np.uint8).repeat(
             sizes_of(first_codes, len(bottoms) + 1)
         )
