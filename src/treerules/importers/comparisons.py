@@ -211,6 +211,7 @@ def may_be_trained_narrow(inputs: Inputs, comparisons: Sequence[Comparison]) -> 
         return False
     tried, cuts = [each for each, _ in routes], np.array([cut for _, cut in routes])
     read, thresholds = _reader(inputs, tried), np.array([each.threshold for each in tried])
+    rough_thresholds = float32_at_most(thresholds)
 
     def given_back(kind: type) -> tuple[Array, Array]:
         """Which thresholds come back to the digits of float32, and which to those of float64."""
@@ -222,7 +223,7 @@ def may_be_trained_narrow(inputs: Inputs, comparisons: Sequence[Comparison]) -> 
                 exactly |= np.isclose((ends / 2).sum(0), thresholds, rtol=1e-13, atol=0)
                 low, high = ends.astype(np.float32).astype(float)
                 for candidate in (low, high, low / 2 + high / 2):
-                    roughly |= float32_at_most(candidate) == float32_at_most(thresholds)
+                    roughly |= float32_at_most(candidate) == rough_thresholds
         return roughly, exactly
 
     wide, wide_exactly = given_back(np.float64)

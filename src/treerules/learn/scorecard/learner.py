@@ -77,33 +77,41 @@ class Scorecard(Learner):
         assert isinstance(training, InMemory)
         self._check(training.summary)
         dataset, own = training.dataset, np.arange(len(training.dataset.outcomes))
-        rows = dataset.outcomes, dataset.weights, np.broadcast_to(own, training.table.codes.shape)
-        has_rules = self._search(training, BinnedTable.of(training.table), *rows[:2])[0].beats_chance()
-        if has_rules and dataset.target.classes and len(own) in SMALL_TABLE:
-            rows = with_made_rows(training)
-        model = self.fitted_to(training, *rows, has_rules=has_rules)
+        table, values, weights = BinnedTable.of(training.table), dataset.outcomes, dataset.weights
+        donors = np.broadcast_to(own, training.table.codes.shape)
+        real_search, _, _ = self._search(training, table, values, weights)
+        n_rules = self.n_rules if real_search.beats_chance() else 0
+        if n_rules and dataset.target.classes and len(own) in SMALL_TABLE:
+            values, weights, donors = with_made_rows(training, table)
+        model = self._fitted(training, table, values, weights, donors, n_rules)
         why: list[Part] = [
             "The scorecard has no rule, because none that is allowed does better than chance would. It gives "
             "every row the same answer."
         ]
         return model, [] if model.depth else [why]
 
-    def fitted_to(
-        self, real: InMemory, values: Array, weights: Array | None, donors: Array, *, has_rules: bool = True
-    ) -> Ensemble:
+    def fitted_to(self, real: InMemory, values: Array, weights: Array | None, donors: Array) -> Ensemble:
         """The scorecard for rows made of the `real` ones, which its statistics count.
 
         `donors` has, for each feature, the real row that each value comes from. With classes, the `values`
         are probabilities of the last class.
         """
-        summary, table = real.summary, BinnedTable.of(real.table)
-        self._check(summary)
+        self._check(real.summary)
+        return self._fitted(real, BinnedTable.of(real.table), values, weights, donors, self.n_rules)
+
+    def _fitted(
+        self,
+        real: InMemory,
+        table: BinnedTable,
+        values: Array,
+        weights: Array | None,
+        donors: Array,
+        n_rules: int,
+    ) -> Ensemble:
+        """`table` has the bins of the real rows."""
+        summary, towards = real.summary, self._towards(real.summary)
         search, centre, unit = self._search(real, table.take(donors), values, weights)
-        card, outcomes, towards = (
-            search.best_card(self.n_rules * has_rules),
-            search.outcomes,
-            self._towards(summary),
-        )
+        card, outcomes = search.best_card(n_rules), search.outcomes
         points, scale = _rounded(card.fit.points * unit, is_whole=outcomes.loss is not SQUARED)
         bias = centre + unit * best_bias(card.fit, points * scale / unit)
         roots = [

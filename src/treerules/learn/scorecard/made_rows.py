@@ -25,9 +25,9 @@ _NEIGHBOURHOODS = Cart(max_leaf_nodes=24, min_samples_leaf=10)
 _STUMPS, _LEARNING_RATE, _STUMP_RIDGE = 150, 0.15, 10.0
 
 
-def with_made_rows(real: InMemory) -> tuple[Array, Array, Array]:
+def with_made_rows(real: InMemory, table: BinnedTable) -> tuple[Array, Array, Array]:
     """For the real rows and then the made-up ones: the last class's probability, weights, and donors."""
-    dataset, table, n_rows = real.dataset, BinnedTable.of(real.table), len(real.dataset.outcomes)
+    dataset, n_rows = real.dataset, len(real.dataset.outcomes)
     neighbourhoods = route(real.grow(_NEIGHBOURHOODS.plan(real.summary)).tree, dataset.table)
     made = recipes(neighbourhoods, len(dataset.features), _ALL_ROWS - n_rows, np.random.default_rng(0))
     columns = prepare(dataset.features, dataset.table).columns
