@@ -2,6 +2,7 @@ import os
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 from tests.support.engines import ENGINES, EVERY, on
 
@@ -10,6 +11,9 @@ settings.register_profile(
 )
 settings.register_profile("thorough", settings.get_profile("quick"), derandomize=False, max_examples=2000)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+if settings().derandomize:
+    # Hypothesis also draws the constants of the modules loaded so far, which depend on the order of tests.
+    providers.is_local_module_file = lambda path: False
 
 
 @pytest.fixture(scope="session")
