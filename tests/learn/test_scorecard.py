@@ -134,7 +134,8 @@ def test_it_keeps_to_the_given_thresholds():
 
 def test_a_rate_on_dates_with_ids():
     random, n_rows = np.random.default_rng(0), 3000
-    day, years = np.datetime64("2019-01-01") + np.arange(n_rows) // 2, random.uniform(0.1, 3, n_rows)
+    day = np.datetime64("2019-01-01") + (np.arange(n_rows) // 2).astype("m8[D]")
+    years = random.uniform(0.1, 3, n_rows)
     table = {"day": day, "years": years, "id": np.arange(n_rows), "name": [f"n{at}" for at in range(n_rows)]}
     table["claims"] = random.poisson(years * np.where(day >= np.datetime64("2021-01-01"), 1.5, 0.5))
     with pytest.warns(tr.TreeRulesWarning, match="'id' looks like a row id"):

@@ -86,27 +86,22 @@ class BinnedTable:
         """Other rows. `donors` has, for each feature, the rows that its values come from."""
         return evolve(self, bins=np.take_along_axis(self.bins, donors, 1))
 
-    def sums(self, rows: Array, *values: Array) -> Array:
-        """The sums of each of these rows' `values`, by feature and bin."""
-        sums = np.empty((len(values), *self.prices.shape))
+    def running_sums(self, rows: Array, pulls: Array, curvatures: Array, ridge: float) -> tuple[Array, Array]:
+        """An order of each feature's bins, and the sums of these rows' two values up to each place in it.
+
+        Missing comes first. Categories come by how much they want more points.
+        """
+        sums = np.empty((2, *self.prices.shape))
         for feature, all_bins in enumerate(self.bins):
             bins = all_bins.take(rows).astype(np.intp)
-            for at, each in enumerate(values):
-                sums[at, feature] = np.bincount(bins, each, sums.shape[2])
-        return sums
-
-    def order_of_bins(self, sums: Array, ridge: float) -> Array:
-        """For each feature: missing, and then its bins. Categories come by how much they want more points.
-
-        `sums` are those of the residuals and of the curvatures.
-        """
+            sums[:, feature] = [np.bincount(bins, each, sums.shape[2]) for each in (pulls, curvatures)]
         order = np.tile(np.arange(sums.shape[2]), (sums.shape[1], 1))
         for feature, binning in enumerate(self.binnings):
             if binning.feature.kind == "categorical":
                 known = slice(1, binning.size + 1)
-                pulls, curvatures = sums[:, feature, known]
-                order[feature, known] = 1 + (-pulls / (curvatures + ridge)).argsort(kind="stable")
-        return order
+                steps = sums[0, feature, known] / (sums[1, feature, known] + ridge)
+                order[feature, known] = 1 + (-steps).argsort(kind="stable")
+        return order, np.take_along_axis(sums, order[None], 2).cumsum(2)
 
 
 def _binning(coding: Coding, codes: Array) -> Binning:

@@ -52,9 +52,8 @@ def _boosted_stumps(table: BinnedTable, outcomes: Array, weights: Array) -> Arra
     effects[0] = raw[0]
     for _ in range(_STUMPS):
         means = LOGISTIC.mean(raw)
-        sums = table.sums(rows, weights * (outcomes - means), weights * LOGISTIC.variance(means))
-        order = table.order_of_bins(sums, _STUMP_RIDGE)
-        below = np.take_along_axis(sums, order[None], 2).cumsum(2)
+        residuals, variances = weights * (outcomes - means), weights * LOGISTIC.variance(means)
+        order, below = table.running_sums(rows, residuals, variances, _STUMP_RIDGE)
         pulls, curvatures = np.stack([below, below[..., -1:] - below], 1)
         steps = pulls / (curvatures + _STUMP_RIDGE)
         feature, place = divmod(int((pulls * steps).sum(0).argmax()), order.shape[1])

@@ -90,9 +90,8 @@ class Search:
 
         def effects(order: Array) -> float:
             """The sum, over the features, of the square of their best cut's gain."""
-            sums = self.table.sums(rows, fit.residuals[order], fit.curvatures[order])
-            bins = self.table.order_of_bins(sums, fit.ridge)
-            pulls, curvatures = np.take_along_axis(sums, bins[None], 2).cumsum(2)
+            shuffled = fit.residuals[order], fit.curvatures[order]
+            _, (pulls, curvatures) = self.table.running_sums(rows, *shuffled, fit.ridge)
             gains = pulls**2 / (curvatures * (1 - curvatures / fit.curvatures.sum()) + fit.ridge)
             return float(np.square(gains.max(1)).sum())
 
@@ -202,12 +201,11 @@ class Search:
     def narrowed(self, fit: Fit, rule: Conjunction) -> Iterator[Conjunction]:
         """The rule with one more condition: the best one of each of the most promising features."""
         table, rows = self.table, rule.holds.nonzero()[0]
-        sums = table.sums(rows, rule.sign * fit.residuals[rows], fit.curvatures[rows])
-        order = table.order_of_bins(sums, fit.ridge)
+        residuals = rule.sign * fit.residuals[rows]
+        order, below = table.running_sums(rows, residuals, fit.curvatures[rows], fit.ridge)
 
         # A condition takes the bins up to some place in that order, or those after it; and missing or not.
-        missing, below = sums[..., :1], np.take_along_axis(sums, order[None], 2).cumsum(2)
-        whole = below[..., -1:]
+        missing, whole = below[..., :1], below[..., -1:]
         pulls, curvatures = np.stack([below - missing, whole - below, below, whole - below + missing], 1)
         is_above, takes_missing = np.array([[0, 1, 0, 1], [0, 0, 1, 1]], bool)
 
