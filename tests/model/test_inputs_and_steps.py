@@ -99,6 +99,11 @@ def test_points_follow_the_odds(name):
     np.testing.assert_allclose(tr.points(model, rows), 600 + 20 * np.log2(good / bad / 50))
 
 
+def test_only_a_look_up_stands_for_other_columns():
+    with pytest.raises(tr.TreeRulesError, match="has no lookup"):
+        tr.Feature("loan", stands_for="price")
+
+
 def test_points_change_nothing_else():
     model = tr.Ensemble(PLAIN, target=STATUS, link="sigmoid")
     rows, scored = (

@@ -47,10 +47,9 @@ def _check_sources(features: tuple[Feature, ...]) -> None:
                     f"The formula of {feature.name!r} names {name!r}, which is no raw column of numbers. "
                     f"{suggestion(name, numbers)}"
                 )
-        readable = {each.name for each in columns} if feature.lookup is not None else set()
-        if not readable.issuperset(feature.stands_for):
-            raise TreeRulesError(f"{feature.name!r} can stand only for raw columns, and only with a lookup.")
         if feature.lookup is not None:
+            if not {each.name for each in columns}.issuperset(feature.stands_for):
+                raise TreeRulesError(f"The look-up {feature.name!r} can stand only for raw columns.")
             nodes = preorder(feature.lookup)
             plain = tuple(each for each in columns if not each.missing_spans)
             values = [node.value for node in nodes if isinstance(node, Leaf)]

@@ -107,6 +107,8 @@ class Feature:
             raise TreeRulesError(f"{self.name!r} is {self.kind}, but only numbers can be computed or masked.")
         if not isinstance(self.lookup, Node | None) or (self.lookup is not None and self.formula is not None):
             raise TreeRulesError(f"{self.name!r} may have a formula, or a Split as its lookup, but not both.")
+        if self.stands_for and self.lookup is None:
+            raise TreeRulesError(f"{self.name!r} has no lookup. Leave out stands_for, which is for look-ups.")
         if not self.levels:
             return
         if not self.has_levels:

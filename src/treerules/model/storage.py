@@ -8,7 +8,6 @@ from collections.abc import Iterable
 from typing import Any
 
 import attrs
-from attrs import evolve
 
 from treerules.errors import TreeRulesError, listing, warn
 from treerules.model.constraints import Constraints
@@ -49,7 +48,8 @@ def _lines(records: Iterable[str], margin: str) -> str:
 
 
 def _write_feature(feature: Feature) -> str:
-    record = _stated(evolve(feature, lookup=None))
+    record = _stated(feature)
+    record.pop("lookup", None)  # it is written as nodes, below
     if feature.missing_between:  # strict JSON has no infinity
         record["missing_between"] = [
             [end if math.isfinite(end) else str(end) for end in pair] for pair in feature.missing_between
