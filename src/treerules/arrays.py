@@ -51,6 +51,14 @@ def distinct_values(values: Array) -> Array:
     return np.asarray(ascending[changes(ascending)])
 
 
+def next_up(values: Array) -> Array:
+    """The next float above each, or the next day or microsecond."""
+    if values.dtype.kind == "M":
+        return (values.astype(np.int64) + 1).astype(values.dtype)
+    with np.errstate(over="ignore"):
+        return np.asarray(np.nextafter(values, np.inf))
+
+
 def ranges(starts: Array, sizes: Array) -> Array:
     """`range(start, start + size)` of each run, joined."""
     positions: Array = (starts - starts_of(sizes)).repeat(sizes)

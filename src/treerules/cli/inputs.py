@@ -49,10 +49,6 @@ def as_tree(model: Model, path: str, *, can_pick: bool = True) -> tr.Tree:
     return model
 
 
-def is_sql(path: str | None) -> bool:
-    return (path or "").lower().endswith(".sql")
-
-
 def read_sql(path: str, dialect: str | None, like: Model | None) -> tr.Tree:
     if dialect is None:
         raise TreeRulesError(f"Name the dialect of {path!r} with --dialect.")

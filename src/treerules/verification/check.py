@@ -23,7 +23,7 @@ from treerules.verification.explanations import judged
 from treerules.verification.report import MOST_KEPT, Mismatch, Report
 from treerules.verification.runner import Problem, Question, Run
 from treerules.verification.sql.runner import run_sql
-from treerules.verification.sql.saved import header_report, sql_in
+from treerules.verification.sql.saved import header_report, is_sql_file, sql_in
 
 
 def verify(
@@ -53,7 +53,7 @@ def verify(
     `output` may also be "contributions" or "reasons", with the `label`, `top` and `groups` of `reasons`.
     """
     check_choice("output", output, ALL_OUTPUTS)
-    if language is None and sql is None and file is not None and str(file).lower().endswith(".sql"):
+    if language is None and sql is None and file is not None and is_sql_file(file):
         sql, file = sql_in(file), None
     if connection is None and data is None and (report := header_report(tree, sql, dialect)) is not None:
         return report

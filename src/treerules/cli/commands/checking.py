@@ -8,7 +8,7 @@ import click
 
 import treerules as tr
 from treerules.cli.databases import URL_HELP, connected, table_in
-from treerules.cli.inputs import is_sql, load_model, read_sql, rows_of
+from treerules.cli.inputs import load_model, read_sql, rows_of
 from treerules.cli.options import dialect_flag, read_flags, sql_flags, sql_options
 from treerules.cli.output import check_output, form_of, note, write_text
 from treerules.data.tables import Table
@@ -18,7 +18,7 @@ from treerules.files.opened import open_rows
 from treerules.files.options import ReadOptions
 from treerules.files.reading import like_features
 from treerules.model.tree import tested_features
-from treerules.verification.sql.saved import sql_in
+from treerules.verification.sql.saved import is_sql_file, sql_in
 from treerules.words.numbers import show_share
 
 DIFFERENT = 1
@@ -131,6 +131,6 @@ def diff(
 
 def _pair(old: str, new: str, dialect: str | None) -> list[Any]:
     """SQL takes its types from the other model."""
-    saved = {path: load_model(path) for path in (old, new) if not is_sql(path)}
+    saved = {path: load_model(path) for path in (old, new) if not is_sql_file(path)}
     like = next(iter(saved.values()), None)
     return [saved.get(path) or read_sql(path, dialect, like) for path in (old, new)]

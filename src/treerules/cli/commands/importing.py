@@ -6,7 +6,7 @@ import click
 from attrs import evolve
 
 import treerules as tr
-from treerules.cli.inputs import is_sql, judged_on, load_model, read_sql, rows_of
+from treerules.cli.inputs import judged_on, load_model, read_sql, rows_of
 from treerules.cli.listing import model_listing
 from treerules.cli.messages import flag_for
 from treerules.cli.options import (
@@ -22,6 +22,7 @@ from treerules.cli.output import check_output, note_saving, write_text
 from treerules.errors import TreeRulesError
 from treerules.files.opened import open_examples
 from treerules.files.options import ReadOptions
+from treerules.verification.sql.saved import is_sql_file
 
 
 @click.command("import")
@@ -68,13 +69,13 @@ def import_(
         **flags,
     )
     for name in sorted(
-        options.keys() - {"target_name"} if is_sql(file) else given(dialect=dialect, like=like)
+        options.keys() - {"target_name"} if is_sql_file(file) else given(dialect=dialect, like=like)
     ):
         raise TreeRulesError(
-            f"{flag_for(name)} is {'not' if is_sql(file) else 'only'} for a .sql file. Leave it out."
+            f"{flag_for(name)} is {'not' if is_sql_file(file) else 'only'} for a .sql file. Leave it out."
         )
     model: Any
-    if is_sql(file):
+    if is_sql_file(file):
         model = read_sql(file, dialect, None if like is None else load_model(like))
         model = evolve(model, target=evolve(model.target, name=options.get("target_name", model.target.name)))
         if data is not None:  # SQL has no figures of its own

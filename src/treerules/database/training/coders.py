@@ -1,14 +1,13 @@
 """From a census to features, and from the keys that queries group by to the codes of split selection."""
 
 import datetime as dt
-import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from attrs import evolve, frozen
 
-from treerules.arrays import Array
+from treerules.arrays import Array, next_up
 from treerules.data.columns import as_categories
 from treerules.data.features import feature_of
 from treerules.database.training.census import Census
@@ -98,8 +97,7 @@ def quantity_coder(operand: Operand, census: Census, kind: Kind) -> Coder:
         tops, above = (values_at(allowed, np.floor(grid.edges) + step) for step in (0, 1))
     else:
         tops = _typed(np.array(grid.edges) if kind == "numeric" else np.floor(grid.edges), kind)
-        with np.errstate(over="ignore"):
-            above = np.nextafter(tops, math.inf) if kind == "numeric" else tops + 1
+        above = next_up(tops)
     positions = np.arange(len(tops))
     values = np.concatenate([np.roll(above, 1), tops])  # no threshold reads the first bin's bottom
     coding = Coding(feature, len(tops), values, positions, positions + len(tops), allowed)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from attrs import frozen
 
-from treerules.arrays import Array
+from treerules.arrays import Array, next_up
 from treerules.data.columns import Column, from_values
 from treerules.database.columns import SqlColumn
 from treerules.database.training.grid import Grid
@@ -123,5 +123,5 @@ def values_at(allowed: Allowed, numbers: Array) -> Array:
         with np.errstate(over="ignore"):
             return allowed.cuts(numbers)
     cuts = allowed.ascending
-    values = np.append(cuts, cuts[-1] + 1 if cuts.dtype.kind == "M" else math.inf)
+    values = np.append(cuts, next_up(cuts[-1:]) if cuts.dtype.kind == "M" else math.inf)
     return np.asarray(values[numbers.clip(0, len(cuts)).astype(np.intp)])

@@ -26,6 +26,10 @@ _VIEW = r"CREATE\s+(?:OR\s+REPLACE\s+)?VIEW\s+([^;]+?)\s+AS\s+WITH\s"
 _SEAM = re.compile(rf"\sSELECT \* FROM (\w+);\s+{_VIEW}\1 AS \(SELECT \* FROM ([^)]+)\)")
 
 
+def is_sql_file(file: str | os.PathLike[str] | None) -> bool:
+    return str(file).lower().endswith(".sql")
+
+
 def sql_in(file: str | os.PathLike[str]) -> str:
     try:
         return as_path(file).read_bytes().decode("utf-8-sig")
