@@ -34,6 +34,9 @@ COMPUTED = [
     Feature("ltv", formula="loan / price"),
     Feature("gap", formula="abs(loan - 3) / (loan + 0.5)", missing_between=[(1, 2)]),
     Feature("risk", lookup=Split(Threshold("loan", 2, 1), [BY_HOME, Leaf(3)])),
+    Feature(
+        "band", lookup=Split(Threshold("ltv", 0.7, 1), [BY_HOME, Leaf(3)]), derived={"ltv": "loan / price"}
+    ),
 ]
 GRADES = tr.Target("grade", classes=["a", "b", "c"])
 

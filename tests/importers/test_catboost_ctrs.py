@@ -11,7 +11,7 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OrdinalEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OrdinalEncoder, StandardScaler
 
 import treerules as tr
 from tests.support.shared import shared_path
@@ -167,10 +167,27 @@ def test_a_baseline_and_a_derived_column():
 
 
 @pytest.mark.slow
-def test_a_derived_column_in_a_combination_is_refused():
+def test_a_combination_may_have_a_derived_column():
     X, _ = shops()
-    with pytest.raises(tr.TreeRulesError, match=r"combines categories with 'size'.*max_ctr_complexity=1"):
-        tr.from_catboost(fitted(), data=X.assign(half=X["size"] / 2), derived={"size": "half * 2"})
+    model = tr.from_catboost(fitted(), data=X.assign(half=X["size"] / 2), derived={"size": "half * 2"})
+    assert any(each.derived for each in model.features)
+    rows, _ = shops(2000, 1, "abcdefgéxy")
+    raw = rows.assign(half=rows["size"] / 2).drop(columns="size")
+    assert (tr.raw_score(model, raw) == fitted().predict(rows)).all()
+    theirs = fitted().get_feature_importance(catboost.Pool(rows, cat_features=CATEGORIES), type="ShapValues")
+    np.testing.assert_allclose(tr.contributions(model, raw)[:, :4], theirs[:, :4], atol=1e-9)
+    assert tr.from_json(tr.to_json(model)) == model
+    assert tr.verify(model, data=raw)
+
+
+@pytest.mark.slow
+def test_a_combination_may_have_a_column_that_an_own_step_derives():
+    X, y = shops()
+    raw = X.assign(half=X["size"] / 2).drop(columns="size")
+    source = make_pipeline(FunctionTransformer(lambda rows: rows.assign(size=rows.half * 2)), estimator())
+    model = tr.from_sklearn(source.fit(raw, y), data=raw, derived={"size": "half * 2"})
+    assert any(each.derived for each in model.features)
+    assert (tr.predict(model, raw) == source.predict(raw)).all()
 
 
 @pytest.mark.slow

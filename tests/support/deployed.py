@@ -52,6 +52,15 @@ TEAMED = Ensemble(  # three inputs that stand for home, on one path
     ],
     AMOUNT,
 )
+_BY_LTV = Split(Threshold("ltv", 0.8, 1), [BY_HOME, Split(Threshold("ltv", 3, 0), [Leaf(3), Leaf(0)])])
+LOOKED_UP_BY_RATIO = tr.with_derived(  # which no tree tests itself
+    Ensemble(
+        [steps_on("risk", 0.5, 1.5, 2.5), steps_on("price", 2)],
+        [Feature("risk", lookup=_BY_LTV), LOOKED_UP.features[0], Feature("ltv"), Feature("price")],
+        AMOUNT,
+    ),
+    {"ltv": FORMULAS["ltv"]},
+)
 MASKED = Ensemble(
     PLAIN, [Feature("loan", missing_between=[(-math.inf, -2), (9, 9)]), Feature("price")], AMOUNT
 )
@@ -65,6 +74,7 @@ MODELS = {
     "looked up": LOOKED_UP,
     "looked-up tree": LOOKED_UP.trees[0],
     "look-ups of one column": TEAMED,
+    "looked up by a ratio": LOOKED_UP_BY_RATIO,
     "masked": MASKED,
     "calibrated": tr.with_points(
         tr.with_cutoff(Ensemble(PLAIN, target=STATUS, link="sigmoid", after_link=[PLATT]), "bad", 0.3), "good"

@@ -9,7 +9,6 @@ from attrs import evolve
 from treerules.analysis.catches import catches
 from treerules.analysis.edits.recounting import CountedRows
 from treerules.analysis.rules import plain_conditions, rules
-from treerules.analysis.totals import favoured_class
 from treerules.arrays import Array
 from treerules.data.features import numbers_in
 from treerules.data.tables import Columns, Table
@@ -110,7 +109,7 @@ def _of_scorecard(
     shares = _ratios(support, [whole.weight if whole else None] * len(found))
     if sample is None:
         return {"points": points, "support": support, "share": shares}
-    caught = catches(card, sample, favoured_class(card) if label is None else label, has_target=has_target)
+    caught = catches(card, sample, card.favoured_class if label is None else label, has_target=has_target)
     shifts = _drift({"share": shares}, {"share": caught["share"]})["share_shift"]
     return {"points": points, **caught, "share_shift": shifts}
 

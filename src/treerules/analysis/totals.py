@@ -6,15 +6,9 @@ import numpy as np
 
 from treerules.model.ensemble import Ensemble, summary, terms
 from treerules.model.program import lower
-from treerules.model.scalars import Label
 from treerules.words.numbers import show_amount, show_percent, show_rounded, show_text, show_value
 
 _MOST_TOTALS = 8
-
-
-def favoured_class(card: Ensemble) -> Label | None:
-    """The class that more points make likelier."""
-    return card.classes[int(card.scale > 0)] if card.classes else None
 
 
 def total_notes(card: Ensemble) -> list[str]:
@@ -29,7 +23,7 @@ def total_notes(card: Ensemble) -> list[str]:
     doubling = show_rounded(math.log(2) / abs(slope))
     if card.classes:
         notes.append(
-            f"At a total of 0, the probability of {show_value(favoured_class(card))} is "
+            f"At a total of 0, the probability of {show_value(card.favoured_class)} is "
             f"{show_percent(at_zero)}. Every {doubling} points double the odds."
         )
         notes.append(_on_cutoff(card))
@@ -67,7 +61,7 @@ def total_table(card: Ensemble) -> list[list[str]]:
 
 def _answer_name(card: Ensemble) -> str:
     if card.classes:
-        return f"probability of {show_value(favoured_class(card))}"
+        return f"probability of {show_value(card.favoured_class)}"
     return f"{'rate of' if card.target.exposure else 'predicted'} {show_text(card.target.name)}"
 
 
@@ -78,11 +72,14 @@ def _answers(card: Ensemble, totals: list[float]) -> list[float]:
 
 def _on_cutoff(card: Ensemble) -> str:
     assert card.cutoff is not None
-    label, border = favoured_class(card), (card.cutoff.at - card.bias[0]) / card.scale
+    label, border = card.favoured_class, (card.cutoff.at - card.bias[0]) / card.scale
     if abs(border) > sum(np.abs(term.values).max() for term in terms(card)):
         return f"The answer is always {show_value(card.classes[(border < 0) == (card.scale > 0)])}."
     if any((term.values % 1).any() for term in terms(card)):
         return f"The answer is {show_value(label)} at totals above {show_amount(border)}."
     near = round(border) + np.arange(-1.0, 2.0)
     least = near[lower(card).evaluate("prediction", near[:, None]) == label][0]
-    return f"The answer is {show_value(label)} from a total of {least:.0f}."
+    answer = f"The answer is {show_value(label)} from a total of {least:.0f}."
+    if math.isclose(share := _answers(card, [border])[0], 0.5):
+        return answer
+    return f"{answer} The cut-off is a probability of {show_percent(share)}."

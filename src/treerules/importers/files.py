@@ -7,7 +7,6 @@ from typing import Any
 
 from treerules.errors import Option, TreeRulesError
 from treerules.importers import catboost, lightgbm, xgboost
-from treerules.importers.catboost.ctrs import with_raw_lookups
 from treerules.importers.offsets import GivenOffset
 from treerules.importers.saved import read_saved
 from treerules.importers.source import Source, import_source
@@ -43,7 +42,7 @@ def from_file(
                 for other in (name for name in options if name not in own and options[name] is not None):
                     raise TreeRulesError(Option(other, bare=True), f" is not for {library}. Leave it out.")
                 source: Source = reader(content, **{name: options[name] for name in own})
-                return with_raw_lookups(source, derived) if library == "CatBoost" else source
+                return source
         raise ValueError("No library's mark is in the file.")
 
     source = read_saved(path, "LightGBM, XGBoost or CatBoost", read)

@@ -51,7 +51,14 @@ def _check_sources(features: tuple[Feature, ...]) -> None:
             if not {each.name for each in columns}.issuperset(feature.stands_for):
                 raise TreeRulesError(f"The look-up {feature.name!r} can stand only for raw columns.")
             nodes = preorder(feature.lookup)
-            plain = tuple(each for each in columns if not each.missing_spans)
+            derived = [each for each in features if (each.name, each.formula) in feature.derived]
+            if len(derived) < len(feature.derived):
+                raise TreeRulesError(f"The look-up {feature.name!r} must have the model's own formulas.")
+            plain = tuple(
+                attrs.evolve(each, formula=None) if each.formula else each
+                for each in (*columns, *derived)
+                if not each.missing_spans
+            )
             values = [node.value for node in nodes if isinstance(node, Leaf)]
             is_whole = all(type(each) is int and 0 <= each < 2**30 for each in map(_as_int, values))
             if not is_whole or complete_features(nodes, plain) != plain:

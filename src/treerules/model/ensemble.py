@@ -12,7 +12,7 @@ from treerules.errors import TreeRulesError, check_choice, check_whole, listing
 from treerules.model.completion import as_features, merged_features
 from treerules.model.impurity import probabilities
 from treerules.model.origin import UNKNOWN, Origin
-from treerules.model.scalars import as_finite, as_tuple
+from treerules.model.scalars import Label, as_finite, as_tuple
 from treerules.model.schema import Cutoff, Feature, Target
 from treerules.model.steps import LINKS, Offset, Points, Step, check_points
 from treerules.model.tree import Tree, TreeModel, check_tree, leaves, once_per_model, outline
@@ -144,6 +144,13 @@ class Ensemble(TreeModel):
     def is_forest(self) -> bool:
         """Whether its trees are averaged, so that each is a model of the whole target."""
         return self.divisor != 1
+
+    @property
+    def favoured_class(self) -> Label | None:
+        """Of two classes with one score: the second, or the one that a scorecard's points count towards."""
+        if not self.classes or self.n_scores > 1:
+            return None
+        return self.classes[0 if self.is_scorecard and self.scale < 0 else 1]
 
     @property
     def cutoff_score(self) -> int:

@@ -30,7 +30,8 @@ def input_of(feature: Feature) -> Formula:
 def lookup_tree(feature: Feature) -> Tree:
     assert feature.lookup is not None
     if lookup_tree not in feature._derived:
-        feature._derived[lookup_tree] = Tree(feature.lookup, target=Target(feature.name, "regression"))
+        bare = Tree(feature.lookup, target=Target(feature.name, "regression"))
+        feature._derived[lookup_tree] = with_derived(bare, dict(feature.derived)) if feature.derived else bare
     tree: Tree = feature._derived[lookup_tree]
     return tree
 
@@ -43,7 +44,7 @@ def columns_of(features: Iterable[Feature]) -> list[Feature]:
     def sources(feature: Feature) -> Iterable[Feature]:
         if feature.formula is not None:
             return map(Feature, columns_in(feature.formula))
-        return [feature] if feature.lookup is None else lookup_tree(feature).features
+        return [feature] if feature.lookup is None else without_computed(lookup_tree(feature).features)
 
     return list({each.name: own.get(each.name, each) for one in features for each in sources(one)}.values())
 
@@ -62,7 +63,11 @@ def without_computed(features: Iterable[Feature]) -> list[Feature]:
 
 def as_column(feature: Feature) -> Feature:
     """The feature as if a table held its values."""
-    return evolve(feature, formula=None, lookup=None, stands_for=()) if feature.is_computed else feature
+    return (
+        evolve(feature, formula=None, lookup=None, derived=(), stands_for=())
+        if feature.is_computed
+        else feature
+    )
 
 
 @once_per_model
@@ -90,9 +95,13 @@ def as_derived(derived: Mapping[str, str] | None, columns: Iterable[str]) -> dic
     known = [name for name in columns if name not in (derived or ())]
     for name, formula in (derived or {}).items():
         for column in (each for each in columns_in(formula) if each not in known):
-            cure = (
-                "Write out its formula instead." if column in (derived or ()) else suggestion(column, known)
-            )
+            cure = suggestion(column, known)
+            if column in (derived or ()):
+                cure = (
+                    "Give the derived column another name."
+                    if column == name
+                    else "Write out its formula instead."
+                )
             raise TreeRulesError(f"The formula of {name!r} names {column!r}, which is no raw column. {cure}")
     return {name: formula.strip() for name, formula in (derived or {}).items()}
 
@@ -113,10 +122,16 @@ def with_derived(model: M, derived: Mapping[str, str]) -> M:
     formulas = as_derived(derived, [*known, *named])
     for name in (name for name in formulas if name not in known):
         raise TreeRulesError(f"The model has no feature {name!r} to derive. {suggestion(name, known)}")
-    features: list[Feature] = [
-        evolve(each, formula=formulas[each.name]) if each.name in formulas else each
-        for each in model.features
-    ]
+    features: list[Feature] = [computing(each, formulas) for each in model.features]
     return evolve(
         model, features=(*features, *(Feature(name) for name in dict.fromkeys(named) if name not in known))
     )
+
+
+def computing(feature: Feature, formulas: Mapping[str, str]) -> Feature:
+    """The feature with its own formula or, if it is a look-up, with those of the columns that it tests."""
+    if feature.lookup is None:
+        return evolve(feature, formula=formulas[feature.name]) if feature.name in formulas else feature
+    read = {each.name for each in lookup_tree(feature).features} & formulas.keys()
+    derived = dict(feature.derived) | {name: formulas[name] for name in read}
+    return evolve(feature, derived=derived) if read else feature

@@ -87,9 +87,10 @@ def as_tuple(values: Any, what: str) -> tuple[Any, ...]:
 
 
 def folded(text: str) -> str:
-    """The text apart from case, Unicode form, invisible characters, padding and a full stop."""
+    """The text apart from case, Unicode form, invisible characters, padding, a full stop and leading 0s."""
     visible = "".join(filter(str.isprintable, unicodedata.normalize("NFKC", text)))
-    return visible.casefold().rstrip(". ").lstrip()
+    bare = visible.casefold().rstrip(". ").lstrip()
+    return (bare.lstrip("0") or "0") if bare.isdigit() else bare
 
 
 def typed(values: Iterable[object]) -> tuple[tuple[type, object], ...]:

@@ -67,6 +67,13 @@ def _as_ranges(ranges: Iterable[Any]) -> tuple[tuple[float, float], ...]:
     return found
 
 
+def _as_formulas(given: Mapping[str, str] | Iterable[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
+    try:
+        return tuple(sorted(dict(given).items()))
+    except (TypeError, ValueError):
+        raise TreeRulesError(f"derived must map names to formulas, not be {given!r}.") from None
+
+
 def _as_flag(value: object) -> bool:
     if value not in (True, False):
         raise TreeRulesError(f"Expected True or False, not {value!r}.")
@@ -83,6 +90,7 @@ class Feature:
 
     A numeric feature may be computed from other columns. Its `formula` is arithmetic on them. Its `lookup` is
     the root of a tree that tests them, and whose leaves are the feature's values: whole numbers from 0.
+    If that tree tests derived columns, `derived` has their names and formulas.
     A look-up's contributions go to the columns that it `stands_for`, by default all that it reads.
     """
 
@@ -95,6 +103,7 @@ class Feature:
     missing_between: tuple[tuple[float, float], ...] = field(default=(), converter=_as_ranges, kw_only=True)
     formula: str | None = field(default=None, kw_only=True)
     lookup: Node | None = field(default=None, kw_only=True)
+    derived: tuple[tuple[str, str], ...] = field(default=(), converter=_as_formulas, kw_only=True)
     stands_for: tuple[str, ...] = field(default=(), converter=_as_names, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
@@ -107,8 +116,8 @@ class Feature:
             raise TreeRulesError(f"{self.name!r} is {self.kind}, but only numbers can be computed or masked.")
         if not isinstance(self.lookup, Node | None) or (self.lookup is not None and self.formula is not None):
             raise TreeRulesError(f"{self.name!r} may have a formula, or a Split as its lookup, but not both.")
-        if self.stands_for and self.lookup is None:
-            raise TreeRulesError(f"{self.name!r} has no lookup. Leave out stands_for, which is for look-ups.")
+        if (self.stands_for or self.derived) and self.lookup is None:
+            raise TreeRulesError(f"{self.name!r} has no lookup. Leave out stands_for and derived.")
         if not self.levels:
             return
         if not self.has_levels:
@@ -171,7 +180,11 @@ def codes_of(feature: Feature) -> Mapping[Label, int]:
 
 def look_alike(feature: Feature, text: str) -> str | None:
     """For text that is no level, a level that differs from it only as `folded` allows."""
-    return None if text in feature._codes or len(text) < 2 else feature._spellings.get(folded(text))
+    return (
+        None
+        if text in feature._codes or (len(text) < 2 and not text.isdigit())
+        else feature._spellings.get(folded(text))
+    )
 
 
 @frozen(repr=False)

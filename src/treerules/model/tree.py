@@ -227,7 +227,8 @@ def leaves_below(tree: Tree) -> tuple[int, ...]:
 
 @once_per_model
 def tested_features(model: TreeModel) -> tuple[Feature, ...]:
-    """The features that prediction needs: those that a split tests, and an offset."""
+    """The features that prediction needs: those that a split tests, an offset, and what look-ups derive."""
     names = {test.feature for tree in model.members for test in split_tests(tree)}
     names |= {offset.feature} if (offset := getattr(model, "offset", None)) else set()
+    names |= {name for each in model.features if each.name in names for name, _ in each.derived}
     return tuple(feature for feature in model.features if feature.name in names)

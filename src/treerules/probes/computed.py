@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from toolz import partition_all
+from toolz import compose_left, concat, merge_with, partition_all
 
 from treerules.arrays import Array
 from treerules.model.derived import columns_in, is_shallow, parsed
 from treerules.model.ensemble import Model
 from treerules.model.formula import Atom, ColumnValue, applied, fold
-from treerules.model.inputs import lookup_tree
+from treerules.model.inputs import as_column, lookup_tree, on_inputs
 from treerules.model.program import lower
 from treerules.model.schema import Feature
 from treerules.model.tree import split_tests, tested_features
@@ -38,10 +38,12 @@ def on_raw_columns(wanted: Iterator[Row], model: Model, columns: ProbeColumns) -
     tested = {test.feature for tree in model.members for test in split_tests(tree)}
     read = {name for each in derived for name in columns_in(each.formula)} | {offset and offset.feature}
     free = [name for name in columns.features if name in read - tested]
-    lookups = [lookup_tree(each) for each in features if each.lookup is not None]
+    lookups: list[Any] = [on_inputs(lookup_tree(each)) for each in features if each.lookup is not None]
+    held = ProbeColumns({**columns.nearest, **{as_column(each): lambda value: [value] for each in derived}})
+    cuts = merge_with(compose_left(concat, set), map(thresholds, [model, *lookups]))
     # Each of these reaches one entry of one look-up.
-    entries = itertools.cycle(sampled_rows(lookups, columns, 2000, per_split=8) if lookups else ())
-    looked_up = {each.name for tree in lookups for each in tree.features}
+    entries = itertools.cycle(sampled_rows(lookups, held, 2000, per_split=8) if lookups else ())
+    looked_up = {each.name for tree in lookups for each in tested_features(tree)}
     for number, batch in enumerate(partition_all(2000, wanted)):
         rows = [row | {name: _drawn(columns, name, _ORDINARY) for name in free} for row in batch]
         for at, entry in zip(range(len(rows)), entries):  # every other row keeps the columns that trees test
@@ -51,7 +53,7 @@ def on_raw_columns(wanted: Iterator[Row], model: Model, columns: ProbeColumns) -
         used: set[str] = set()
         for feature in derived:
             operand = min(columns_in(feature.formula), key=lambda name: (name in used, name in tested))
-            rows = _solved(rows, feature, operand, set(thresholds(model)[feature.name]), columns)
+            rows = _solved(rows, feature, operand, cuts[feature.name], columns)
             used.update(columns_in(feature.formula))
         if not number:
             rows = [*_extreme_rows(rows, derived, columns), *rows]

@@ -10,6 +10,7 @@ import numpy as np
 
 from treerules.model.formula import Atom, ColumnValue, Formula, LookUp, applied, fold
 from treerules.model.impurity import leaf_values
+from treerules.model.inputs import input_of
 from treerules.model.nodes import Groups, Split, Test, missing_branch
 from treerules.model.program import Program
 from treerules.model.tree import Tree, outline
@@ -29,7 +30,8 @@ def _input(formula: Formula, row: Mapping[str, Any]) -> Any:
 
     def number(atom: Atom) -> Any:
         if isinstance(atom, LookUp):
-            return leaf_values(atom.tree)[_leaf(atom.tree, row)]
+            inputs = {each.name: _input(input_of(each), row) for each in atom.tree.features}
+            return leaf_values(atom.tree)[_leaf(atom.tree, inputs)]
         value: Any = row[atom.name] if isinstance(atom, ColumnValue) else atom
         return np.float64(np.nan if value is None else value)
 

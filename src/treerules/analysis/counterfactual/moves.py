@@ -7,7 +7,7 @@ Columns that meet in a computed feature form one part of the row, and move toget
 
 import functools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -248,20 +248,31 @@ def _candidates(
     if (scale := Scale.of(feature, column)) is None:
         return Candidates([row[name]], np.zeros(1))
     cuts: list[Any] = []
-    for cells, names in ((cells, names) for cells, names in part.items() if name in names):
-        reader = cells.feature
-        if reader.lookup is not None:
-            cuts += thresholds(lookup_tree(reader))[name]
-        elif reader.formula is None:
-            cuts += cells.cuts
+    for reader, own_cuts, names in _readers(part, name):
+        if reader.formula is None:
+            cuts += own_cuts
         elif len(names) == 1:
-            cuts += crossings(parsed(reader.formula), cells.cuts, name, (scale.low, scale.high), row)
+            cuts += crossings(parsed(reader.formula), own_cuts, name, (scale.low, scale.high), row)
         elif scale.is_whole and scale.high - scale.low < _MOST_COMBINATIONS:
             # Its cuts depend on another column's move, so every value may matter.
             return scale.candidates(row[name], range(int(scale.low), int(scale.high) + 1), direction)
         else:
             raise _too_many(names, [reader])
     return scale.candidates(row[name], scale.around(cuts), direction)
+
+
+def _readers(
+    part: Mapping[Cells, Sequence[str]], name: str
+) -> Iterator[tuple[Feature, Sequence[Any], list[str]]]:
+    """What trees and look-ups test of the column. Each comes with its cuts, and its changing columns."""
+    for cells, names in part.items():
+        tested = {cells.feature: cells.cuts}
+        if cells.feature.lookup is not None:
+            tree = lookup_tree(cells.feature)
+            tested = {each: thresholds(tree)[each.name] for each in tested_features(tree)}
+        for reader, cuts in tested.items():
+            if name in (read := [each.name for each in columns_of([reader]) if each.name in names]):
+                yield reader, cuts, read
 
 
 def _too_many(columns: Sequence[str], features: Sequence[Feature]) -> TreeRulesError:

@@ -6,14 +6,16 @@ from attrs import evolve, field, frozen
 
 from treerules.analysis.explanation.paths import explained_labels, paths_of
 from treerules.analysis.explanation.shapley import contributions
+from treerules.analysis.rules import Rule, rules, show_points
 from treerules.model.ensemble import Ensemble
 from treerules.model.inputs import needed_columns
 from treerules.model.outputs import PREDICTION, RAW_SCORE
 from treerules.model.scalars import Label
 from treerules.scoring.predict import answers
 from treerules.scoring.rows import Row, read_row
+from treerules.words.branches import describe_all
 from treerules.words.markup import html_table
-from treerules.words.numbers import show_answer, show_rounded, show_text, show_value
+from treerules.words.numbers import counted, show_answer, show_rounded, show_text, show_value
 
 _MOST_PRINTED = 12
 
@@ -23,6 +25,7 @@ class Contributions:
     """`base`, the mean raw score, and the `contributions` of the features add up to the row's `raw_score`.
 
     The largest in size comes first. The score is that of the class `label`, and `values` are the row's.
+    A scorecard also gives the `rules` that hold.
     """
 
     prediction: Label
@@ -31,6 +34,7 @@ class Contributions:
     base: float
     contributions: dict[str, float] = field(hash=False)
     values: Row = field(hash=False)
+    rules: tuple[Rule, ...] | None = None
 
     def _heading(self) -> str:
         answer = show_answer(self.prediction, is_class=self.label is not None)
@@ -47,17 +51,25 @@ class Contributions:
         signed = (("+" * (part >= 0) + show_rounded(part), cause) for part, cause in parts)
         return [(show_rounded(self.base), "on average"), *signed]
 
+    def _points(self) -> list[str]:
+        if self.rules is None:
+            return []
+        total = show_points(round(sum(rule.points or 0 for rule in self.rules), 12))
+        held = (f"  {show_points(rule.points or 0)}  {describe_all(rule.conditions)}" for rule in self.rules)
+        return [f"The total is {total} points, from {counted(len(self.rules), 'rule')}", *held]
+
     def __str__(self) -> str:
         width = max(len(amount) for amount, _ in self._lines())
-        return "\n".join(
-            [self._heading(), *(f"  {amount:>{width}}  {cause}" for amount, cause in self._lines())]
-        )
+        lines = (f"  {amount:>{width}}  {cause}" for amount, cause in self._lines())
+        return "\n".join([self._heading(), *lines, *self._points()])
 
     def __repr__(self) -> str:
         return str(self)
 
     def _repr_html_(self) -> str:
-        return html_table(self._heading(), ("contribution", "cause"), self._lines(), len(self._lines()))
+        return html_table(
+            self._heading(), ("contribution", "cause"), self._lines(), len(self._lines()), self._points()
+        )
 
 
 def explain_ensemble(model: Ensemble, row: Any, label: Label | None) -> Contributions:
@@ -76,4 +88,5 @@ def explain_ensemble(model: Ensemble, row: Any, label: Label | None) -> Contribu
         base,
         dict(sorted(parts.items(), key=lambda item: -abs(item[1]))),
         read_row(table[0], model.features, [each for each in model.features if each.name in credited]),
+        tuple(rule for rule in rules(model) if rule.matches(table[0])) if model.is_scorecard else None,
     )

@@ -93,8 +93,9 @@ def explained_labels(model: Model, label: Label | None) -> tuple[Label | None, .
     check_model(model)
     if label is not None:
         return (model.classes[class_position(model, label)],)
-    has_one_score = isinstance(model, Ensemble) and model.n_scores == 1
-    return (model.classes[-1:] if has_one_score else model.classes) or (None,)
+    if isinstance(model, Ensemble) and model.n_scores == 1:
+        return (model.favoured_class,)
+    return model.classes or (None,)
 
 
 def one_label(model: Model, label: Label | None) -> Label | None:
@@ -146,7 +147,7 @@ def _table(model: Model, column: int) -> Paths:
 
 def credited_features(feature: Feature) -> tuple[str, ...]:
     """A look-up hands its part to the columns that it stands for. Any other input keeps it."""
-    read = () if feature.lookup is None else lookup_tree(feature).features
+    read = () if feature.lookup is None else tested_features(lookup_tree(feature))
     return feature.stands_for or tuple(each.name for each in read) or (feature.name,)
 
 

@@ -37,8 +37,8 @@ def contributions(
     """Takes a model and a table, and returns each feature's part in each row's raw score: its SHAP value.
 
     The array has a column for each of `model.features`, and a last one for the base. A row adds up to the raw
-    score of `label`. The default is the second class if two share one score, and else the row's predicted
-    class. A long run shows a bar at a terminal, unless `progress` says otherwise.
+    score of `label`. The default is a scorecard's own label, the second class if two share one score, and
+    else the row's predicted class. A long run shows a bar at a terminal, unless `progress` says otherwise.
     """
     labels = explained_labels(model, label)
     table = users_table(data, model.features).remembering()

@@ -388,7 +388,8 @@ class Module:
     def _tables(self) -> dict[str, Any]:
         language, program = self.language, self.program
         looked_up = {each.name for one in program.inputs if one.lookup for each in lookup_tree(one).features}
-        features = unique([*(each for each in program.columns if each.name in looked_up), *program.inputs])
+        in_order = sorted(program.inputs, key=lambda each: bool(each.derived))  # after what they read
+        features = unique([*(each for each in program.columns if each.name in looked_up), *in_order])
         slots, number = slots_of(features), language.in_table or self._number
         legs = legs_of(self.model, self.ranking) if self.ranking else []
         tables = tables_of(program.trees, slots, (leg.conditions for leg in legs))

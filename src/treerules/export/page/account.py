@@ -170,7 +170,7 @@ def _inputs(model: Model) -> Iterator[tuple[str, str]]:
     for feature in (each for each in tested_features(model) if each.formula):
         yield "Computed column", f"{show_text(feature.name)} = {' '.join(str(feature.formula).split())}"
     if looked_up := [each for each in tested_features(model) if each.lookup is not None]:
-        columns = {column.name: None for each in looked_up for column in lookup_tree(each).features}
+        columns = {column.name: None for each in looked_up for column in tested_features(lookup_tree(each))}
         names, sources = (
             ", ".join(shortened(each, MOST_CATEGORIES, lambda name: show_text(str(name))))
             for each in ([each.name for each in looked_up], list(columns))

@@ -6,7 +6,6 @@ from typing import Any
 
 from treerules.analysis.footnotes import constraint_phrases
 from treerules.analysis.rules import rule_numbered
-from treerules.analysis.totals import favoured_class
 from treerules.errors import Option, TreeRulesError
 from treerules.export.page.account import Account, rarer_class
 from treerules.export.page.card import card_of
@@ -93,7 +92,7 @@ def _class_of_interest(model: Model, label: Label | None) -> Label | None:
     if set(model.classes) == {0, 1}:
         return max(model.classes)
     if isinstance(model, Ensemble) and model.is_scorecard:
-        return favoured_class(model)
+        return model.favoured_class
     return rarer_class(model)
 
 

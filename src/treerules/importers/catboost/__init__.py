@@ -18,7 +18,7 @@ from treerules.errors import Option, check_choice
 from treerules.importers.boosting import BinaryRule, Boosting, sigmoid
 from treerules.importers.builder import NodeArrays
 from treerules.importers.catboost.cityhash import city_hash
-from treerules.importers.catboost.ctrs import Counts, Ctr, Element, with_ctrs, with_raw_lookups
+from treerules.importers.catboost.ctrs import Counts, Ctr, Element, with_ctrs
 from treerules.importers.comparisons import Comparison
 from treerules.importers.data import ASK_FOR_DATA, Data
 from treerules.importers.inputs import CategoryCodes, Inputs, encoded
@@ -64,9 +64,7 @@ def from_catboost(
     or is 0 for the bare score. CatBoost rounds a baseline to float32, and the import adds it as it is.
     """
     source = live_or_saved(model, "CatBoost", load, read, objective=objective)
-    return import_source(
-        with_raw_lookups(source, derived), data, classes, feature_names, target_name, derived, offset
-    )
+    return import_source(source, data, classes, feature_names, target_name, derived, offset)
 
 
 def load(model: Any, objective: str | None = None) -> Source:

@@ -12,7 +12,7 @@ kept.
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,7 @@ from treerules.importers.inputs import Block, Inputs, Lineage, dense, features_o
 from treerules.importers.source import Conversion, Source, refusal
 from treerules.importers.thresholds import LARGEST
 from treerules.model.ensemble import Model
-from treerules.model.inputs import columns_of
+from treerules.model.inputs import computing
 from treerules.model.nodes import Groups, Leaf, Node, Split, Threshold
 from treerules.model.schema import Feature
 from treerules.scoring import router
@@ -135,33 +135,12 @@ def with_ctrs(source: Source, ctrs: Sequence[Ctr]) -> Source:
 
     def finish(draft: Conversion) -> Model:
         inputs, lookups = prepared.pop()
-        _check_raw(lookups, inputs.derived, draft)
-        features = (*draft.features, *lookups)
+        formulas = {name: each.formula for name, each in inputs.derived.items()}
+        features = (*draft.features, *(computing(each, formulas) for each in lookups))
         shapes = shapes_of(source.trees, _with_columns(inputs, [each.name for each in lookups]), features)
         return source.finish(evolve(draft, shapes=shapes, features=features))
 
     return evolve(source, trees=(), prepare=prepare, finish=finish)
-
-
-def with_raw_lookups(source: Source, derived: Mapping[str, str] | None) -> Source:
-    """Refuses a look-up that would read one of the columns that get their formulas after the import."""
-
-    def finish(draft: Conversion) -> Model:
-        model = source.finish(draft)
-        _check_raw(model.features, derived or (), draft)
-        return model
-
-    return evolve(source, finish=finish)
-
-
-def _check_raw(features: Iterable[Feature], derived: Collection[str], draft: Conversion) -> None:
-    for column in columns_of(each for each in features if each.lookup is not None):
-        if column.name in derived:
-            raise refusal(
-                str(draft.origin.learner),
-                f"it combines categories with {column.name!r}, and a look-up cannot read a derived column. "
-                "Supply that column with the rows, or train with max_ctr_complexity=1.",
-            )
 
 
 def _with_columns(inputs: Inputs, names: Sequence[str]) -> Inputs:
