@@ -1,4 +1,5 @@
 import datetime as dt
+import functools
 import itertools
 import sqlite3
 
@@ -241,3 +242,60 @@ def test_a_rule_that_tells_all_is_not_repeated(n_rows):
     card = tr.fit({"x": x}, x >= n_rows / 2, tr.Scorecard())
     assert len(tr.rules(card)) == 1
     assert tr.predict(card, {"x": x}).tolist() == (x >= n_rows / 2).tolist()
+
+
+def loans(n_rows=2500):
+    random = np.random.default_rng(0)
+    rows = {"amount": random.uniform(1, 9, n_rows), "price": random.uniform(2, 9, n_rows)}
+    rows["is_late"] = random.random(n_rows) < 0.3
+    risk = 0.05 + 0.4 * rows["is_late"] + 0.3 * (rows["amount"] > rows["price"])
+    return rows | {"status": np.where(random.random(n_rows) < risk, "bad", "good")}
+
+
+@pytest.mark.parametrize("label", ["bad", "good"])
+def test_reasons_speak_for_the_class_of_the_points(label):
+    rows = loans()
+    card = tr.fit(rows, "status", tr.Scorecard(n_rules=2, label=label))
+    row = {"amount": 1.0, "price": 9.0, "is_late": label == "bad"}
+    assert tr.reasons(card, rows) == tr.reasons(card, rows, label=label)
+    assert tr.reasons(card, [row])["reason_1"] == ["is_late"]
+    found = tr.explain(card, row)
+    assert found.label == label
+    assert sum(rule.points for rule in found.rules) == tr.points(card, [row])[0]
+    assert "The total is" in str(found)
+
+
+def test_a_distilled_card_has_its_teachers_probabilities_and_cut_off():
+    rows = loans()
+    teacher = tr.with_cutoff(tr.fit(rows, "status", tr.Forest(n_trees=5, max_depth=4)), "bad", 0.2)
+    card = tr.distill(teacher, rows, learner=tr.Scorecard(n_rules=4, label="bad"))
+    assert tr.predict_proba(card, rows)[:, 0].mean() == pytest.approx(
+        (rows["status"] == "bad").mean(), abs=0.02
+    )
+    assert (tr.predict(card, rows) == tr.predict(teacher, rows)).mean() > 0.85
+    assert card.origin.agreement > 0.85
+    assert "The cut-off is a probability of" in str(card)
+
+
+def test_a_card_that_is_distilled_from_rates_multiplies():
+    random = np.random.default_rng(0)
+    flags, years = random.random((4, 4000)) < 0.3, random.uniform(0.5, 1, 4000)
+    rows = dict(zip("abcd", flags)) | {"years": years, "claims": random.poisson(years * 0.3 ** flags.sum(0))}
+    teacher = tr.fit(rows, "claims", tr.Scorecard(), exposure="years")
+    card = tr.distill(teacher, rows, learner=tr.Scorecard())
+    np.testing.assert_allclose(tr.predict(card, rows), tr.predict(teacher, rows), rtol=0.2)
+    assert tr.score(teacher, rows) == tr.score(teacher, rows, metric="poisson_deviance")
+
+
+@pytest.mark.parametrize("learner", [tr.Scorecard, functools.partial(tr.Cart, max_depth=5)])
+def test_a_constraint_holds_through_a_derived_column(learner):
+    rows, ltv = loans(), {"ltv": "amount / price"}
+    for monotone in ({"price": "decreasing"}, {"price": "decreasing", "ltv": "decreasing"}):
+        with pytest.raises(tr.TreeRulesError, match="'ltv': 'increasing'"):
+            tr.fit(rows, "status", learner(monotone=monotone, label="bad"), derived=ltv)
+    agreeing = learner(monotone={"price": "decreasing", "ltv": "increasing"}, label="bad")
+    model = tr.fit(rows, "status", agreeing, derived=ltv)
+    before, after = (tr.predict_proba(model, rows | {"price": rows["price"] + rise})[:, 0] for rise in (0, 1))
+    assert (after <= before).all()
+    with pytest.raises(tr.TreeRulesError, match="on some rows and falls on others"):
+        tr.fit(rows, "status", agreeing, derived={"ltv": "abs(amount - price)"})

@@ -240,7 +240,7 @@ class Cart(Learner):
             n_levels=None if self.ccp_alpha == "cv" else self.max_depth,
             may_want_trials=self.ccp_alpha == "cv",
             leaves_out_ids=bool(self.level_penalty),
-            steered=(*dict(self.monotone or ()), *dict(self.thresholds or ())),
+            monotone=dict(self.monotone or ()),
         )
 
     def plan(self, table: Summary) -> Plan:

@@ -15,6 +15,7 @@ from treerules.learn.splits.allowed import Thresholds
 from treerules.learn.splits.coding import Coding
 from treerules.learn.splits.proposals import Splits
 from treerules.learn.splits.selector import Selector
+from treerules.model.constraints import Direction
 from treerules.model.criteria import Criterion
 from treerules.model.ensemble import Model
 from treerules.model.origin import Origin
@@ -30,9 +31,9 @@ class Needs:
     criterion: Criterion | None = None  # which settles the task
     max_bins: int | Literal["auto"] | None = "auto"
     thresholds: Mapping[str, Thresholds] = field(factory=dict)
+    monotone: Mapping[str, Direction] = field(factory=dict)
     few_whole_numbers_are_categories: bool = False
     leaves_out_ids: bool = False
-    steered: tuple[str, ...] = ()  # the features that an option names, which are wanted whatever they hold
     memory_because: str | None = None  # why it cannot learn in a database
     n_levels: int | None = None  # to grow in all, if that is known
     may_want_trials: bool = True  # as its plan will say

@@ -1,19 +1,22 @@
 """The table as a learner sees it."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, get_args
 
+import numpy as np
 from attrs import evolve
 
+from treerules.arrays import Array
 from treerules.data.columns import Column, as_categories
 from treerules.data.dataset import Dataset, TableOptions, names_in, read_dataset
-from treerules.data.features import feature_of
+from treerules.data.features import feature_of, numbers_in
 from treerules.data.tables import Table, training_table
 from treerules.data.targets import has_few_whole_numbers
 from treerules.errors import Option, Part, TreeRulesError, check_choice, suggestion
 from treerules.files.reading import training_file
 from treerules.learn.plan import Learner
 from treerules.learn.suspects import without_numbered_ids
+from treerules.model.constraints import Direction
 from treerules.model.criteria import POISSON
 from treerules.model.derived import columns_in, parsed
 from treerules.model.ensemble import Model
@@ -31,6 +34,9 @@ def dataset_for(learner: Learner, data: Any, target: Any, options: TableOptions)
         roles = (target, options.get("weights"), options.get("exposure"))
         table = training_table(data, options.pop("feature_names", None), roles)
         data = _with_derived_columns(table, options["derived"], {table.own_name(each) for each in roles[:1]})
+        for name, formula in as_derived(options["derived"], table.names).items():
+            if name not in names_in(options.get("ignore"), "ignore"):
+                _check_keeps_directions(name, formula, table, learner.needs.monotone)
     dataset = read_dataset(data, target, options)
     if (criterion := learner.needs.criterion) and criterion.counts_events and dataset.outcomes.min() < 0:
         cause = (
@@ -38,7 +44,7 @@ def dataset_for(learner: Learner, data: Any, target: Any, options: TableOptions)
         )
         raise TreeRulesError(Option("criterion", criterion.name), f" {cause} Correct them.")
     if learner.needs.leaves_out_ids:
-        dataset = without_numbered_ids(dataset, learner.needs.steered)
+        dataset = without_numbered_ids(dataset, (*learner.needs.monotone, *learner.needs.thresholds))
     if not learner.needs.few_whole_numbers_are_categories:
         return dataset
     columns = tuple(as_categories(each) if has_few_whole_numbers(each) else each for each in dataset.columns)
@@ -59,6 +65,32 @@ def _with_derived_columns(table: Table, derived: Mapping[str, str] | None, answe
     return table.with_columns(
         [Column(name, "numbers", computed(parsed(text), table)) for name, text in formulas.items()]
     )
+
+
+def _check_keeps_directions(name: str, formula: str, table: Table, monotone: Mapping[str, Direction]) -> None:
+    """A constrained column also moves the answer through a column that is derived from it."""
+    operands = {each: numbers_in(table.column(each)).astype(np.float64) for each in columns_in(formula)}
+
+    def derived(values: Mapping[str, Array]) -> Array:
+        return computed(parsed(formula), training_table(values, None))
+
+    for raw in sorted(monotone.keys() & operands.keys()):
+        raised = operands[raw] + 1e-6 * (1 + np.abs(operands[raw]))
+        before, after = derived(operands), derived(operands | {raw: raised})
+        rises, falls = (after > before).any(), (after < before).any()
+        goes_with = {direction: direction == monotone[raw] for direction in get_args(Direction)}
+        allowed = [each for each, is_same in goes_with.items() if not (falls if is_same else rises)]
+        if monotone.get(name) not in allowed:
+            cure: list[Part] = (
+                ["Add ", Option("monotone", {name: allowed[0]}), ", or leave one of the two out."]
+                if allowed
+                else ["It rises with it on some rows and falls on others, so leave one of the two out."]
+            )
+            raise TreeRulesError(
+                f"The answer is to be {monotone[raw]} in {raw!r}, but the derived column {name!r} moves with "
+                f"{raw!r} and could undo that. ",
+                *cure,
+            )
 
 
 def settled(learner: Learner, options: TableOptions) -> TableOptions:

@@ -124,7 +124,9 @@ def tally(data: Any, model: Model, target: Any, weights: Any, exposure: Any = No
 
 
 def is_poisson(model: Model | None) -> bool:
-    return isinstance(model, Tree) and CRITERIA[model.criterion].counts_events
+    if isinstance(model, Tree):
+        return CRITERIA[model.criterion].counts_events
+    return model is not None and bool(model.target.exposure)
 
 
 def _exposure(model: Model, rows: Any, given: Any) -> Any:

@@ -1,6 +1,6 @@
 """`distill`: a small tree or a scorecard from any teacher."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Unpack, overload
 
 import numpy as np
@@ -15,7 +15,7 @@ from treerules.data.targets import classes_in, read_target
 from treerules.errors import Option, TreeRulesError, listing
 from treerules.files.reading import training_file
 from treerules.learn.cart import Cart
-from treerules.learn.distill.student import distilled, distilled_card
+from treerules.learn.distill.student import Answers, distilled, distilled_card
 from treerules.learn.distill.teachers import Teacher, teacher_of
 from treerules.learn.in_memory import in_memory
 from treerules.learn.levels import with_spellings, without_unused_levels
@@ -108,7 +108,7 @@ def distill(
         student, evolve(table, index=unread), on_real if target is None else target, options | {"task": task}
     )
 
-    def ask(made: Recipes) -> tuple[Target, Array]:
+    def ask(made: Recipes) -> Answers:
         return _scores(asked, dataset, made, table, on_real)
 
     with (
@@ -116,7 +116,7 @@ def distill(
         in_memory(dataset, student, threads, advance) as real,
     ):
         model: Any = (
-            distilled_card(real, ask, student, seed)
+            distilled_card(real, ask, student, seed, of_rates=asked.gives_rates)
             if isinstance(student, Scorecard)
             else distilled(real, ask, student, seed, measures=True)
         )
@@ -140,25 +140,27 @@ def _student(learner: Scorecard | None, given: dict[str, Any]) -> Cart | Scoreca
     return evolve(learner, **given)
 
 
-def _scores(
-    teacher: Teacher, dataset: Dataset, made: Recipes, table: Table, on_real: Column
-) -> tuple[Target, Array]:
-    """The teacher's value, or its probability of each class, for each of the rows."""
+def _scores(teacher: Teacher, dataset: Dataset, made: Recipes, table: Table, on_real: Column) -> Answers:
     places = np.arange(table.n_rows) if dataset.kept is None else dataset.kept
     picks = dict.fromkeys(teacher.columns, places[made.base])
     picks |= {feature.name: places[rows] for feature, rows in zip(dataset.features, made.donors)}
     if not dataset.target.classes:
-        return dataset.target, numbers_in(teacher.ask(picks)).astype(np.float64)[:, None]
-    scores = None if teacher.probabilities is None else np.asarray(teacher.probabilities(picks), np.float64)
-    classes = tuple(teacher.classes)
-    # With a cut-off it does not answer its likeliest class, and its answers are what counts.
-    if (
-        scores is None
-        or [classes[at] for at in heaviest(scores[: len(places)])] != on_real.take(places).to_list()
-    ):
-        classes, positions = classes_in(teacher.ask(picks))
-        scores = np.eye(len(classes))[positions]
-    known = dataset.target.classes
+        return Answers(dataset.target, numbers_in(teacher.ask(picks)).astype(np.float64)[:, None])
+    chances = None if teacher.probabilities is None else np.asarray(teacher.probabilities(picks), np.float64)
+    if chances is not None:
+        likeliest = [teacher.classes[at] for at in heaviest(chances[: len(places)])]
+        if likeliest == on_real.take(places).to_list():
+            return Answers(*_aligned(dataset.target, teacher.classes, chances))
+    classes, positions = classes_in(teacher.ask(picks))
+    if chances is None:
+        return Answers(*_aligned(dataset.target, classes, np.eye(len(classes))[positions]))
+    target, chances = _aligned(dataset.target, teacher.classes, chances)
+    return Answers(*_aligned(target, classes, np.eye(len(classes))[positions]), chances)
+
+
+def _aligned(target: Target, classes: Sequence[Label], scores: Array) -> tuple[Target, Array]:
+    """The target with any classes that only the teacher has, and the teacher's scores in its order."""
+    known = target.classes
     if not set(known) & set(classes) or any(type(known[0])(each) != each for each in classes):
         raise TreeRulesError(
             f"The teacher answers {listing(classes, 3)} but the target holds {listing(known, 3)}. Convert "
@@ -171,4 +173,4 @@ def _scores(
     labels = [*known, *(type(known[0])(each) for each in classes if each not in known)]
     aligned = np.zeros((len(scores), len(labels)))
     aligned[:, [labels.index(each) for each in classes]] = scores
-    return evolve(dataset.target, classes=labels), aligned
+    return evolve(target, classes=labels), aligned

@@ -3,17 +3,15 @@
 from attrs import evolve, field, frozen
 from attrs.converters import optional
 
-from treerules.arrays import Array
 from treerules.errors import check_whole
 from treerules.learn.cart import Cart
 from treerules.learn.constraints import Monotone, ThresholdsByFeature, as_monotone, as_thresholds
-from treerules.learn.distill.student import distilled
+from treerules.learn.distill.student import Answers, distilled
 from treerules.learn.forest import Forest
 from treerules.learn.in_memory import InMemory
 from treerules.learn.plan import Learned, Learner, Needs, Plan, Summary, Training
 from treerules.learn.synthetic import Recipes
 from treerules.model.scalars import Label, as_label
-from treerules.model.schema import Target
 from treerules.scoring.router import Rows, prepare
 from treerules.scoring.sums import raw_scores
 
@@ -61,9 +59,9 @@ class Distilled(Learner):
         forest = Forest(n_trees=n_trees, max_leaf_nodes=250, seed=self.seed)._grown(training)
         real = prepare(dataset.features, dataset.table).columns
 
-        def ask(made: Recipes) -> tuple[Target, Array]:
+        def ask(made: Recipes) -> Answers:
             rows = Rows(len(made.base), {name: real[name][own] for name, own in zip(real, made.donors)})
-            return dataset.target, raw_scores(forest, rows).reshape(rows.count, -1)
+            return Answers(dataset.target, raw_scores(forest, rows).reshape(rows.count, -1))
 
         tree = distilled(training, ask, self._student(), self.seed, measures=self.max_leaf_nodes is None)
         return evolve(tree, origin=evolve(self.origin(training.summary), agreement=tree.origin.agreement)), ()

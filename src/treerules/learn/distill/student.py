@@ -1,5 +1,6 @@
 """The student. A tree is grown past its size, cut back to the best subtree, refitted, and grown on again."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -23,11 +24,11 @@ from treerules.model.ensemble import Ensemble
 from treerules.model.impurity import heaviest
 from treerules.model.nodes import Leaf
 from treerules.model.pooling import summed_up
-from treerules.model.schema import Target
+from treerules.model.schema import Cutoff, Target
 from treerules.model.stats import ClassStats, Stats
 from treerules.model.traversal import cut_at
 from treerules.model.tree import Tree, leaves, outline
-from treerules.scoring.predict import predict, predict_proba
+from treerules.scoring.predict import predict
 from treerules.scoring.router import route
 from treerules.scoring.tally import ClassTally, ValueTally, tally_dataset
 
@@ -43,8 +44,29 @@ _GOOD_ENOUGH = 0.02
 _NEIGHBOURHOODS = Cart(max_leaf_nodes=24, min_samples_leaf=10)
 
 
-Ask = Callable[[Recipes], tuple[Target, Array]]
-"""Gives the teacher's target, and for each row its value or its probability of each class."""
+@frozen(eq=False)
+class Answers:
+    """What the teacher says of each row: its value, or its probability of each class.
+
+    A teacher with a cut-off does not answer its likeliest class. Its `scores` are then 1 for the class that
+    it answers, and its `probabilities` stand apart.
+    """
+
+    target: Target
+    scores: Array
+    probabilities: Array | None = None
+
+    def as_probabilities(self) -> tuple[Array, float]:
+        """Those of the last of two classes, and the cut-off on them that gives the teacher's answers."""
+        if self.probabilities is not None:
+            shares, is_last = self.probabilities[:, -1], self.scores[:, -1] == 1
+            low, high = shares[~is_last].max(initial=0), shares[is_last].min(initial=1)
+            if low < high:
+                return shares, (low + high) / 2
+        return self.scores[:, -1], 0.5
+
+
+Ask = Callable[[Recipes], Answers]
 
 
 def _made_rows(real: InMemory, seed: int) -> tuple[Recipes, Array]:
@@ -61,24 +83,26 @@ def _made_rows(real: InMemory, seed: int) -> tuple[Recipes, Array]:
     return made, (random.permutation(n_rows) % 5 == 0)[made.base]
 
 
-def distilled_card(real: InMemory, ask: Ask, learner: Scorecard, seed: int) -> Ensemble:
+def distilled_card(real: InMemory, ask: Ask, learner: Scorecard, seed: int, *, of_rates: bool) -> Ensemble:
     """A scorecard fitted to the teacher's scores. A first one is judged on the held-out rows."""
     made, is_held_out = _made_rows(real, seed)
-    target, scores = ask(made)
+    answers = ask(made)
+    target, scores, (values, cutoff) = answers.target, answers.scores, answers.as_probabilities()
     real = evolve(real, dataset=evolve(real.dataset, target=target))
     dataset, agreed = real.dataset, None
 
     def learned(rows: Array) -> Ensemble:
         weights = None if dataset.weights is None else dataset.weights[made.base[rows]]
-        return learner.fitted_to(real, scores[rows, -1], weights, made.donors[:, rows])
+        card = learner.fitted_to(real, values[rows], weights, made.donors[:, rows], are_rates=of_rates)
+        log_odds = math.log(cutoff / (1 - cutoff))
+        return evolve(card, cutoff=Cutoff(target.classes[-1], log_odds)) if log_odds else card
 
     if len(dataset.outcomes) >= 5:
         rows = is_held_out[: len(dataset.outcomes)].nonzero()[0]
         first, unseen = learned(~is_held_out), dataset.take(rows)
         if target.classes:
-            agreed = agreement(
-                predict_proba(first, unseen.table), heaviest(scores[rows]), unseen.weights, True
-            )
+            chosen = predict(first, unseen.table)[:, None] == np.array(target.classes, object)
+            agreed = agreement(chosen, heaviest(scores[rows]), unseen.weights, True)
         else:
             agreed = agreement(predict(first, unseen.table)[:, None], scores[rows, 0], unseen.weights, False)
     return evolve(learned(np.arange(len(scores))), origin=evolve(real.summary.origin, agreement=agreed))
@@ -88,7 +112,8 @@ def distilled(real: InMemory, ask: Ask, cart: Cart, seed: int, *, measures: bool
     """If it `measures`, a first student learns without a fifth of the real rows, and is judged on those."""
     dataset, n_rows = real.dataset, len(real.dataset.outcomes)
     made, is_held_out = _made_rows(real, seed)
-    target, scores = ask(made)
+    answers = ask(made)
+    target, scores = answers.target, answers.scores
     student = Student(TransferSet.of(real, made, scores, target), cart, len(scores) / n_rows)
     sizes = [size for size in SIZES if size <= max(8, n_rows // _ROWS_PER_LEAF)]
     size, agreed = cart.max_leaf_nodes or sizes[-1], None

@@ -11,7 +11,7 @@ from treerules.arrays import Array
 from treerules.data.columns import Column, as_column, is_frame_or_series
 from treerules.data.tables import Table
 from treerules.errors import Option, TreeRulesError, listing
-from treerules.model.ensemble import Model
+from treerules.model.ensemble import Ensemble, Model
 from treerules.model.schema import Task
 from treerules.scoring.predict import predict, predict_proba
 
@@ -27,6 +27,7 @@ class Teacher:
     answers: Callable[[Picks], Any]
     probabilities: Callable[[Picks], Any] | None = None
     classes: Sequence[Any] = ()
+    gives_rates: bool = False  # whose effects multiply, and which are never negative
 
     def ask(self, picks: Picks) -> Column:
         found, n_rows = as_column("prediction", self.answers(picks)), len(picks[self.columns[0]])
@@ -52,8 +53,17 @@ def teacher_of(
 
         chances = (lambda picks: predict_proba(teacher, rows(picks))) if teacher.classes else None
         name = teacher.origin.learner or type(teacher).__name__
+        gives_rates = bool(teacher.target.exposure) or (
+            isinstance(teacher, Ensemble) and teacher.link == "exp" and not teacher.after_link
+        )
         return Teacher(
-            name, own, teacher.task, lambda picks: predict(teacher, rows(picks)), chances, teacher.classes
+            name,
+            own,
+            teacher.task,
+            lambda picks: predict(teacher, rows(picks)),
+            chances,
+            teacher.classes,
+            gives_rates,
         )
     if not (hasattr(teacher, "predict") or callable(teacher)):
         raise TreeRulesError(

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 from attrs.converters import optional
 
 from treerules.arrays import Array
@@ -62,11 +62,10 @@ class Scorecard(Learner):
 
     @property
     def needs(self) -> Needs:
-        thresholds = dict(self.thresholds or ())
         return Needs(
-            thresholds=thresholds,
+            thresholds=dict(self.thresholds or ()),
             leaves_out_ids=True,
-            steered=(*thresholds, *dict(self.monotone or ())),
+            monotone=dict(self.monotone or ()),
             memory_because="its search for rules reads the rows hundreds of times",
         )
 
@@ -77,40 +76,38 @@ class Scorecard(Learner):
         assert isinstance(training, InMemory)
         self._check(training.summary)
         dataset, own = training.dataset, np.arange(len(training.dataset.outcomes))
-        table, values, weights = BinnedTable.of(training.table), dataset.outcomes, dataset.weights
-        donors = np.broadcast_to(own, training.table.codes.shape)
-        real_search, _, _ = self._search(training, table, values, weights)
+        table, donors = BinnedTable.of(training.table), np.broadcast_to(own, training.table.codes.shape)
+        given = _outcomes(dataset.target, dataset.outcomes, dataset.weights, bool(dataset.target.exposure))
+        real_search, _, _ = self._search(training, table, given)
         n_rules = self.n_rules if real_search.beats_chance() else 0
         if n_rules and dataset.target.classes and len(own) in SMALL_TABLE:
             values, weights, donors = with_made_rows(training, table)
-        model = self._fitted(training, table, values, weights, donors, n_rules)
+            given = _outcomes(dataset.target, values, weights, are_rates=False)
+        model = self._fitted(training, table, given, donors, n_rules)
         why: list[Part] = [
             "The scorecard has no rule, because none that is allowed does better than chance would. It gives "
             "every row the same answer."
         ]
         return model, [] if model.depth else [why]
 
-    def fitted_to(self, real: InMemory, values: Array, weights: Array | None, donors: Array) -> Ensemble:
+    def fitted_to(
+        self, real: InMemory, values: Array, weights: Array | None, donors: Array, *, are_rates: bool
+    ) -> Ensemble:
         """The scorecard for rows made of the `real` ones, which its statistics count.
 
         `donors` has, for each feature, the real row that each value comes from. With classes, the `values`
         are probabilities of the last class.
         """
         self._check(real.summary)
-        return self._fitted(real, BinnedTable.of(real.table), values, weights, donors, self.n_rules)
+        given = _outcomes(real.summary.target, values, weights, are_rates)
+        return self._fitted(real, BinnedTable.of(real.table), given, donors, self.n_rules)
 
     def _fitted(
-        self,
-        real: InMemory,
-        table: BinnedTable,
-        values: Array,
-        weights: Array | None,
-        donors: Array,
-        n_rules: int,
+        self, real: InMemory, table: BinnedTable, given: Outcomes, donors: Array, n_rules: int
     ) -> Ensemble:
         """`table` has the bins of the real rows."""
         summary, towards = real.summary, self._towards(real.summary)
-        search, centre, unit = self._search(real, table.take(donors), values, weights)
+        search, centre, unit = self._search(real, table.take(donors), given)
         card, outcomes = search.best_card(n_rules), search.outcomes
         points, scale = _rounded(card.fit.points * unit, is_whole=outcomes.loss is not SQUARED)
         bias = centre + unit * best_bias(card.fit, points * scale / unit)
@@ -138,12 +135,11 @@ class Scorecard(Learner):
         """-1 if the points count towards the first class."""
         return -1 if self.label is not None and self.label == table.target.classes[0] else 1
 
-    def _search(
-        self, real: InMemory, table: BinnedTable, values: Array, weights: Array | None
-    ) -> tuple[Search, float, float]:
+    def _search(self, real: InMemory, table: BinnedTable, given: Outcomes) -> tuple[Search, float, float]:
         """With the centre and the unit of its outcomes."""
         summary, towards = real.summary, self._towards(real.summary)
-        outcomes, centre, unit = _outcomes(summary.target, values if towards > 0 else 1 - values, weights)
+        given = given if towards > 0 else evolve(given, values=1 - given.values)
+        outcomes, centre, unit = _standardised(given, summary.target)
         directions = directions_of(constraints_for(self.monotone, self.label, summary), summary)
         search = Search(
             table,
@@ -178,19 +174,24 @@ class Scorecard(Learner):
             raise TreeRulesError(Option("one_sided", bare=True), cause, Option("label"), ".")
 
 
-def _outcomes(target: Target, values: Array, weights: Array | None) -> tuple[Outcomes, float, float]:
-    """The outcomes on a standard scale. The model's raw score is `centre + unit *` the one fitted to them."""
-    values = values.astype(np.float64)
+def _outcomes(target: Target, values: Array, weights: Array | None, are_rates: bool) -> Outcomes:
+    loss = LOGISTIC if target.classes else POISSON if are_rates else SQUARED
     weights = np.ones(len(values)) if weights is None else weights / weights.mean()
-    if target.classes:
-        return Outcomes(LOGISTIC, values, weights), 0.0, 1.0
+    return Outcomes(loss, values.astype(np.float64), weights)
+
+
+def _standardised(given: Outcomes, target: Target) -> tuple[Outcomes, float, float]:
+    """The outcomes on a standard scale. The model's raw score is `centre + unit *` the one fitted to them."""
+    if given.loss is LOGISTIC:
+        return given, 0.0, 1.0
+    values, weights = given.values, given.weights
     mean = float(np.average(values, weights=weights) if np.ptp(values) else values[0])
-    if not target.exposure:
+    if given.loss is SQUARED:
         spread = math.sqrt(np.average((values - mean) ** 2, weights=weights)) or 1.0
-        return Outcomes(SQUARED, (values - mean) / spread, weights), mean, spread
+        return evolve(given, values=(values - mean) / spread), mean, spread
     if not mean:
         raise TreeRulesError(f"{target.name!r} has no events, so there is no rate to learn. Use more rows.")
-    return Outcomes(POISSON, values / mean, weights), math.log(mean), 1.0
+    return evolve(given, values=values / mean), math.log(mean), 1.0
 
 
 def _rounded(effects: Array, *, is_whole: bool) -> tuple[Array, float]:
