@@ -1,8 +1,12 @@
 """What a CASE becomes, what is reported, and what is refused."""
 
+import contextlib
 import datetime as dt
+import sqlite3
 import sys
+import warnings
 
+import duckdb
 import pytest
 
 import treerules as tr
@@ -61,7 +65,8 @@ def test_a_missing_else_is_refused_only_if_a_row_needs_it():
     ],
 )
 def test_a_columns_type_follows_from_its_comparisons(predicate, kind, levels):
-    assert tr.from_sql(when(predicate), "postgres").features == (tr.Feature("c", kind, levels),)
+    [feature] = tr.from_sql(when(predicate), "postgres").features
+    assert (feature.name, feature.kind, feature.levels) == ("c", kind, levels)
 
 
 def test_like_gives_names_and_types():
@@ -134,3 +139,32 @@ def test_without_sqlglot_the_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "sqlglot", None)
     with pytest.raises(tr.TreeRulesError, match=r"treerules\[sqlglot\]"):
         tr.from_sql("1", "sqlite")
+
+
+@pytest.mark.parametrize("operator", ["=", "<", "<=", ">", ">=", "<>"])
+@pytest.mark.parametrize("constant", ["2024-05-31", "2024-05-31 00:00:00", "2024-05-31 12:00:00"])
+@pytest.mark.parametrize("kind", ["date", "timestamp"])
+def test_sqlite_compares_dates_as_text(operator, constant, kind):
+    moments = [dt.datetime(2024, 5, day, hour) for day in (30, 31) for hour in (0, 12, 18)]
+    values = [*moments, dt.datetime(2024, 6, 1)]
+    values = [each.date() for each in values] if kind == "date" else values
+    sql = f"CASE WHEN seen {operator} '{constant}' THEN 'yes' ELSE 'no' END"
+    with contextlib.closing(sqlite3.connect(":memory:")) as database:
+        query = f"SELECT {sql} FROM (SELECT ? AS seen)"
+        expected = [database.execute(query, [str(each)]).fetchone()[0] for each in values]
+    with warnings.catch_warnings(action="ignore"):  # of an arm that is never true
+        tree = tr.from_sql(sql, "sqlite", like=[tr.Feature("seen", kind)])
+    assert tr.predict(tree, {"seen": values}).tolist() == expected
+
+
+def test_na_in_a_file_is_the_text_that_the_engine_reads(tmp_path):
+    (path := tmp_path / "regions.csv").write_text("id,region\n1,NA\n2,EU\n3,\n")
+    sql = "CASE WHEN region <> 'EU' THEN 'export' ELSE 'home' END"
+    expected = [answer for (answer,) in duckdb.sql(f"SELECT {sql} FROM '{path}'").fetchall()]
+    assert tr.predict(tr.from_sql(sql, "duckdb"), path).tolist() == expected == ["export", "home", "home"]
+
+
+def test_a_category_that_looks_like_a_known_one_earns_a_warning():
+    like = [tr.Feature("job", "categorical", ["fixed", "partime"])]
+    with pytest.warns(tr.TreeRulesWarning, match="'Partime' is a different category from 'partime'"):
+        tr.from_sql("CASE WHEN job = 'Partime' THEN 'refer' ELSE 'accept' END", "duckdb", like=like)

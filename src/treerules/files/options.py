@@ -77,3 +77,4 @@ class Expected:
     levels: tuple[str, ...] = ()  # the known spellings of text
     position: int | None = None  # in a file with no header that holds just the features
     had_missing: bool = False
+    takes_markers: bool = False  # whether NA and its kin may be categories that `levels` leaves out

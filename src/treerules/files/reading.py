@@ -94,6 +94,7 @@ def like_features(features: Sequence[Feature], *, in_order: bool = True) -> dict
             tuple(level for level in feature.levels if isinstance(level, str)),
             position if in_order else None,
             bool(feature.had_missing),
+            takes_markers=feature.had_unlisted and feature.had_missing is None,  # as rules read from SQL have
         )
         for position, feature in enumerate(
             unique([*without_computed(features), *columns_of(features)], key=lambda each: each.name)

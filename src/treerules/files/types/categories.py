@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from treerules.errors import Option, warn
+from treerules.files.options import Expected
 from treerules.files.raw import PADDING, tidy
 from treerules.files.types.forms import Form
 from treerules.files.types.profile import Example, Profile
@@ -35,12 +36,12 @@ def as_text(profile: Profile, spelling: str) -> str:
     return tidied
 
 
-def as_levels(profile: Profile, spelling: str, levels: Sequence[str], position: int) -> str:
-    """SQL for a column of text, in the spelling of `levels` wherever that differs only by tidying.
+def as_levels(profile: Profile, spelling: str, expected: Expected, position: int) -> str:
+    """SQL for a column of text, in the spelling of the known levels wherever that differs only by tidying.
 
-    A marker such as NA is missing, unless it is one of the levels.
+    A marker such as NA is missing, unless it may be one of the levels.
     """
-    raw, text = profile.raw, profile.text
+    raw, text, levels = profile.raw, profile.text, expected.levels
     if untidy := [level for level in levels if level != tidy(level)]:
         known, constant = set(levels), raw.workspace.constant
         lone = [level for level in untidy if tidy(level) not in known]
@@ -64,7 +65,7 @@ def as_levels(profile: Profile, spelling: str, levels: Sequence[str], position: 
         )
     _warn_about_look_alikes(profile, levels)
     markers = sorted(set(MISSING_MARKERS) - {tidy(level).lower() for level in levels})
-    if Form.MARKER not in profile.found:
+    if Form.MARKER not in profile.found or expected.takes_markers:
         return text
     listed = raw.workspace.constant(f"markers{position}", markers, "VARCHAR[]")
     return f"CASE WHEN NOT list_contains({listed}, lower({profile.text})) THEN {text} END"
@@ -82,6 +83,9 @@ def _warn_about_look_alikes(profile: Profile, levels: Sequence[str]) -> None:
     """Such as "Dream", "DREAM" and "Dream.", which stay different categories."""
     known = set(map(tidy, levels))
     new = [word for word in profile.words if len(word.value) > 1 and word.value not in known]
+    if codes := [folded(level) for level in known if level.isdigit() and folded(level) not in known]:
+        listed = profile.raw.workspace.constant("codes", codes, "VARCHAR[]")  # a spreadsheet drops their 0s
+        new += filter(None, [profile.first_where(f"list_contains({listed}, {profile.text})")])
     usual = {folded(level): level for level in sorted(known)} if new else {}
     for word in new:
         if (other := usual.setdefault(folded(word.value), word.value)) != word.value:

@@ -141,9 +141,7 @@ class Converter:
 
     def _as_expected(self, profile: Profile, expected: Expected, decimal: str | None) -> str:
         if expected.value_type == "text":
-            return as_levels(
-                profile, self._spelling(profile.name), expected.levels, self.positions[profile.name]
-            )
+            return as_levels(profile, self._spelling(profile.name), expected, self.positions[profile.name])
         if expected.value_type in ("date", "timestamp"):
             return as_dates(profile, self.options.date_format)
         if expected.value_type == "number" and (unit := unit_of(profile)):

@@ -15,8 +15,8 @@ from attrs import evolve, frozen
 from treerules.data.tables import Columns
 from treerules.errors import Option, TreeRulesError, warn
 from treerules.export.sql.dialects import dialect_named
-from treerules.importers.sql.columns import as_condition, features_of
-from treerules.importers.sql.logic import Arm, Logic
+from treerules.importers.sql.columns import as_condition, compared_as_text, features_of
+from treerules.importers.sql.logic import Arm, Comparison, Logic
 from treerules.importers.sql.unfolding import unfolded
 from treerules.model.completion import as_features
 from treerules.model.ensemble import Model
@@ -25,6 +25,7 @@ from treerules.model.origin import Origin
 from treerules.model.scalars import Label
 from treerules.model.schema import Feature, Target
 from treerules.model.tree import Tree, TreeModel
+from treerules.regions.conditions import Condition
 from treerules.words.branches import shortened
 
 Like = Model | Iterable[Feature] | None
@@ -78,7 +79,16 @@ def _imported(text: str, dialect: str, like: Like, column: str | None) -> _Impor
     known = like.features if isinstance(like, TreeModel) else _stated_features(like)
     logic = _logic(text, dialect, known, column)
     features = features_of(logic.comparisons, known)
-    nodes = unfolded(logic, lambda each: as_condition(each, features[each.operand.name]))
+    types = dialect_named(dialect).types
+    held_as_text = {each.name for each in known if types.date == types.text}
+
+    def condition(comparison: Comparison) -> Condition:
+        feature = features[comparison.operand.name]
+        return as_condition(
+            compared_as_text(comparison, feature) if feature.name in held_as_text else comparison, feature
+        )
+
+    nodes = unfolded(logic, condition)
 
     reached: dict[Arm, list[int]] = defaultdict(list)
     for rule_id, arm in enumerate((node for node in nodes if isinstance(node, Arm)), 1):

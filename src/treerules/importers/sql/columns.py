@@ -8,10 +8,10 @@ from typing import Any
 from attrs import evolve
 from toolz import groupby
 
-from treerules.errors import Option, Part
-from treerules.importers.sql.logic import OPERATORS, Comparison
+from treerules.errors import Option, Part, warn
+from treerules.importers.sql.logic import OPERATORS, Comparison, Constant
 from treerules.model.scalars import LARGEST_WHOLE, Span, following, previous
-from treerules.model.schema import Content, Feature, ValueType
+from treerules.model.schema import Content, Feature, ValueType, look_alike
 from treerules.regions.conditions import Condition, Ranges, levels
 from treerules.regions.examples import anything
 
@@ -107,7 +107,7 @@ def _guessed(comparisons: Sequence[Comparison], content: Content) -> Feature:
         by_days = "timestamp" not in casts and all(cut.time() == dt.time.max for cut in cuts)
         return Feature(name, "date" if by_days else "timestamp")
     if content == "text":
-        return Feature(name, "categorical")
+        return Feature(name, "categorical", had_unlisted=True)  # the SQL names only those that it tests
     if "boolean" in casts or {type(value) for value in constants} == {bool}:
         return Feature(name, "categorical", (False, True))
     return Feature(name, "categorical" if constants else "numeric")
@@ -129,7 +129,30 @@ def _with_levels(feature: Feature, comparisons: Sequence[Comparison], content: C
         feature, listed = evolve(feature, levels=map(kind, feature.levels)), list(map(kind, listed))
     if set(listed) <= set(feature.levels):
         return feature
+    for each in comparisons if content == "text" else ():
+        for text in each.constants:
+            if known := look_alike(feature, str(text)):
+                warn(
+                    f"At {each.operand.place} of the SQL, {text!r} is a different category from {known!r}. "
+                    "Spell them alike."
+                )
     return evolve(feature, kind="categorical", levels=sorted({*feature.levels, *listed}))
+
+
+def compared_as_text(comparison: Comparison, feature: Feature) -> Comparison:
+    """Where dates are text, '2024-05-31' is less than '2024-05-31 00:00:00', and not equal to it."""
+    if comparison.operand.cast or feature.kind not in ("date", "timestamp"):
+        return comparison
+
+    def moved(constant: Constant) -> Constant:
+        moment = moment_in(constant) if isinstance(constant, str) else None
+        is_day = str(constant) == str(moment and moment.date())
+        if moment is None or moment.time() != dt.time.min or is_day == (feature.kind == "date"):
+            return constant
+        beside: Any = previous(moment) if is_day else following(moment)
+        return constant if beside is None else beside
+
+    return evolve(comparison, constants=tuple(map(moved, comparison.constants)))
 
 
 def as_condition(comparison: Comparison, feature: Feature) -> Condition:
