@@ -22,7 +22,8 @@ from treerules.data.tables import Table, as_table
 from treerules.errors import Option, Part, RowNumber, TreeRulesError
 from treerules.importers.comparisons import unseen_category
 from treerules.importers.data import ASK_FOR_DATA, Data
-from treerules.importers.derived import computed
+from treerules.importers.derived import computed, operands_of
+from treerules.importers.dirty_rows import DIRT, Dirt, dirty_rows
 from treerules.importers.inputs import CategoryCodes, Inputs, features_of
 from treerules.model.derived import columns_in
 from treerules.model.ensemble import Ensemble, Model
@@ -34,6 +35,7 @@ from treerules.regions.bins import thresholds
 from treerules.scoring.predict import grouped
 
 _MOST_ROWS = 3000
+_MOST_TRIED_ALONE = 30  # columns
 _HUGE = 1e30  # near the end of float32, past which most sources raise
 _TOLERANCE = {"float64": 1e-9, "float32": 1e-5}  # for what passes through `exp` or a division
 
@@ -63,6 +65,8 @@ def check_against(
             columns = evolve(columns, as_objects=True)
         if data is not None:
             check.on_real_rows(data, columns)
+        if data is not None and inputs.derived:
+            check.on_dirty_rows(data, list(features))
         if data is not None and inputs.is_typed:
             moved = data.with_numbers(_near_thresholds(model, data, columns.operands), list(features))
             check.on_boundary_rows(moved.table, moved.native)
@@ -111,7 +115,8 @@ class _Check:
         if any(each.formula for each in self.model.features):
             cure = (
                 ". A formula may differ from your own step there: in the order of its operations, on a "
-                "missing value or on a division by zero. Make the two alike."
+                "missing value or on a division by zero. Make the two alike. If the step also cleans "
+                "values, do that before the pipeline."
             )
         try:
             expected = self._answers(native)
@@ -124,6 +129,27 @@ class _Check:
                 each.name: table.column(each.name).to_list()[row] for each in needed_columns(self.model)
             }
             raise self._refusal(f"on the row {values}, {difference}", cure)
+
+    def on_dirty_rows(self, data: Data, names: Sequence[str]) -> None:
+        """A step of the user's own may clean values that `data` does not hold."""
+        first = next(iter(self.theirs.values()))
+        needed = [each.name for each in needed_columns(self.model)]
+        operands = operands_of({each.name: each.formula for each in self.model.features if each.formula})
+
+        def is_checked(changed: Sequence[Sequence[str]], dirt: Dirt) -> bool:
+            try:
+                dirty = dirty_rows(data, names, changed, dirt)
+                first(copy.deepcopy(dirty.native))
+            except Exception:  # a column's type or the source refuses such values
+                return False
+            self.on_boundary_rows(dirty.table, dirty.native)
+            return True
+
+        for dirt in DIRT:
+            groups = [*([name] for name in needed), operands]
+            if not is_checked(groups, dirt):
+                for group in groups[-_MOST_TRIED_ALONE:]:
+                    is_checked([group], dirt)
 
     def _answers(self, rows: Any) -> dict[str, Array]:
         """Each gets a copy, as a step may work in place."""

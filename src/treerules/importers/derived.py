@@ -8,11 +8,13 @@ import numpy as np
 
 from treerules.arrays import Array
 from treerules.data.columns import Column, as_column, is_frame_or_series
+from treerules.data.features import numbers_in
 from treerules.data.tables import Table
 from treerules.errors import Option, RowNumber, TreeRulesError, suggestion, warn
 from treerules.importers.data import Data, table_of
-from treerules.model.derived import columns_in
+from treerules.model.derived import columns_in, parsed
 from treerules.model.ensemble import Model
+from treerules.model.formula import Atom, ColumnValue, applied, fold
 from treerules.model.inputs import as_derived, with_derived
 from treerules.model.outputs import OUTPUTS
 from treerules.model.schema import Feature
@@ -37,13 +39,61 @@ def computed(name: str, formula: str, table: Table) -> Array:
     return prepare([Feature(name, formula=formula)], table).columns[name].astype(np.float64)
 
 
-def disagreement(name: str, formula: str, values: Array, column: Column) -> TreeRulesError | None:
-    """Why the formula, which gives these `values`, cannot stand for the column."""
+def by_numpy(formula: str, table: Table) -> Array:
+    """As the user's own code would give it. Unlike a model, that keeps float32, and tells -0.0 from 0.0."""
+
+    def atom(part: Atom) -> Any:
+        values = numbers_in(table.column(part.name)) if isinstance(part, ColumnValue) else part
+        return (
+            values.astype(np.float64)
+            if isinstance(values, np.ndarray) and values.dtype.kind != "f"
+            else values
+        )
+
+    def combine(operation: str, operands: Sequence[Any]) -> Any:
+        return np.divide(*operands) if operation == "ratio" else applied(operation, operands)
+
+    with np.errstate(all="ignore"):
+        return np.asarray(fold(parsed(formula), atom, combine))
+
+
+def check_reproducible(name: str, formula: str, theirs: Array, table: Table, *, cuts_at_values: bool) -> None:
+    """Whether the model can compute `theirs`, which the formula gave in the user's code, closely enough."""
+    ours = computed(name, formula, table)
+    for row in np.flatnonzero(np.isinf(ours) & (ours == -theirs))[:1]:
+        raise TreeRulesError(
+            *(
+                f"The formula of {name!r} divides by -0.0 on ",
+                RowNumber(row),
+                " of ",
+                Option("data", bare=True),
+            ),
+            ", and databases cannot tell that from 0.0. In your own code, add 0.0 to the divisor. Then train "
+            "again, and give the new column in ",
+            Option("data", bare=True),
+            ".",
+        )
+    is_narrow = any(table.column(each).values.dtype == np.float32 for each in columns_in(formula))
+    with np.errstate(over="ignore"):
+        is_same = np.array_equal(ours.astype(np.float32), theirs.astype(np.float32), equal_nan=True)
+    if cuts_at_values and is_narrow and not is_same:
+        raise TreeRulesError(
+            f"In float32, {name!r} is rounded after each operation, and this model's answers depend on its "
+            "last digits. Formulas are computed in float64. Compute the column so too, train again, and give "
+            "it in ",
+            Option("data", bare=True),
+            ".",
+        )
+
+
+def disagreement(name: str, formula: str, table: Table, column: Column) -> TreeRulesError | None:
+    """Why the formula, on the columns of `table`, cannot stand for the column."""
     if column.levels is not None or column.content == "dates":
         return TreeRulesError(f"A formula gives numbers, but {name!r} holds categories or dates.")
     theirs = column.values.astype(np.float64)
     kind = column.values.dtype if column.values.dtype.kind == "f" else theirs.dtype
-    agrees = np.isclose(values, theirs, rtol=_ROUNDINGS * np.finfo(kind).eps, atol=0, equal_nan=True)
+    values, room = computed(name, formula, table), _ROUNDINGS * np.finfo(kind).eps
+    agrees = np.isclose([values, by_numpy(formula, table)], theirs, rtol=room, atol=0, equal_nan=True).any(0)
     if agrees.all():
         return None
     row = int(agrees.argmin())
@@ -63,10 +113,9 @@ def with_prepared(data: Any, formulas: Formulas) -> Any:
         if name in table.names and _lacks_operands(table, name, formula):
             continue
         as_derived({name: formula}, table.names)
-        values = computed(name, formula, table)
         if name not in table.names:
-            added[name] = values
-        elif error := disagreement(name, formula, values, table.column(name)):
+            added[name] = by_numpy(formula, table)
+        elif error := disagreement(name, formula, table, table.column(name)):
             raise error
     if not added:
         return data
@@ -98,16 +147,20 @@ def only(formulas: Formulas, names: Collection[str]) -> dict[str, str]:
     return {name: formula for name, formula in formulas.items() if name in names}
 
 
-def on_raw_columns(model: Model, formulas: Formulas, data: Data | None) -> Model:
+def on_raw_columns(model: Model, formulas: Formulas, data: Data | None, *, cuts_at_values: bool) -> Model:
     """A model of prepared columns, as one that computes them. No row of `data` may change its score."""
     if not (formulas := only(formulas, [each.name for each in model.features])):
         return model
     derived: Model = with_derived(model, formulas)  # type: ignore[type-var]
     if data is not None and set(operands_of(formulas)) <= set(data.table.names):
+        for name in (name for name in formulas if name in data.table.names):
+            theirs = data.table.column(name).values
+            check_reproducible(name, formulas[name], theirs, data.table, cuts_at_values=cuts_at_values)
         before, after = (answers(each, data.table, OUTPUTS["raw_score"]) for each in (model, derived))
         for row, *_ in np.argwhere(before != after).tolist():
             raise TreeRulesError(
                 *("The formulas change the score of ", RowNumber(row), " of ", Option("data", bare=True)),
-                ", as they round otherwise than its columns. Write the operations in their original order.",
+                ", as they round otherwise than its columns. Write the operations in their original order, "
+                "and compute the columns in float64.",
             )
     return derived

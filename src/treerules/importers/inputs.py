@@ -14,6 +14,7 @@ from attrs import evolve, field, frozen
 from toolz import compose_left, groupby, identity, merge, merge_with
 
 from treerules.arrays import Array
+from treerules.data.tables import Table
 from treerules.errors import TreeRulesError
 from treerules.importers.data import Data, columns_at, is_sparse
 from treerules.model.scalars import Label, as_label
@@ -62,7 +63,8 @@ def numbered(levels: Any, unseen: float, takes: Any = "values") -> CategoryCodes
 @frozen(eq=False)
 class DerivedColumn:
     formula: str
-    values: Array  # on the user's own rows
+    table: Table  # the user's own rows
+    values: Array  # on those
 
 
 @frozen(eq=False)
@@ -82,6 +84,7 @@ class Inputs:
         factory=dict
     )  # the last `names`, for a step of the user's own
     real: Any = None  # the columns for the user's own rows, in the types that the source gives them
+    made: Mapping[str, Array] = field(factory=dict)  # what the user's own steps gave for the `derived`
     is_typed: bool = False  # whether `run` holds only for rows in the types of the user's
 
     def then(self, step: Callable[[Block], Block], columns: Sequence[Lineage]) -> "Inputs":
@@ -151,6 +154,7 @@ def side_by_side(parts: Sequence[Inputs], stack: Callable[[list[Block]], Block])
         frozenset().union(*(part.zero_as_missing for part in parts)),
         parts[0].missing_as_none,
         parts[0].derived,
+        made=merge(part.made for part in parts),
         is_typed=any(part.is_typed for part in parts),
     )
 

@@ -1,5 +1,6 @@
 """What a loader reads from a model of another library, and the way from there to a model of ours."""
 
+import difflib
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, cast
 
@@ -7,7 +8,7 @@ import numpy as np
 from attrs import field, frozen
 
 from treerules.arrays import Array
-from treerules.errors import Option, Part, TreeRulesError, listing
+from treerules.errors import Option, Part, TreeRulesError, listing, suggestion
 from treerules.importers.builder import NodeArrays, Skeleton
 from treerules.importers.checking import check_against
 from treerules.importers.copies import features_and_shapes
@@ -89,13 +90,14 @@ def import_source(
     check_offset(offset, source.offset, str(source.origin.learner))
     formulas = formulas_of(derived)
     data = with_prepared(data, formulas)
-    names = column_names(source.names, source.n_columns, feature_names, data, target_name)
+    names = column_names(source.names, source.n_columns, feature_names, data, target_name, offset)
     check_known(formulas, names, offset)
     rows = Data.of(data, names, source.names)
     inputs = source.prepare(raw_inputs(names, rows), rows)
     model = build(source, inputs, names, target_of(source, classes, target_name), prepared=formulas)
     check_against(model, source.answers, source.classes, inputs, source.names, rows)
-    return cast(Ensemble, with_offset(on_raw_columns(model, formulas, rows), offset, source.offset, formulas))
+    model = on_raw_columns(model, formulas, rows, cuts_at_values=source.cuts_at_values)
+    return cast(Ensemble, with_offset(model, offset, source.offset, formulas))
 
 
 def build(
@@ -139,7 +141,7 @@ def _check_order(labels: Sequence[Any], own: Sequence[Any]) -> None:
 
 
 def column_names(
-    own: Sequence[str] | None, count: int, given: Any, data: Any, target: str
+    own: Sequence[str] | None, count: int, given: Any, data: Any, target: str, offset: GivenOffset
 ) -> tuple[str, ...]:
     """Those that are `given`, or else the model's `own`, or else those of `data` but for the target."""
     if count > MOST_COLUMNS:
@@ -150,6 +152,14 @@ def column_names(
         if table and table.has_names
         else ()
     )
+    if isinstance(offset, str) and len(in_data) > count:
+        spare = [name for name in in_data if name not in (own or given or in_data)]
+        if offset not in in_data and difflib.get_close_matches(offset, spare, cutoff=0.8):
+            raise TreeRulesError(
+                Option("data", bare=True),
+                f" has no column {offset!r} for the offset. {suggestion(offset, spare)}",
+            )
+        in_data = tuple(name for name in in_data if name != offset)
     if given is None and own is not None:
         spaced = {name.replace(" ", "_"): name for name in in_data}  # LightGBM keeps no spaces
         return tuple(name if name in in_data else spaced.get(name, name) for name in own)

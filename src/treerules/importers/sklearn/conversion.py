@@ -24,6 +24,7 @@ from treerules.importers.data import Data, table_of
 from treerules.importers.derived import (
     Formulas,
     check_known,
+    check_reproducible,
     formulas_of,
     on_raw_columns,
     only,
@@ -102,7 +103,7 @@ def convert(
     }
     prepared = only(formulas, formulas.keys() - inside.keys())
     data = with_prepared(data, prepared)
-    names = _names(own, count, feature_names, data, target_name)
+    names = _names(own, count, feature_names, data, target_name, offset)
     check_known(prepared, names, offset)
     outermost = next((each for each in parts if isinstance(each, THRESHOLD_WRAPPERS)), None)
     threshold = None if outermost is None else threshold_of(outermost, list(source.classes))
@@ -112,6 +113,9 @@ def convert(
         inputs = source.prepare(_with_inside(raw_inputs(names, rows), inside, rows), rows)
         used = {column.name for column in inputs.columns}
         check_known(inside, sorted(used), offset)
+        for name, theirs in inputs.made.items():
+            formula, table = inputs.derived[name].formula, inputs.derived[name].table
+            check_reproducible(name, formula, theirs, table, cuts_at_values=source.cuts_at_values)
         # A column that the model drops is no feature, unless it holds a place in rows without names.
         kept = [*used, *operands_of(only(inside, used)), *(names if own is None else ())]
         imported = build(source, inputs, kept, target_of(source, classes, target_name), threshold, prepared)
@@ -126,7 +130,8 @@ def convert(
     # With several jobs, a forest adds its trees in the order in which they finish.
     with joblib.parallel_config("sequential"), sklearn.config_context(assume_finite=False):
         check_against(imported, answers, source.classes, inputs, own, rows, source.slack)
-    return with_offset(on_raw_columns(imported, prepared, rows), offset, source.offset, prepared)
+    imported = on_raw_columns(imported, prepared, rows, cuts_at_values=source.cuts_at_values)
+    return with_offset(imported, offset, source.offset, prepared)
 
 
 def _parts_of(model: Any) -> list[Any]:
@@ -258,9 +263,11 @@ def _columns_of(
     return source.names, source.n_columns
 
 
-def _names(own: Sequence[str] | None, count: int, given: Any, data: Any, target_name: str) -> tuple[str, ...]:
+def _names(
+    own: Sequence[str] | None, count: int, given: Any, data: Any, target_name: str, offset: GivenOffset
+) -> tuple[str, ...]:
     """Those that the features get."""
-    names = column_names(own, count, given, data, target_name)
+    names = column_names(own, count, given, data, target_name, offset)
     if own is not None and [name.replace(" ", "_") for name in names] != [
         name.replace(" ", "_") for name in own
     ]:

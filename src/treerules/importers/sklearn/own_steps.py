@@ -28,7 +28,7 @@ def with_formulas(inputs: Inputs, formulas: Formulas, table: Table) -> Inputs:
     """Each formula counts as one more raw column, which stays unused until a step of the user's makes it."""
     count = len(inputs.names)
     derived = {
-        name: DerivedColumn(formula, computed(name, formula, table))
+        name: DerivedColumn(formula, table, computed(name, formula, table))
         for name, formula in as_derived(formulas, inputs.names).items()
     }
     run = compose_left(lambda rows: rows[:, :count], inputs.run)
@@ -71,8 +71,9 @@ def own_step(step: Any, inputs: Inputs) -> Inputs:
         return np.hstack([dense(inputs.run(rows)), rows])[:, positions]
 
     columns = [Lineage(each) if isinstance(each, str) else inputs.columns[each] for each in origins]
-    return evolve(inputs, run=run, columns=columns)
+    own = {each: made.column(name).values for each, name in zip(origins, made.names) if isinstance(each, str)}
+    return evolve(inputs, run=run, columns=columns, made={**inputs.made, **own})
 
 
 def _disagreement(inputs: Inputs, name: str, column: Column) -> TreeRulesError | None:
-    return disagreement(name, inputs.derived[name].formula, inputs.derived[name].values, column)
+    return disagreement(name, inputs.derived[name].formula, inputs.derived[name].table, column)
