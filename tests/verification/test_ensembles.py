@@ -68,3 +68,17 @@ def test_every_edit_of_a_threshold_or_leaf_of_20_trees_shows(variant):
     for number, tree in real[:: len(real) // 3]:
         sql = tr.to_sql(edited(model, number, tree), "duckdb", output="raw_score")
         assert tr.verify(model, dialect="duckdb", sql=sql, output="raw_score").failed
+
+
+@pytest.mark.parametrize("dialect", ["sqlite", "duckdb"])
+@pytest.mark.parametrize("options", [{"output": "probability", "label": "bad"}, {"output": "points"}])
+def test_an_isotonic_curve_hides_no_edit(dialect, options):
+    """Only the rows on which all twelve other trees are high reach the curve's one slope."""
+    stumps = [tr.Split(tr.Threshold(f"x{at}", 100.5 + at), [tr.Leaf(0.0), tr.Leaf(0.25)]) for at in range(13)]
+    curve = [tr.Step("interpolate", [0.0, 0.2, 0.955, 0.2, 0.96, 0.8, 1.0, 0.8])]
+    target = tr.Target("status", classes=["bad", "good"])
+    model = tr.Ensemble(map(tr.Tree, stumps), target=target, link="sigmoid", after_link=[curve])
+    model = tr.with_points(model, "good")
+    sql = tr.to_sql(model, dialect, **options)
+    assert tr.verify(model, sql=sql, dialect=dialect, **options)
+    assert not tr.verify(model, sql=sql.replace("105.5", "106.5"), dialect=dialect, **options)

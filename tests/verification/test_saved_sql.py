@@ -8,6 +8,7 @@ import sys
 
 import attrs
 import duckdb
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -83,3 +84,32 @@ def test_a_dbt_project_scores_a_ref_and_its_ci_step_fails_on_a_stale_model(tmp_p
         tr.save(model, tmp_path / "model.json")
         done = run(sys.executable, "-m", "treerules", "verify", "model.json", "--file", "models/scored.sql")
         assert done.returncode == status, done.stdout + done.stderr
+
+
+def test_the_header_shows_reasons_that_other_training_rows_made_stale():
+    rows = {"x": np.arange(40.0), "y": np.arange(40.0) ** 2}
+    tree = tr.fit(rows, "y", tr.Cart(max_depth=2))
+    recounted = tr.recount(tree, {name: values[5:] for name, values in rows.items()})
+    assert tr.fingerprint(recounted) == tr.fingerprint(tree)
+    plain, explained = (
+        tr.to_select(tree, "postgres", "t", outputs=each) for each in ("prediction", "reasons")
+    )
+    assert tr.verify(recounted, sql=plain)
+    assert tr.verify(tree, sql=explained)
+    assert "other training weights" in str(tr.verify(recounted, sql=explained))
+
+
+def test_a_column_that_hides_an_output_is_a_problem():
+    tree, connection = tr.fit({"x": [1, 2], "y": ["a", "b"]}, "y", tr.Cart()), duckdb.connect()
+    connection.execute("CREATE TABLE scored AS SELECT 1 AS x, 'old' AS Prediction")
+    for name, is_ok in (("prediction", False), ("fresh", True)):
+        sql = tr.to_select(tree, "duckdb", "scored", keep="*", outputs={"prediction": name})
+        assert (connection.execute(f"SELECT {name} FROM ({sql})").fetchall() == [("a",)]) == is_ok
+        assert tr.verify(tree, sql=sql, data=tr.SqlTable(connection, "scored")).ok == is_ok
+
+
+def test_a_query_may_end_in_a_semicolon_and_a_comment():
+    tree = tr.fit({"x": [1, 2], "y": ["a", "b"]}, "y", tr.Cart())
+    assert duckdb.sql(tr.to_select(tree, "duckdb", query="SELECT 2 AS x; -- all\n")).fetchall() == [("b",)]
+    with pytest.raises(tr.TreeRulesError, match="as the table"):
+        tr.to_select(tree, "duckdb", query="loans")

@@ -72,7 +72,8 @@ def to_select(
         f"{values[each]} AS {spelling.identifier(name)}{'' if name == each.usual_name else f' {each.mark}'}"
         for name, each in named
     ]
-    comments = comments_on(tree, spelling, columns, ranking.candidates if ranking else ())
+    explains = any(each.place is not None for each in results)
+    comments = comments_on(tree, spelling, columns, ranking.candidates if ranking else (), explains=explains)
     if spelling.sums.hint and (not _is_short(tree) or any(stage.tables for stage in chain.stages)):
         comments.append(spelling.sums.hint)
     statement = Statement(tree, spelling, comments, source, chain.stages, [*chain.kept_items(), *items])

@@ -20,6 +20,7 @@ _MOST_VIEWS = 12
 """BigQuery nests 16 views, and the user's own need some of those."""
 _SEAM = 2000
 """Bytes that are left in a view, for the lines that read the view before it and feed the next."""
+_ENDING = re.compile(r"(;\s*(--[^\n'\"]*\s*)*)+\Z")  # a semicolon, and comments after it
 _JINJA_TAG = re.compile(r"\{[{%#]")
 
 
@@ -54,8 +55,12 @@ class Source:
             raise TreeRulesError(f"{table} would be quoted as a table's name. Give it as the ", option, ".")
         if table is not None:
             return cls(escaped(dialect.quote(*name_parts(table, dialect)), escape), escape)
-        if not isinstance(query, str) or not (text := query.strip().rstrip(";").rstrip()):
+        if not isinstance(query, str) or not (text := _ENDING.sub("", query).strip()):
             raise TreeRulesError(option, f" must be the text of a SELECT, not {query!r}.")
+        if re.fullmatch(r"[\w.]+", text):
+            raise TreeRulesError(
+                option, f" must be the text of a SELECT. Give {text!r} as the table instead."
+            )
         if escape is None and _JINJA_TAG.search(re.sub("'[^']*'", "", text)):
             escape = "jinja"  # or the template would run a label such as {{x}}
         return cls(text if re.fullmatch(r"\{\{[^{}]*\}\}", text) else f"(\n{text}\n)", escape)

@@ -1,4 +1,4 @@
-"""An ensemble's label hides most edits of its trees, so its SQL is taken apart to check the raw scores."""
+"""Takes an ensemble's SQL apart to check the raw scores, where its output would hide an edit of the trees."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,6 +8,7 @@ from treerules.export.sql.dialect import Dialect
 from treerules.export.sql.formulas import Speller
 from treerules.model.ensemble import Ensemble
 from treerules.model.program import lower
+from treerules.verification.runner import Question
 from treerules.verification.sql.queries import masked
 
 _TOKEN = re.compile(r"(?i)¤+|§+|\d+\.?\d*(?:e[-+]?\d+)?|\w+|\S")
@@ -30,16 +31,28 @@ def _tokens(sql: str, dialect: Dialect) -> list[_Token]:
     return [_Token(key(found), *found.span()) for found in _TOKEN.finditer(masked(sql, dialect))]
 
 
-def with_raw_scores(sql: str, model: Ensemble, dialect: Dialect) -> dict[int, str] | None:
-    """For each raw score, the SQL with that score in place of the label.
+def hides_edits(question: Question) -> bool:
+    """A label does, and so do the level stretches of an isotonic calibration."""
+    model = question.model
+    if not isinstance(model, Ensemble) or not model.classes or question.output == "raw_score":
+        return False
+    is_isotonic = any(step.operation == "interpolate" for steps in model.after_link for step in steps)
+    return question.output == "prediction" or (is_isotonic and not model.has_folds)
 
-    None if the SQL does not decide the label as the model does: by the same cutoff, or by the largest score.
+
+def with_raw_scores(sql: str, question: Question, dialect: Dialect) -> dict[int, str] | None:
+    """For each raw score, the SQL with that score in place of the output.
+
+    None if the SQL does not make the output as the model does, such as by the same cutoff.
     """
+    model = question.model
+    assert isinstance(model, Ensemble)
+    column = None if question.output != "probability" else model.classes.index(question.label)
     program = lower(model)
     deciding = program.outputs["probability" if model.has_folds else "raw_score"]  # folds have no one score
     raw = program.items(deciding) or [deciding]
     marks = {formula: f"{_SCORE}{score}" for score, formula in enumerate(raw)}
-    decision = Speller(program, dialect, marks).output("prediction")
+    decision = Speller(program, dialect, marks, column).output(question.output)
     scores = [score for score in range(len(raw)) if re.search(rf"{_SCORE}{score}\b", decision)]
     if _SCORE not in decision:  # there is only one class
         return {}

@@ -20,6 +20,7 @@ _SOURCE = re.compile(
     rf"(?i)\s*(?:{_NAME}\.)*({_NAME})(?:\s+(?:AS\s+)?(?!LIMIT\b|OFFSET\b|ORDER\b)({_NAME}))?"
     r"(?=\s*(?:\)|;|$|(?:LIMIT|OFFSET|ORDER)\b))"
 )
+_NAMED = re.compile(rf"(?is).*\sAS\s+({_NAME})\s*")
 _STAR = re.compile(rf"(?is)\s*(?:{_NAME}\.)?\*(?:\s*(?:EXCEPT|EXCLUDE)\s*\([^()]*\))?\s*")
 _HINT = re.compile(r"\s*/\*\+.*?\*/")  # for the planner, which must stay next to its SELECT
 _TABLE_OF_PATHS = re.compile(rf"{STAGE}\w*[a-z]\s+AS\s*\(\s*$")  # a stage's name ends in its number
@@ -33,6 +34,7 @@ class Query:
     over: Callable[[str, Mapping[str, str]], str]
     alias: str
     questions: Mapping[int, Question]  # what its own columns answer, by position
+    beside_all: Sequence[str] = ()  # the names of its own columns, if it also keeps all of the table's
 
 
 def query_of(
@@ -145,12 +147,15 @@ class _Statement:
             rest = "".join(("" if has_all else carried) + items + after for has_all, items, after in later)
             return f"{self.sql[: first.items[0][0]]} {own}{rest}"
 
-        return Query(over, alias, self._questions(selects[-1], question, is_staged=bool(others)))
+        last = selects[-1]
+        ends = (_NAMED.fullmatch(self.masked, *span) for span in last.items if self._has_star(last))
+        beside_all = [self._unquoted(end.span(1)) for end in ends if end]
+        return Query(over, alias, self._questions(last, question, is_staged=bool(others)), beside_all)
 
     def of_contributions(self, like: Result) -> str | None:
-        selects, named = list(self._selects()), re.compile(rf"(?is).*\sAS\s+({_NAME})\s*")
+        selects = list(self._selects())
         for select, reader in pairwise(selects):
-            ends = (named.fullmatch(self.masked, *span) for span in select.items)
+            ends = (_NAMED.fullmatch(self.masked, *span) for span in select.items)
             names = (
                 re.fullmatch(r"(?:treerules_)?p(\d+)", self._unquoted(end.span(1))) for end in ends if end
             )

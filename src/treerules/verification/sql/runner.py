@@ -23,7 +23,7 @@ from treerules.model.inputs import without_computed
 from treerules.model.schema import SUITABLE_CONTENTS, Feature
 from treerules.scoring.rows import plain_rows
 from treerules.verification.runner import Problem, Question, Run, of_given_code
-from treerules.verification.sql.decisions import with_raw_scores
+from treerules.verification.sql.decisions import hides_edits, with_raw_scores
 from treerules.verification.sql.queries import Query, explaining_no_row, masked, query_of, with_contributions
 from treerules.verification.sql.saved import EMBEDDED, TAG, plain_sql
 from treerules.verification.sql.scoring import Scorer
@@ -107,6 +107,10 @@ class _Check:
         slots = [slot_for(feature, column.name, dialect, column) for feature, column in columns.items()]
         scorer = self._scorer(database, slots)
         yield from (Problem(each.zone_problem) for each in columns.values() if each.zone_problem)
+        for name in (name for name in scorer.query.beside_all if dialect.name_key(name) in present):
+            yield Problem(
+                f"The table has a column {name!r} too, which would hide the model's. Rename one of them."
+            )
         yield from self._probed(scorer, slots, table)
         yield from scorer.table(table, columns)
 
@@ -138,11 +142,14 @@ class _Check:
         if quicker and explained:
             query = evolve(self._query(quicker, dialect, slots), questions=answers)
         yield from runs(query, asked)
-        labels = [at for at, each in answers.items() if each.output == "prediction"]
-        if not (quicker and isinstance(model, Ensemble) and model.classes and labels):
+        hiding = sorted(
+            (each.output != "prediction", at) for at, each in answers.items() if hides_edits(each)
+        )
+        if not (quicker and isinstance(model, Ensemble) and hiding):
             return
-        by_score = with_raw_scores(quicker, model, dialect) if len(labels) == 1 else None
-        if by_score is None:
+        place, n_labels = hiding[0][1], sum(each.output == "prediction" for each in answers.values())
+        by_score = with_raw_scores(quicker, answers[place], dialect) if n_labels <= 1 else None
+        if by_score is None and n_labels:
             yield Problem(
                 "The SQL does not decide the label as the model's export does, and labels alone cannot show "
                 "every edit. Export it again, or check the SQL of its raw score."
@@ -152,7 +159,7 @@ class _Check:
             raw = Question(
                 model, output, model.classes[score] if model.n_scores > 1 or model.has_folds else None
             )
-            yield from runs(evolve(self._query(sql, dialect, slots), questions={labels[0]: raw}), asked)
+            yield from runs(evolve(self._query(sql, dialect, slots), questions={place: raw}), asked)
 
     def _scorer(self, database: Database, slots: Sequence[Slot]) -> Scorer:
         dialect = database.dialect

@@ -6,7 +6,7 @@ import re
 from attrs import frozen
 
 from treerules.errors import TreeRulesError
-from treerules.export.sql.comments import stated_dialect
+from treerules.export.sql.comments import stated_dialect, stated_weights, weights_mark
 from treerules.export.sql.dialect import Dialect
 from treerules.export.sql.dialects import dialect_named
 from treerules.model.ensemble import Model
@@ -84,5 +84,7 @@ def header_report(model: Model, sql: object, dialect: str | None) -> Report | No
     name = dialect or stated_dialect(sql)
     if name is None or dialect_named(name).name in EMBEDDED:
         return None
-    problems = (each.text for each in of_given_code(model, sql, iter(())) if isinstance(each, Problem))
+    problems = [each.text for each in of_given_code(model, sql, iter(())) if isinstance(each, Problem)]
+    if not problems and stated_weights(sql) not in (None, weights_mark(model)):
+        problems = ["Its contributions and reasons come from other training weights. Export it again."]
     return HeaderReport((), 0, 0, (), tuple(problems))
