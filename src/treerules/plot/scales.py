@@ -114,5 +114,7 @@ def _positions(feature: Feature, column: Column) -> Array:
 
 def _around(values: Array, margin: float) -> Stretch:
     least, most = (float(values.min()), float(values.max())) if len(values) else (0.0, 1.0)
-    room = margin * (most - least or abs(most) or 1)
+    # Matplotlib widens an axis whose ends are tiny, or alike to 15 digits.
+    size = max(abs(least), abs(most))
+    room = margin * (1 if size < 1e-280 else most - least if most - least > 1e-12 * size else size)
     return least - room, most + room
