@@ -138,3 +138,92 @@ def test_reasons_are_exported_and_verified(run):
     found = duckdb.sql(run(f"export m.json {select} {reasons}").out).df()
     assert list(found.columns[-3:]) == ["species", "reason_1", "reason_2"]
     assert "Large" in set(found["reason_1"])
+
+
+@pytest.fixture
+def loans(run):
+    rows = [f"{at % 9},{at % 4},{'bad' if at % 9 > 5 or at % 7 == 0 else 'good'}" for at in range(90)]
+    Path("loans.csv").write_text("\n".join(["debt,term,status", *rows]))
+    run("fit loans.csv --target status --algorithm scorecard --label bad --cutoff 0.3 --folds 0 -o card.json")
+
+
+@pytest.mark.usefixtures("loans")
+def test_a_card_can_be_worked_out_from_each_listing(run, mistake):
+    for line in ("export card.json --to text", "rules card.json", "rules card.json --data loans.csv"):
+        out = run(line).out
+        assert "The answer is bad from a total of" in out
+        assert "a probability of 30%" in out
+        assert not re.search(r" 0\.\d{4}", out)
+    assert "push towards 'bad'" in run("predict card.json loans.csv --reasons 1").err
+    assert "speak for 'bad'" in mistake("predict card.json loans.csv --points --label good")
+    assert "is a scorecard" in mistake("export card.json --to dot")
+
+
+@pytest.mark.usefixtures("loans")
+def test_distill_makes_a_card(run, mistake):
+    run("distill card.json loans.csv --algorithm scorecard --n-rules 1 --label bad -o small.json")
+    assert list(tr.predict(tr.load("small.json"), {"debt": [8, 0], "term": [0, 0]})) == ["bad", "good"]
+    assert len(tr.rules(tr.load("small.json"))) == 1
+    assert "--algorithm scorecard" in mistake("distill card.json loans.csv --n-rules 1")
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("-o same.json --page ./same.json", "another output"),
+        ("-o tree.xlsx", "as JSON"),
+        ("--holdout penguins.csv", "does not learn from"),
+    ],
+)
+def test_fit_refuses_files_that_would_mislead(mistake, flags, message):
+    assert message in mistake(f"fit penguins.csv --target species {flags}")
+    assert not Path("same.json").exists()
+
+
+def test_a_holdout_file_takes_the_flags_that_suit_it(run):
+    pd.read_csv("penguins.csv").to_excel("birds.xlsx", sheet_name="May", index=False)
+    line = (
+        "fit birds.xlsx --sheet May --target sex --drop-missing-target --max-depth 2 --holdout penguins.csv"
+    )
+    assert "on 333 rows" in run(f"{line} -o sex.json").out
+    assert tr.fingerprint(tr.load("sex.json")) in tr.load("sex.json").origin.notes
+
+
+@pytest.mark.parametrize("ending", ["csv", "xlsx"])
+def test_a_workbook_of_predictions_loses_no_text(run, ending):
+    rows = pd.DataFrame(
+        {
+            "x": range(24),
+            "phone": [f"+4479000{at:02}" for at in range(24)],
+            "fee": [f"${at}.50" for at in range(24)],
+            "count": [at if at % 2 else "N/A" for at in range(24)],
+            "version": ["1.10", "1.1"] * 12,
+            "y": ["a"] * 12 + ["b"] * 12,
+        }
+    )
+    (rows.to_csv if ending == "csv" else rows.to_excel)(f"in.{ending}", index=False)
+    run(f"fit in.{ending} --target y --ignore version --max-depth 1 --folds 0 -o tree.json")
+    run(f"predict tree.json in.{ending} -o out.xlsx")
+    _, *written = openpyxl.load_workbook("out.xlsx").active.values
+    assert [list(row[:-1]) for row in written] == rows.to_numpy().tolist()
+
+
+def test_what_a_spreadsheet_changes_is_named(run):
+    Path("codes.csv").write_text("branch,rate,y\n" + "007,5.5%,a\n010,25.5%,b\n" * 5)
+    run("fit codes.csv --target y --text branch --max-depth 1 --folds 0 -o codes.json")
+    book = openpyxl.Workbook()
+    for row in (["branch", "rate"], [7, 0.055]):
+        book.active.append(row)
+    book.active["B2"].number_format = "0.0%"
+    book.save("codes.xlsx")
+    warnings = run("predict codes.json codes.xlsx").err
+    assert "a different category from '007'" in warnings
+    assert "25% is 0.25" in warnings
+
+
+def test_hand_written_rules_need_no_answers_and_no_one_letter_case(run):
+    for name in ("body_mass_g", "BODY_MASS_G"):
+        Path(f"{name.isupper()}.sql").write_text(f"CASE WHEN {name} < 4000 THEN 'light' ELSE 'heavy' END")
+    assert "agree" in run("diff False.sql True.sql --dialect duckdb").out
+    n_light = (pd.read_csv("penguins.csv").body_mass_g < 4000).sum()
+    assert f" {n_light} " in run("import False.sql --dialect duckdb --data penguins.csv").out

@@ -11,6 +11,7 @@ from treerules.arrays import Array
 from treerules.cli.messages import naming_lines
 from treerules.cli.options import as_scalar
 from treerules.errors import TreeRulesError
+from treerules.files.formats.loading import options_for
 from treerules.files.opened import OpenFile, open_examples
 from treerules.files.options import ReadOptions
 from treerules.files.reading import like_model
@@ -45,8 +46,14 @@ class Holdout:
         return cls(None, np.sort(held), np.setdiff1d(np.arange(len(answers.values)), held))
 
     @contextlib.contextmanager
-    def opened(self, training: OpenFile | None, reading: ReadOptions, model: Model) -> Iterator[Any]:
-        file = training if self.path is None else open_examples(self.path, reading, like_model(model))
+    def opened(
+        self, training: OpenFile | None, reading: ReadOptions, model: Model, drops_missing: bool
+    ) -> Iterator[Any]:
+        file, rows = training, self.rows
+        if self.path is not None:
+            file = open_examples(self.path, options_for(self.path, reading), like_model(model))
+            if drops_missing:
+                rows = np.flatnonzero(~file.table().column(model.target.name, "target column").missing)
         assert file is not None
-        with naming_lines(file, self.rows):
-            yield file.table() if self.rows is None else file.table().take(self.rows)
+        with naming_lines(file, rows):
+            yield file.table() if rows is None else file.table().take(rows)

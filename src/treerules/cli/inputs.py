@@ -39,7 +39,17 @@ def load_tree(path: str) -> tr.Tree:
     return as_tree(load_model(path), path, can_pick=False)
 
 
+def as_ruled(model: Model, path: str) -> Model:
+    """A tree or a scorecard."""
+    return model if isinstance(model, tr.Ensemble) and model.is_scorecard else as_tree(model, path)
+
+
 def as_tree(model: Model, path: str, *, can_pick: bool = True) -> tr.Tree:
+    if isinstance(model, tr.Ensemble) and model.is_scorecard:
+        raise TreeRulesError(
+            f"{path!r} is a scorecard, and this needs a single tree. `treerules rules` lists its rules, and "
+            "`treerules export --to html` shows the card."
+        )
     if isinstance(model, tr.Ensemble):
         raise TreeRulesError(
             f"{path!r} is an ensemble of {len(model.trees)} trees, and this needs a single tree. "
@@ -49,7 +59,7 @@ def as_tree(model: Model, path: str, *, can_pick: bool = True) -> tr.Tree:
     return model
 
 
-def read_sql(path: str, dialect: str | None, like: Model | None) -> tr.Tree:
+def read_sql(path: str, dialect: str | None, like: Model | list[tr.Feature] | None) -> tr.Tree:
     if dialect is None:
         raise TreeRulesError(f"Name the dialect of {path!r} with --dialect.")
     return tr.from_sql(sql_in(path), dialect, like=like)

@@ -34,6 +34,13 @@ student_flags = together(
     ),
     click.option("--seed", metavar="N", help="For forests and distilled trees.  [default: 0]"),
 )
+card_flags = together(
+    click.option("--n-rules", metavar="N", help="For scorecard.  [default: 8]"),
+    click.option("--max-conditions", metavar="N", help="For scorecard: the most in a rule.  [default: 3]"),
+    click.option(
+        "--one-sided", is_flag=True, default=None, help="For scorecard: every rule speaks for --label."
+    ),
+)
 learner_flags = together(
     click.option(
         "--algorithm", type=click.Choice(list(ALGORITHMS), case_sensitive=False), help="[default: cart]"
@@ -57,11 +64,7 @@ learner_flags = together(
     student_flags,
     click.option("--confidence", metavar="X", help="For c45: lower prunes more."),
     click.option("--prune/--no-prune", default=None, help="For c45."),
-    click.option("--n-rules", metavar="N", help="For scorecard.  [default: 8]"),
-    click.option("--max-conditions", metavar="N", help="For scorecard: the most in a rule.  [default: 3]"),
-    click.option(
-        "--one-sided", is_flag=True, default=None, help="For scorecard: every rule speaks for --label."
-    ),
+    card_flags,
     click.option("--n-trees", metavar="N", help="For forest.  [default: 100]"),
     click.option(
         "--max-features", metavar="N|SHARE|sqrt|log2|none", help="For forest: those that a node may test."

@@ -1,6 +1,7 @@
 """Models and rule tables for the terminal."""
 
 import itertools
+import re
 from typing import Any
 
 import treerules as tr
@@ -15,7 +16,9 @@ _SHARES = ("share", "confidence", "rate", "capture", "probability")
 _MOST_IMPORTANCES = 10
 
 
-def model_listing(model: Model, label: Label | None = None, plain: bool | None = None) -> str:
+def model_listing(
+    model: Model, label: Label | None = None, plain: bool | None = None, data: Any = None
+) -> str:
     """A tree's rules, a scorecard, or an ensemble's summary. The wording is plain unless that is refused."""
     plain = plain is not False
     if isinstance(model, tr.Ensemble) and model.is_scorecard:
@@ -26,7 +29,7 @@ def model_listing(model: Model, label: Label | None = None, plain: bool | None =
         return "\n".join([str(model), "", "importance  feature", *shares])
     size = f"{counted(model.n_leaves, 'rule')}, depth {model.depth}"
     task = f"Task: {model.task} of {show_text(model.target.name)} ({size})"
-    table = tr.rule_table(model, label=label, plain=plain, max_categories=MOST_CATEGORIES)
+    table = tr.rule_table(model, data, label=label, plain=plain, max_categories=MOST_CATEGORIES)
     return f"{rule_list(model, table, label, plain)}\n\n{task}"
 
 
@@ -69,6 +72,6 @@ def _figure(name: str, value: Any) -> str:
         return value
     if name in ("lift", "psi"):
         return f"{value:.2f}" if name == "lift" else f"{value:.3f}"
-    show = show_share if name.startswith(_SHARES) else show_amount
+    show = show_share if re.sub("^(alone|added|cumulative)_", "", name).startswith(_SHARES) else show_amount
     sign = "-" if value < 0 else "+" if value > 0 and name.endswith("_shift") else ""
     return sign + show(abs(value))

@@ -29,9 +29,27 @@ def check_output(path: str | None, *inputs: str | None) -> None:
     path = os.path.expanduser(path)
     if not os.path.isdir(os.path.dirname(path) or "."):
         raise TreeRulesError(f"Cannot write {path!r}: its folder does not exist. Create it first.")
-    for name in inputs:
-        if name and os.path.exists(name) and os.path.exists(path) and os.path.samefile(name, path):
-            raise TreeRulesError(f"Writing {path!r} would replace an input. Give the output another name.")
+    if any(is_same_file(path, name) for name in inputs):
+        raise TreeRulesError(
+            f"Writing {path!r} would replace an input or another output. Give it another name."
+        )
+
+
+def check_saved_model(path: str | None, *inputs: str | None) -> None:
+    if ending := form_of(path, {ending: ending for ending in (*_NOT_TEXT, ".csv", ".html", ".htm", ".sql")}):
+        raise TreeRulesError(
+            f"-o saves the model, as JSON, which is no {ending} file. End its name in .json. For other "
+            "forms, use `treerules export` or `fit --page`."
+        )
+    check_output(path, *inputs)
+
+
+def is_same_file(a: str | None, b: str | None) -> bool:
+    """They need not exist yet."""
+    if not (a and b):
+        return False
+    a, b = (os.path.realpath(os.path.expanduser(each)) for each in (a, b))
+    return os.path.samefile(a, b) if os.path.exists(a) and os.path.exists(b) else a == b
 
 
 @contextlib.contextmanager

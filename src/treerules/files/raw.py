@@ -39,6 +39,7 @@ class RawTable:
     encoding: str = "utf-8"
     index: frozenset[int] = frozenset()  # the columns that hold a data frame's saved index
     stated_text: frozenset[int] = frozenset()  # those that the file declares to be text
+    held_as_text: frozenset[int] = frozenset()  # a workbook's, in which no cell is a number or a date
     stored_types: tuple[str, ...] = ()  # Parquet's
     lone_point: Literal["decimal", "unclear"] | None = None  # in 1.234; None leaves it to the other columns
     has_bare_na: bool = False  # whether NULL stands for R's unquoted NA, and '' for an empty cell

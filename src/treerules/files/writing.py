@@ -14,9 +14,9 @@ import numpy as np
 from treerules.arrays import Array
 from treerules.errors import TreeRulesError
 from treerules.files.opened import OpenFile
-from treerules.files.raw import Syntax
+from treerules.files.raw import Syntax, tidied
 from treerules.files.sheets import write_workbook
-from treerules.files.types.forms import GROUPING
+from treerules.files.types.forms import DATES, GROUPING, NUMBERS, Form, matches
 from treerules.files.types.numbers import first_too_long, marks_in
 from treerules.files.workspace import Workspace, identifier, literal
 
@@ -70,16 +70,32 @@ def write_json_lines(file: OpenFile, added: Added, output: IO[str]) -> None:
 
 def write_sheet(file: OpenFile, added: Added, path: Path) -> None:
     workspace, columns = file.raw.workspace, _typed_columns(file, added, "parquet")
-    if file.raw.syntax == "csv":  # a column that the model does not read may still hold plain numbers
-        for name in set(file.converter.positions) - set(file.converter.expected):
-            is_number = f"regexp_full_match({columns[name]}, '{_PLAIN_NUMBER}')"
-            if workspace.run(f"SELECT bool_and({is_number}) FROM cells") == [(True,)]:
-                columns[name] = f"({columns[name]})::DOUBLE"
+    if file.raw.syntax == "csv":
+        columns |= {name: _as_cells(file, name, columns[name]) for name in file.names}
     [(n_rows,)] = workspace.run("SELECT count(*) FROM added")
     with workspace.reporting():
         cursor = workspace.connection.execute(f"SELECT {', '.join(columns.values())} FROM {_ROWS}")
         rows = itertools.chain.from_iterable(iter(lambda: cursor.fetchmany(10_000), []))
         write_workbook(list(columns), rows, n_rows, path)
+
+
+def _as_cells(file: OpenFile, name: str, typed: str) -> str:
+    """SQL for a column's cells in a sheet. Each is a number or a date only if that loses none of its text."""
+    raw, position = file.raw, file.converter.positions[name]
+    text = raw.spelling(position)
+    if position in raw.held_as_text:
+        return text
+    if typed == text:  # the model does not read it as numbers, but it may hold plain ones
+        are_plain = f"bool_and(regexp_full_match({text}, '{_PLAIN_NUMBER}'))"
+        stay_apart = f"count(DISTINCT {text}) = count(DISTINCT try_cast({text} AS DOUBLE))"
+        [(are_numbers,)] = raw.workspace.run(f"SELECT {are_plain} AND {stay_apart} FROM cells")
+        return f"{text}::DOUBLE" if are_numbers else text
+    [(sql_type,)] = raw.workspace.run(f"SELECT typeof(any_value({typed})) FROM cells")
+    forms = (*NUMBERS, *DATES, Form.BOOLEAN)
+    is_value = rf"{matches(tidied(text), forms)} AND NOT regexp_matches({text}, '^\s*(\+|0\d+\s*$)')"
+    either = f"UNION(value {sql_type}, text VARCHAR)"
+    return f"""CASE WHEN {is_value} THEN union_value(value := {typed})::{either}
+        ELSE union_value(text := {text})::{either} END"""
 
 
 def _typed_columns(file: OpenFile, added: Added, syntax: Syntax) -> dict[str, str]:

@@ -130,7 +130,13 @@ def diff(
 
 
 def _pair(old: str, new: str, dialect: str | None) -> list[Any]:
-    """SQL takes its types from the other model."""
+    """SQL takes its types from a saved model, and only the spelling of its names from other SQL."""
     saved = {path: load_model(path) for path in (old, new) if not is_sql_file(path)}
-    like = next(iter(saved.values()), None)
+    if not saved:
+        first = read_sql(old, dialect, None)
+        return [
+            first,
+            read_sql(new, dialect, [tr.Feature(each.name, "categorical") for each in first.features]),
+        ]
+    [like, *_] = saved.values()
     return [saved.get(path) or read_sql(path, dialect, like) for path in (old, new)]

@@ -10,7 +10,7 @@ from attrs import frozen
 
 import treerules as tr
 from treerules.cli.databases import name_parts
-from treerules.cli.inputs import as_tree, judged_on, load_model
+from treerules.cli.inputs import as_ruled, as_tree, judged_on, load_model
 from treerules.cli.messages import flag_for
 from treerules.cli.options import (
     as_class,
@@ -41,7 +41,7 @@ class Form:
     endings: Collection[str]
     takes: Collection[str]  # the flags that mean something to it
     write: Callable[..., str | bytes]  # from a model and those flags
-    takes_ensembles: bool = True
+    fitting: Callable[[Model, str], Model] = lambda model, path: model  # refuses a model that it cannot show
 
 
 def _sql(model: Model, table: str | None = None, **flags: Any) -> str:
@@ -89,10 +89,10 @@ _FORMS = {
     },
     "sql": Form([".sql"], _OF_SQL, _sql),
     "html": Form([".html", ".htm"], _OF_PAGE, _shown(_page)),
-    "text": Form([".txt"], _OF_TEXT, _shown(tr.to_text), False),
-    "dot": Form([".dot"], _OF_PICTURES, _shown(tr.to_dot), False),
-    "svg": Form([".svg"], _OF_PICTURES, _shown(lambda tree, **flags: tr.draw(tree, **flags).svg), False),
-    "png": Form([".png"], _OF_PICTURES, _shown(lambda tree, **flags: tr.draw(tree, **flags).png), False),
+    "text": Form([".txt"], _OF_TEXT, _shown(tr.to_text), as_ruled),
+    "dot": Form([".dot"], _OF_PICTURES, _shown(tr.to_dot), as_tree),
+    "svg": Form([".svg"], _OF_PICTURES, _shown(lambda tree, **flags: tr.draw(tree, **flags).svg), as_tree),
+    "png": Form([".png"], _OF_PICTURES, _shown(lambda tree, **flags: tr.draw(tree, **flags).png), as_tree),
 }
 
 
@@ -129,7 +129,7 @@ def export(
         flags["name"] = Path(output).stem  # javac wants a class in the file of its name
     loaded = load_model(model, member)
     with judged_on(data, reading, loaded, flags) as options:
-        written = chosen.write(loaded if chosen.takes_ensembles else as_tree(loaded, model), **options)
+        written = chosen.write(chosen.fitting(loaded, model), **options)
     if isinstance(written, str):
         write_text(written, output)
     else:

@@ -25,7 +25,7 @@ from treerules.cli.options import (
     read_flags,
     wording_flags,
 )
-from treerules.cli.output import check_output, form_of, note, note_saving, write_text
+from treerules.cli.output import check_output, check_saved_model, is_same_file, note, note_saving, write_text
 from treerules.cli.scores import FOLDS, METRIC_NAMES, figures_on, score_lines
 from treerules.data.tables import Table
 from treerules.database.sql_table import SqlTable
@@ -106,9 +106,11 @@ def fit(
         raise TreeRulesError(f"--folds must be at least 2, or 0 for no score, not {folds}.")
     if cutoff is not None and flags["label"] is None:
         raise TreeRulesError("--cutoff needs the class that it is for. Name it with --label.")
-    if form_of(output, {".html": "html", ".htm": "html"}):
-        raise TreeRulesError("-o saves the model, as JSON. Give the name of the review page with --page.")
-    check_output(output, data, url, start, holdout)
+    if is_same_file(holdout, data):
+        raise TreeRulesError(
+            "A holdout has rows that the model does not learn from. Give it another file, or a share."
+        )
+    check_saved_model(output, data, url, start, holdout)
     check_output(page, data, url, start, holdout, output)
     flags = given(
         **flags | {"derived": as_formulas(flags["derived"])},
@@ -146,7 +148,11 @@ def fit(
                 lines.append(
                     score_lines(model, rows, learner, metric, label, folds or FOLDS, options, decide)
                 )
-        with held.opened(file, reading, model) if held else contextlib.nullcontext() as unseen:
+        with (
+            held.opened(file, reading, model, "drop_missing_target" in options)
+            if held
+            else contextlib.nullcontext() as unseen
+        ):
             judged = given(data=unseen, weights=options.get("weights")) if held else {}
             if held:
                 model, report = _with_holdout(model, metric, label, plain, judged)
@@ -169,14 +175,16 @@ def _with_holdout(
     figures = figures_on(model, [metric], label, judged) | figures_on(model, [], label, judged)
     scores = ", ".join(f"{name} {figure:.4g}" for name, figure in figures.items())
     line = f"Holdout: {scores}, on {counted(judged['data'].n_rows, 'row')} that the model did not learn from"
+    # Notes outlive an edit, so this one says which model was judged.
+    model = tr.with_notes(model, f"{line} (as first fitted, with the fingerprint {tr.fingerprint(model)})")
     if not isinstance(model, tr.Tree):
-        return tr.with_notes(model, line), [line]
+        return model, [line]
     wording: dict[str, Any] = {"label": label, "plain": plain is not False}
     table = tr.rule_table(model, **judged, **wording)
     by_rule = aligned(
         {name: values for name, values in table.items() if name not in ("conditions", "prediction")}
     )
-    return tr.with_notes(model, line), [line, "", "The rules on the holdout:", by_rule]
+    return model, [line, "", "The rules on the holdout:", by_rule]
 
 
 def _check_source(

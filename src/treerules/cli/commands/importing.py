@@ -18,7 +18,7 @@ from treerules.cli.options import (
     items_in,
     read_flags,
 )
-from treerules.cli.output import check_output, note_saving, write_text
+from treerules.cli.output import check_saved_model, note_saving, write_text
 from treerules.errors import TreeRulesError
 from treerules.files.opened import open_examples
 from treerules.files.options import ReadOptions
@@ -60,7 +60,7 @@ def import_(
     """Read a model that LightGBM, XGBoost or CatBoost saved, or a CASE expression in a .sql file."""
     from treerules.importers.files import from_file
 
-    check_output(output, file, data)
+    check_saved_model(output, file, data)
     options = given(
         classes=None if classes is None else as_labels(items_in(classes), are_text=False),
         feature_names=None if feature_names is None else items_in(feature_names),
@@ -75,16 +75,20 @@ def import_(
             f"{flag_for(name)} is {'not' if is_sql_file(file) else 'only'} for a .sql file. Leave it out."
         )
     model: Any
+    listing = None
     if is_sql_file(file):
         model = read_sql(file, dialect, None if like is None else load_model(like))
         model = evolve(model, target=evolve(model.target, name=options.get("target_name", model.target.name)))
         if data is not None:  # SQL has no figures of its own
             with judged_on(data, reading, model, {}) as judged:
-                model = tr.recount(model, **judged)
+                if model.target.name in judged["data"].names:
+                    model = tr.recount(model, **judged)
+                else:  # a tree's figures are of the answers, so these are only shown
+                    listing = model_listing(model, data=judged["data"])
     else:
         with rows_of(None if data is None else open_examples(data, reading)) as rows:
             model = from_file(file, data=rows, **options)
     if output is not None:
         tr.save(model, output)
-    write_text(model_listing(model))
+    write_text(listing or model_listing(model))
     note_saving(output)

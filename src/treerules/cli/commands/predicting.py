@@ -7,10 +7,11 @@ import click
 import numpy as np
 
 import treerules as tr
+from treerules.analysis.explanation.paths import explained_labels
 from treerules.arrays import Array
 from treerules.cli.inputs import load_model, rows_of
 from treerules.cli.options import as_class, raw_flag, read_flags
-from treerules.cli.output import check_output, form_of, note_escapes, text_output
+from treerules.cli.output import check_output, form_of, note, note_escapes, text_output
 from treerules.errors import TreeRulesError
 from treerules.files.formats.loading import format_of
 from treerules.files.opened import OpenFile, open_rows
@@ -78,6 +79,12 @@ def predict(
         if chosen is None:
             raise TreeRulesError("The model has no points. Name the class that they speak for with --label.")
         loaded = tr.with_points(loaded, chosen)
+    if (
+        points
+        and not reasons
+        and chosen not in (None, own := loaded.points.label if loaded.points else loaded.favoured_class)
+    ):
+        raise TreeRulesError(f"The model's points speak for {own!r}, not {chosen!r}. Leave out --label.")
     wanted = {"prediction": True, "probability": probabilities, "rule_id": rule_id, "raw_score": raw_score}
     outputs = [_output(loaded, name) for name, is_wanted in wanted.items() if is_wanted] + [POINTS] * points
     file = open_rows(data, reading, like_features(loaded.features))
@@ -96,6 +103,10 @@ def predict(
     else:
         with replacing(output or "") as draft:
             (write_sheet if syntax == "xlsx" else write_parquet)(file, added, draft)
+    if reasons and chosen is None and loaded.classes:
+        [first, *others] = explained_labels(loaded, None)
+        whose = "each row's prediction" if others else repr(first)
+        note(f"The reasons push towards {whose}. --label names another class.")
 
 
 def _output(model: Model, name: str) -> Output:

@@ -6,7 +6,7 @@ import click
 
 import treerules as tr
 from treerules.analysis.footnotes import footnotes
-from treerules.cli.inputs import as_tree, judged_on, load_model, load_tree
+from treerules.cli.inputs import as_ruled, judged_on, load_model, load_tree
 from treerules.cli.listing import aligned, model_listing, rule_list
 from treerules.cli.options import (
     as_class,
@@ -16,7 +16,15 @@ from treerules.cli.options import (
     read_flags,
     wording_flags,
 )
-from treerules.cli.output import check_output, form_of, note_escapes, note_saving, text_output, write_text
+from treerules.cli.output import (
+    check_output,
+    check_saved_model,
+    form_of,
+    note_escapes,
+    note_saving,
+    text_output,
+    write_text,
+)
 from treerules.errors import TreeRulesError
 from treerules.files.options import ReadOptions
 from treerules.files.sheets import write_workbook
@@ -65,8 +73,7 @@ def rules(
     form = form or form_of(output, {".csv": "csv", ".xlsx": "xlsx"}) or "text"
     if form == "xlsx" and output is None:
         raise TreeRulesError("A workbook needs a file. Name one with -o.")
-    loaded = load_model(model, member)
-    ruled: Any = loaded if getattr(loaded, "is_scorecard", False) else as_tree(loaded, model)
+    ruled: Any = as_ruled(load_model(model, member), model)
     # CSV is mostly read by programs, which need conditions that hold for every row.
     wording: dict[str, Any] = {
         "label": as_class(label, ruled),
@@ -75,12 +82,13 @@ def rules(
     with judged_on(data, reading, ruled, flags) as options:
         most = MOST_CATEGORIES if form == "text" and not whole else None
         table = tr.rule_table(ruled, max_categories=most, **wording, **options)
+    is_tree = isinstance(ruled, tr.Tree)
+    notes = footnotes(ruled, plain=wording["plain"]) if is_tree else tr.rules(ruled, **wording).footnotes
     if form == "text":
         write_text(
-            rule_list(ruled, table, **wording) if isinstance(ruled, tr.Tree) else aligned(table), output
+            rule_list(ruled, table, **wording) if is_tree else "\n".join([aligned(table), *notes]), output
         )
     elif form == "xlsx":
-        notes = footnotes(ruled, plain=wording["plain"]) if isinstance(ruled, tr.Tree) else ()
         rows = [*zip(*table.values()), *([[]] if notes else []), *([each] for each in notes)]
         with replacing(output or "") as draft:
             write_workbook(list(table), rows, len(rows), draft)
@@ -108,7 +116,7 @@ def recount(
     **flags: Any,
 ) -> None:
     """Keep a tree's tests, and take its figures from the rows of a file."""
-    check_output(output, model, data)
+    check_saved_model(output, model, data)
     tree = load_tree(model)
     with judged_on(data, reading, tree, flags) as options:
         fresh = tr.recount(tree, **options)

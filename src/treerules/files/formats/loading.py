@@ -72,6 +72,11 @@ def load_raw(
         raise TreeRulesError(f"Cannot read {name}: {cause}. Check the path and the file.") from error
 
 
+def options_for(path: FilePath, options: ReadOptions) -> ReadOptions:
+    """Those of another file's options that mean something to this one."""
+    return ReadOptions(**{name: getattr(options, name) for name in format_of(path).takes})
+
+
 def _check_options(options: ReadOptions, chosen: Format, name: str) -> None:
     for option in attrs.fields(ReadOptions):
         if (value := getattr(options, option.name)) != option.default and option.name not in chosen.takes:

@@ -29,7 +29,8 @@ Sheet = list[tuple[Any, ...]]
 def load_workbook(
     path: Path, options: ReadOptions, expected: Collection[str], workspace: Workspace
 ) -> RawTable:
-    rows = _sheet_in(path, options.sheet, workspace.name)[options.skip :]
+    rows, percentages = _sheet_in(path, options.sheet, workspace.name)
+    rows = rows[options.skip :]
     columns = _filled_columns(rows, options.skip or 0, workspace.name)
     # An empty row is a blank line, which is a row only in a table of one column.
     cells = [
@@ -48,8 +49,19 @@ def load_workbook(
     numbers = [number for number, row in numbered if row or len(columns) == 1]
     raw = load_text(text, evolve(layout, quotes_all_text=False), workspace)
     is_unclear = any(isinstance(cell, str) and _LONE_POINT.fullmatch(cell) for row in rows for cell in row)
+    for name in (name for at, name in zip(columns, raw.header) if at in percentages and name in expected):
+        warn(
+            f"Column {name!r} of {workspace.name} shows percentages, and is read as the fractions that it "
+            "holds: "
+            "25% is 0.25. In a CSV file, 25% is 25. Check that the model learned from fractions too."
+        )
+    body = cells[layout.head_above_rows :]
+    typed = {at for row in body for at, cell in enumerate(row) if not isinstance(cell, str | None)}
     return evolve(
-        raw, place=lambda row: f"row {numbers[row]}", lone_point="unclear" if is_unclear else "decimal"
+        raw,
+        place=lambda row: f"row {numbers[row]}",
+        lone_point="unclear" if is_unclear else "decimal",
+        held_as_text=frozenset(range(len(columns))) - typed,
     )
 
 
@@ -81,7 +93,8 @@ def _as_written(row: tuple[Any, ...], position: int, decimal: str | None) -> Any
     return cell.date() if isinstance(cell, dt.datetime) and cell.time() == dt.time() else cell
 
 
-def _sheet_in(path: Path, sheet: str | int | None, name: str) -> Sheet:
+def _sheet_in(path: Path, sheet: str | int | None, name: str) -> tuple[Sheet, set[int]]:
+    """Its rows, and the columns that show numbers as percentages."""
     try:
         import openpyxl
     except ImportError as error:
@@ -93,10 +106,16 @@ def _sheet_in(path: Path, sheet: str | int | None, name: str) -> Sheet:
                 sheets = openpyxl.load_workbook(file, read_only=True).worksheets
                 chosen = _chosen(sheets, sheet, name)
                 rows = list(chosen.values)
+                top = itertools.chain(*itertools.islice(chosen.rows, HEAD_LINES))
+                percentages = {
+                    cell.column - 1 for cell in top if "%" in (cell.number_format or "") and cell.value
+                }
                 if not any(map(_is_formula, itertools.chain(*rows))):
-                    return rows
+                    return rows, percentages
                 results = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets
-                return _with_results(rows, list(_chosen(results, chosen.title, name).values), name)
+                return _with_results(
+                    rows, list(_chosen(results, chosen.title, name).values), name
+                ), percentages
         except (TreeRulesError, Warning, MemoryError):
             raise
         except Exception as error:  # whatever its ZIP and XML parsers raise
