@@ -113,3 +113,18 @@ def test_a_query_may_end_in_a_semicolon_and_a_comment():
     assert duckdb.sql(tr.to_select(tree, "duckdb", query="SELECT 2 AS x; -- all\n")).fetchall() == [("b",)]
     with pytest.raises(tr.TreeRulesError, match="as the table"):
         tr.to_select(tree, "duckdb", query="loans")
+
+
+def test_a_statement_must_have_what_is_asked_under_a_true_name_for_every_row():
+    tree = tr.fit({"x": [1, 2], "y": ["bad", "good"]}, "y", tr.Cart())
+    of_good = tr.to_select(tree, "sqlite", "t", outputs="probability", label="good")
+    assert tr.verify(tree, sql=of_good, output="probability", label="good")
+    with pytest.raises(tr.TreeRulesError, match="has no probability for 'bad'"):
+        tr.verify(tree, sql=of_good, output="probability", label="bad")
+    with pytest.raises(tr.TreeRulesError, match="has no rule_id"):
+        tr.verify(tree, sql=of_good, output="rule_id")
+    both = tr.to_select(tree, "sqlite", "t", outputs={"probability": "p"})
+    with pytest.raises(tr.TreeRulesError, match="'bad' under the name 'p_good'"):
+        tr.verify(tree, sql=both.replace("p_bad", "p_good"))
+    with pytest.raises(tr.TreeRulesError, match="has a LIMIT"):
+        tr.verify(tree, sql=f"{both} LIMIT 1000")

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import math
+import shutil
 
 import attrs
 import pytest
@@ -13,6 +14,7 @@ from tests.support.languages import FILES, PROGRAMS, need
 from tests.support.shared import table
 from treerules.model.traversal import cut_at
 from treerules.model.tree import outline
+from treerules.verification.code.toolchains import TOOLCHAINS
 
 LANGUAGES = [
     "python",
@@ -115,3 +117,27 @@ def test_a_zero_that_counts_as_missing_can_break_a_trend():
     model = tr.Ensemble([tree], features=features)
     assert tr.predict(model, {"x": [-1, 0, 1]}).tolist() == [-0.1, 7, 1.2]
     assert tr.monotone_violations(model, "x", "increasing")
+
+
+@pytest.mark.parametrize(
+    ("language", "ending", "old", "new"),
+    [
+        ("python", "py", 'FEATURES = ["a", "b"]', 'FEATURES = ["b", "a"]'),
+        ("python", "py", "_ANSWERS[rule_id(row) - 1]\n", "_ANSWERS[rule_id(row) - 2]\n"),
+        ("javascript", "mjs", 'freeze(["a", "b"])', 'freeze(["b", "a"])'),
+        pytest.param("java", "java", 'List.of("a", "b")', 'List.of("b", "a")', marks=pytest.mark.slow),
+        ("c", "c", '{"a", "b", NULL}', '{"b", "a", NULL}'),
+        ("c", "c", "{NAN, NAN}", "{0, 0}"),
+        pytest.param("go", "go", 'json:"a"', 'json:"b"', marks=pytest.mark.slow),
+        pytest.param("go", "go", 'string{"a", "b"}', 'string{"b", "a"}', marks=pytest.mark.slow),
+    ],
+)
+def test_an_edit_of_what_only_callers_use_is_caught(language, ending, old, new, tmp_path):
+    if not all(map(shutil.which, TOOLCHAINS[language].programs)):
+        pytest.skip(f"{language} is not on the PATH")
+    tree = tr.fit({"a": [1, 2, 1, 2], "b": [1, 1, 2, 2], "y": [0.5, 1.5, 4.0, 8.0]}, "y", tr.Cart())
+    code, file = tr.to_code(tree, language, reasons=True), tmp_path / f"Model.{ending}"
+    assert old in code
+    for text, is_ok in ((code, True), (code.replace(old, new), False)):
+        file.write_text(text, encoding="utf-8")
+        assert tr.verify(tree, file=file).ok == is_ok

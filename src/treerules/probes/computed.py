@@ -18,17 +18,15 @@ from treerules.model.program import lower
 from treerules.model.schema import Feature
 from treerules.model.tree import split_tests, tested_features
 from treerules.probes.drawn import sampled_rows
+from treerules.probes.operands import ORDINARY, mended
 from treerules.probes.values import ProbeColumns
 from treerules.regions.bins import thresholds
 from treerules.scoring.router import prepare
 from treerules.scoring.rows import Row, prediction_table
 
-_ORDINARY = (1.0, 2.0, 3.0, 7.0, 1000.0, -4.0)
 _EXTREME = (None, 0.0, 1.0, -1.0, 1e200, -1e200, 1e-200, 1e308, -1e308, math.inf, -math.inf)
 _EXTREME_ROWS = 200  # for each formula
 _NEARLY_INFINITE = 1.79e308
-_SIZES = 10.0 ** np.array([-300, *range(-9, 16, 3), 300])
-_GRID = np.array([*-_SIZES[::-1], 0.0, *_SIZES])
 
 
 def on_raw_columns(wanted: Iterator[Row], model: Model, columns: ProbeColumns) -> Iterator[Row]:
@@ -45,16 +43,16 @@ def on_raw_columns(wanted: Iterator[Row], model: Model, columns: ProbeColumns) -
     entries = itertools.cycle(sampled_rows(lookups, held, 2000, per_split=8) if lookups else ())
     looked_up = {each.name for tree in lookups for each in tested_features(tree)}
     for number, batch in enumerate(partition_all(2000, wanted)):
-        rows = [row | {name: _drawn(columns, name, _ORDINARY) for name in free} for row in batch]
+        rows = [row | {name: _drawn(columns, name, ORDINARY) for name in free} for row in batch]
         for at, entry in zip(range(len(rows)), entries):  # every other row keeps the columns that trees test
             rows[at] |= {
                 name: entry[name] for name in looked_up & entry.keys() if at % 2 or name not in tested
             }
-        used: set[str] = set()
-        for feature in derived:
-            operand = min(columns_in(feature.formula), key=lambda name: (name in used, name in tested))
-            rows = _solved(rows, feature, operand, cuts[feature.name], columns)
-            used.update(columns_in(feature.formula))
+        if derived:
+            rows = [
+                row | {name: _drawn(columns, name, [value]) for name, value in moved.items()}
+                for row, moved in mended(rows, model, cuts)
+            ]
         if not number:
             rows = [*_extreme_rows(rows, derived, columns), *rows]
         rows = [{name: row[name] for name in columns.features} for row in rows]
@@ -63,7 +61,7 @@ def on_raw_columns(wanted: Iterator[Row], model: Model, columns: ProbeColumns) -
 
 def _drawn(columns: ProbeColumns, name: str, values: Sequence[Any]) -> Any:
     nearest = columns.nearest[columns.features[name]]
-    return columns.draw.choice(nearest(columns.draw.choice(values)) or nearest(None))
+    return columns.draw.choice(nearest(columns.draw.choice(values)) or nearest(None) or nearest(1.0))
 
 
 def _extreme_rows(rows: Sequence[Row], derived: Sequence[Feature], columns: ProbeColumns) -> Iterator[Row]:
@@ -71,48 +69,6 @@ def _extreme_rows(rows: Sequence[Row], derived: Sequence[Feature], columns: Prob
     for feature, _ in itertools.product(derived, range(_EXTREME_ROWS)):
         operands = columns_in(feature.formula)
         yield columns.draw.choice(rows) | {name: _drawn(columns, name, _EXTREME) for name in operands}
-
-
-def _solved(
-    rows: list[Row], feature: Feature, operand: str, cuts: set[float], columns: ProbeColumns
-) -> list[Row]:
-    """Moves one operand until the formula is next to each row's wanted value, on that side of any cut."""
-    known = {
-        name: np.array([row[name] for row in rows], np.float64)[:, None]
-        for name in (feature.name, *columns_in(feature.formula))
-    }
-    stays_below = np.isin(known[feature.name], list(cuts))
-    with np.errstate(all="ignore"):
-        pivot = np.where(stays_below, known[feature.name], np.nextafter(known[feature.name], -np.inf))
-
-    def value(x: Array) -> Any:
-        def atom(part: Atom) -> Any:
-            return (
-                (x if part.name == operand else known[part.name]) if isinstance(part, ColumnValue) else part
-            )
-
-        return fold(parsed(feature.formula), atom, applied)
-
-    on_grid = np.broadcast_to(value(_GRID[None]), (len(rows), len(_GRID)))
-    is_above, is_known = on_grid > pivot, ~np.isnan(on_grid)
-    crosses = (is_above[:, 1:] != is_above[:, :-1]) & is_known[:, 1:] & is_known[:, :-1]
-    last = len(_GRID) - 2 - crosses[:, ::-1].argmax(1)[:, None]
-    # No step of the grid holds both signs, and floats of one sign are in the order of their bits.
-    signs = np.where(_GRID[last] < 0, -1.0, 1.0)
-    one, other = (np.abs(_GRID[at]).view(np.int64) for at in (last, last + 1))
-    side = np.take_along_axis(is_above, last, 1)
-    for _ in range(63):
-        middle = one + (other - one) // 2
-        is_like_one = (value(signs * middle.view(np.float64)) > pivot) == side
-        one, other = np.where(is_like_one, middle, one), np.where(is_like_one, other, middle)
-    found = (signs * np.where(side != stays_below, one, other).view(np.float64) + 0.0).ravel().tolist()
-
-    def moved(row: Row, x: float, is_solved: bool) -> Row:
-        if row[feature.name] is None:
-            return row | {operand: _drawn(columns, operand, [None])}
-        return row | {operand: _drawn(columns, operand, [x])} if is_solved else row
-
-    return list(map(moved, rows, found, crosses.any(1).tolist()))
 
 
 def _within_limits(rows: list[Row], model: Model) -> Array:

@@ -22,7 +22,7 @@ from treerules.model.schema import Feature
 from treerules.model.tree import Tree
 from treerules.probes import plain_values
 from treerules.scoring.rows import Row, plain_rows
-from treerules.verification.code.programs import Executable, built, unfed_fields
+from treerules.verification.code.programs import Executable, built, edited_declarations, unfed_fields
 from treerules.verification.runner import BATCH, Problem, Question, Run, of_given_code
 
 _COMMENT = re.compile(r"(?m)(^|\s)(#|//) .*")
@@ -102,6 +102,11 @@ def _checked(
         yield Problem("The code does not compare the raw score with the model's cutoff. Export it again.")
     for field in unfed_fields(model, language, code, features):
         yield Problem(f"The code reads the field {field}, which is no column that the model tests.")
+    if given is not None and (questions[0].is_explanation or options_in(given, model) is None):
+        for text in edited_declarations(language, given, lambda: _exported(questions[0], language)):
+            yield Problem(
+                f"The code declares {text[:80]}, which the model's export does not. Export it again."
+            )
     # A tree's last output is its rule id, which tells all leaves apart.
     probes = questions[-1].probes({each: plain_values(each) for each in features}, given)
     with built(model, language, code, features, outputs) as program:

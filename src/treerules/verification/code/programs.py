@@ -98,6 +98,17 @@ def unfed_fields(model: Model, language: Language, code: str, features: Sequence
     return [field for field in TOOLCHAINS[language.name].fields(code) if field not in fed]
 
 
+def edited_declarations(language: Language, code: str, fresh: Callable[[], str]) -> list[str]:
+    """Those that no driver runs, and that differ from a `fresh` export's by more than their layout."""
+
+    def found(text: str) -> dict[str, str]:
+        parts = re.findall(TOOLCHAINS[language.name].unrun, text)
+        return {re.sub(r"""[\s\\,'"]""", "", each): " ".join(each.split()) for each in parts}
+
+    given = found(code)
+    return [given[key] for key in sorted(given.keys() - found(fresh()).keys())] if given else []
+
+
 def _output_of(command: Sequence[str], folder: str, given: str = "") -> str:
     done = subprocess.run(
         command, cwd=folder, input=given, capture_output=True, encoding="utf-8", errors="replace"
@@ -105,6 +116,7 @@ def _output_of(command: Sequence[str], folder: str, given: str = "") -> str:
     if done.returncode:
         said = "".join(f"\n{line[:200]}" for line in done.stderr.strip().splitlines()[:_MOST_LINES_SHOWN])
         raise TreeRulesError(
-            f"{Path(command[0]).name} failed on the code, with status {done.returncode}:{said}"
+            f"{Path(command[0]).name} failed on the code, with status {done.returncode}. If it was edited, "
+            f"or written by an earlier release, export it again.{said}"
         )
     return done.stdout

@@ -16,6 +16,7 @@ class Toolchain:
     install: str
     declaration: str  # a pattern that finds the name which `to_code` was given
     fields: Callable[[str], list[str]] = lambda code: []  # of the row's struct
+    unrun: str  # a pattern for what callers rely on and no driver runs, such as the names of the features
     files: Callable[[str, str, str], dict[str, str]]  # from that name, the code and its driver
     build: tuple[str, ...] = ()
     run: tuple[str, ...]
@@ -42,6 +43,7 @@ TOOLCHAINS = {
         programs=(),
         install="",
         declaration=r"(?m)^def predict\b(?P<name>)",
+        unrun=r"(?ms)^FEATURES = \[.*?\]$",
         files=lambda name, code, driver: {"model.py": code, "driver.py": driver},
         run=(sys.executable, "-E", "driver.py"),
     ),
@@ -49,6 +51,7 @@ TOOLCHAINS = {
         programs=("node",),
         install="Install Node.js 14 or later, as with: apt install nodejs",
         declaration=r"\bexport\b(?P<name>)",
+        unrun=r"(?ms)\bFEATURES = Object.*?\);$",
         files=lambda name, code, driver: {"model.mjs": code, "driver.mjs": driver},
         run=("node", "driver.mjs"),
     ),
@@ -56,6 +59,7 @@ TOOLCHAINS = {
         programs=("javac", "java"),
         install="Install a JDK, 11 or later, as with: apt install default-jdk-headless",
         declaration=r"(?m)^(?:public |final )*class (?P<name>\w+)",
+        unrun=r"(?ms)\bFEATURES =\s*List.*?\);$",
         files=_java_files,
         build=(
             "javac",
@@ -74,6 +78,7 @@ TOOLCHAINS = {
         fields=partial(
             _fields, r"typedef struct\s*{(.*?)^}\s*\w+_row;", r"^[\w \t]+[ *](\w+);(?! // No column)"
         ),
+        unrun=r"(?ms)_ALL_MISSING[\s\\]*{.*?}$|_N_FEATURES \+ 1\] =\s*{.*?};$",
         files=lambda name, code, driver: {"model.c": code, "driver.c": driver},
         build=("gcc", "-std=c99", "-o", "driver", "model.c", "driver.c", "-lm"),
         run=("{folder}/driver",),
@@ -84,6 +89,7 @@ TOOLCHAINS = {
         install="Install Go 1.17 or later, as with: apt install golang-go",
         declaration=r"(?m)^package (?P<name>\w+)",
         fields=partial(_fields, r"type Row struct {\n(.*?)^}", r"^\s*(\w+) +[*\w]"),
+        unrun=r"(?ms)^\t\w+ +[*\w.]+ +`json:[^\n]*?`|^var Features = .*?}$",
         files=_go_files,
         build=("go", "build", "-o", "driver", "driver.go"),
         run=("{folder}/driver",),

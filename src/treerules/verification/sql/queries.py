@@ -12,6 +12,7 @@ from treerules.export.sql.dialect import Dialect
 from treerules.export.sql.results import Result, marked_explanation, results_of
 from treerules.export.sql.stages import STAGE
 from treerules.model.outputs import RAW_SCORE, outputs_of
+from treerules.model.scalars import Label
 from treerules.verification.runner import Question
 
 _NAME = r"(?:\w+|§+|IDENTIFIER\(¤+\))"
@@ -122,6 +123,8 @@ class _Statement:
         first, *others = selects = list(self._selects()) or [_Select([], 0)]
         if not first.items or not (source := self._source(first.source)):
             raise _foreign("does not read one whole table or subquery")
+        if re.search(r"(?i)\b(LIMIT|OFFSET|FETCH)\b", self.masked[selects[-1].source :].rpartition(")")[2]):
+            raise _foreign("has a LIMIT, which would leave rows without an answer")
         alias = self._unquoted(source.span(2 if source[2] else 1))
         # Rows have only the features' columns, and a column that is just passed through plays no part.
         present = {self.dialect.name_key(name) for name in read}
@@ -211,6 +214,12 @@ class _Statement:
             return text[1:-1].replace(text[-1] * 2, text[-1])
         return text[1:-1].encode("latin-1", "backslashreplace").decode("unicode_escape").replace("\\`", "`")
 
+    def _check_named_for(self, label: Label, classes: Sequence[Label], item: tuple[int, int]) -> None:
+        name = self._unquoted(end.span(1)) if (end := _NAMED.fullmatch(self.masked, *item)) else ""
+        named = [each for each in classes if name.endswith(self.dialect.fit_for_column(f"_{each}"))]
+        if named and label not in named:
+            raise _foreign(f"has the probability of {label!r} under the name {name!r}")
+
     def _questions(self, last: _Select, asked: Question, *, is_staged: bool) -> dict[int, Question]:
         """A column is known by its mark or else by its name. The only one may also go by `asked`."""
         model, quote = asked.model, self.dialect.quote
@@ -234,6 +243,8 @@ class _Statement:
                 if code.endswith((f" {quote(str(each.usual_name))}", f" {each.usual_name}"))
             ]
             found[at] = known[0] if known else None
+            if known and known[0].label is not None:
+                self._check_named_for(known[0].label, model.classes, (start, stop))
         if not found or (len(found) > 1 and None in found.values()):
             raise _foreign("has columns that cannot be told to be the model's outputs")
         top = max(
@@ -243,8 +254,11 @@ class _Statement:
             at: Question(model, each.output, each.label, top, asked.groups, each.place) if each else asked
             for at, each in found.items()
         }
-        if asked.is_explanation and not any(
-            each.part is not None and each.output == asked.output and asked.label in (None, each.label)
+        # The prediction is asked by default, and any statement may answer that with its own columns.
+        if asked.output != "prediction" and not any(
+            each.output == asked.output
+            and asked.label in (None, each.label)
+            and (each.part is not None or not asked.is_explanation)
             for each in questions.values()
         ):
             raise _foreign(f"has no {asked.output}{'' if asked.label is None else f' for {asked.label!r}'}")

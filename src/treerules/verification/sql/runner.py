@@ -142,14 +142,13 @@ class _Check:
         if quicker and explained:
             query = evolve(self._query(quicker, dialect, slots), questions=answers)
         yield from runs(query, asked)
-        hiding = sorted(
-            (each.output != "prediction", at) for at, each in answers.items() if hides_edits(each)
-        )
+        labels = [at for at, each in answers.items() if each.output == "prediction"]
+        hiding = [at for at in (*labels, *answers) if hides_edits(answers[at])]
         if not (quicker and isinstance(model, Ensemble) and hiding):
             return
-        place, n_labels = hiding[0][1], sum(each.output == "prediction" for each in answers.values())
-        by_score = with_raw_scores(quicker, answers[place], dialect) if n_labels <= 1 else None
-        if by_score is None and n_labels:
+        place = hiding[0]
+        by_score = with_raw_scores(quicker, answers[place], dialect) if len(labels) <= 1 else None
+        if by_score is None and labels:
             yield Problem(
                 "The SQL does not decide the label as the model's export does, and labels alone cannot show "
                 "every edit. Export it again, or check the SQL of its raw score."
