@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from lightgbm import LGBMRegressor
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from xgboost import XGBRegressor
@@ -117,3 +118,41 @@ def test_data_may_hold_the_offset_and_a_slip_in_its_name_is_refused():
         np.testing.assert_array_equal(tr.predict(model, rows), source.predict(fitted_on, base_margin=start))
     with pytest.raises(tr.TreeRulesError, match="Did you mean 'log_price'"):
         tr.from_xgboost(source, data=rows, offset="log_pric")
+
+
+@pytest.mark.parametrize("is_inside", [True, False])
+def test_one_operation_in_float32_keeps_its_rounding(is_inside):
+    """Sums of hundredths land on the midpoints between other such sums, where the last digit decides."""
+    X = pd.DataFrame(
+        np.random.default_rng(0).integers(300, 900, (5000, 2)) / 100, columns=["x", "y"], dtype="float32"
+    )
+
+    def step(rows):
+        return rows.assign(girth=rows.x + rows.y)
+
+    booster = LGBMRegressor(n_estimators=10, min_child_samples=2, min_data_in_bin=1, verbose=-1, n_jobs=1)
+    source, rows = (make_pipeline(FunctionTransformer(step), booster), X) if is_inside else (booster, step(X))
+    source.fit(rows[:200], np.sin(9 * step(X).girth[:200]))
+    model = tr.from_sklearn(source, data=rows[:200], derived={"girth": "x + y"})
+    np.testing.assert_array_equal(tr.predict(model, X), source.predict(rows))
+
+
+@pytest.mark.parametrize("kind", ["int32", "uint32", "float64"])
+@pytest.mark.parametrize("formula", ["amount * price", "amount / (price * income)"])
+@pytest.mark.parametrize("final", [lightgbm, lambda: GradientBoostingRegressor(n_estimators=3)])
+def test_values_that_the_rows_never_have_refuse_no_plain_step(final, formula, kind):
+    X, y = loans(kind)
+    X = X.drop(columns="job")
+    source = make_pipeline(
+        FunctionTransformer(lambda rows: rows.assign(new=rows.eval(formula))), final()
+    ).fit(X, y)
+    model = tr.from_sklearn(source, data=X, derived={"new": formula})
+    np.testing.assert_array_equal(tr.predict(model, X), source.predict(X))
+
+
+def test_a_step_in_polars_is_imported():
+    X, y = loans()
+    frame = pl.DataFrame(X.to_dict("list"))
+    source = pipeline(lambda rows: rows.with_columns(owed=pl.col.amount * pl.col.price)).fit(frame, y)
+    model = tr.from_sklearn(source, data=frame, derived={"owed": "amount * price"})
+    np.testing.assert_array_equal(tr.predict(model, frame), source.predict(frame))

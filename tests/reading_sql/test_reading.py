@@ -142,13 +142,15 @@ def test_without_sqlglot_the_extra_is_named(monkeypatch):
 
 
 @pytest.mark.parametrize("operator", ["=", "<", "<=", ">", ">=", "<>"])
-@pytest.mark.parametrize("constant", ["2024-05-31", "2024-05-31 00:00:00", "2024-05-31 12:00:00"])
+@pytest.mark.parametrize(
+    "constant", ["'2024-05-31'", "date('2024-05-31')", "'2024-05-31 00:00:00'", "'2024-05-31 12:00:00'"]
+)
 @pytest.mark.parametrize("kind", ["date", "timestamp"])
 def test_sqlite_compares_dates_as_text(operator, constant, kind):
     moments = [dt.datetime(2024, 5, day, hour) for day in (30, 31) for hour in (0, 12, 18)]
     values = [*moments, dt.datetime(2024, 6, 1)]
     values = [each.date() for each in values] if kind == "date" else values
-    sql = f"CASE WHEN seen {operator} '{constant}' THEN 'yes' ELSE 'no' END"
+    sql = f"CASE WHEN seen {operator} {constant} THEN 'yes' ELSE 'no' END"
     with contextlib.closing(sqlite3.connect(":memory:")) as database:
         query = f"SELECT {sql} FROM (SELECT ? AS seen)"
         expected = [database.execute(query, [str(each)]).fetchone()[0] for each in values]

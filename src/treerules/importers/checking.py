@@ -22,7 +22,7 @@ from treerules.data.tables import Table, as_table
 from treerules.errors import Option, Part, RowNumber, TreeRulesError
 from treerules.importers.comparisons import unseen_category
 from treerules.importers.data import ASK_FOR_DATA, Data
-from treerules.importers.derived import computed, operands_of
+from treerules.importers.derived import by_numpy, computed, has_other_infinity, operands_of
 from treerules.importers.dirty_rows import DIRT, Dirt, dirty_rows
 from treerules.importers.inputs import CategoryCodes, Inputs, features_of
 from treerules.model.derived import columns_in
@@ -30,12 +30,13 @@ from treerules.model.ensemble import Ensemble, Model
 from treerules.model.inputs import needed_columns, without_computed
 from treerules.model.outputs import OUTPUTS
 from treerules.model.schema import Feature
+from treerules.model.tree import tested_features
 from treerules.probes import Nearest, boundary_rows
 from treerules.regions.bins import thresholds
 from treerules.scoring.predict import grouped
 
 _MOST_ROWS = 3000
-_MOST_TRIED_ALONE = 30  # columns
+_MOST_TRIED_ALONE = 15  # columns
 _HUGE = 1e30  # near the end of float32, past which most sources raise
 _TOLERANCE = {"float64": 1e-9, "float32": 1e-5}  # for what passes through `exp` or a division
 
@@ -57,7 +58,8 @@ def check_against(
         return
     check = _Check(model, theirs, classes, slack)
     features = {each.name: each for each in without_computed(features_of(inputs))}
-    columns = _Columns(inputs, features, labels, _usual_operands(inputs, data))
+    in_polars = bool(inputs.derived and data and type(data.native).__module__.startswith("polars"))
+    columns = _Columns(inputs, features, labels, _usual_operands(inputs, data), in_polars=in_polars)
     # Sources warn of the very things that boundary rows try, such as unknown categories.
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         first = next(iter(theirs.values()))
@@ -124,7 +126,12 @@ class _Check:
             raise self._refusal(
                 f"the source raised {error!r} on the rows that check the import", cure
             ) from error
+        # Only real rows are reason to refuse a division by -0.0. Most formulas could meet one somewhere.
+        formulas = [each.formula for each in tested_features(self.model) if each.formula]
+        flipped = [has_other_infinity(each, by_numpy(each, table), table) for each in formulas]
         for row, difference in self._differences(table, expected, allows_ties=True):
+            if any(each[row] for each in flipped):
+                continue
             values = {
                 each.name: table.column(each.name).to_list()[row] for each in needed_columns(self.model)
             }
@@ -244,6 +251,7 @@ class _Columns:
     labels: Sequence[str] | None
     operands: Mapping[str, Any]  # of formulas, each with a value that the source accepts
     as_objects: bool = False
+    in_polars: bool = False  # for a step of the user's own, which takes only its own kind of frame
 
     def usual(self, name: str) -> Any:
         if name in self.operands:
@@ -292,7 +300,7 @@ class _Columns:
         if self.labels is None:
             has_text = any(isinstance(value, str) for column in columns for value in column)
             return np.array(columns, object if has_text or any(nones) or self.as_objects else np.float64).T
-        if importlib.util.find_spec("pandas"):
+        if importlib.util.find_spec("pandas") and not self.in_polars:
             pandas = importlib.import_module("pandas")
             series = (
                 pandas.Series(
@@ -302,7 +310,7 @@ class _Columns:
             )
             return pandas.DataFrame(dict(zip(self.labels, series)))
         nulled = [[None if value != value else value for value in column] for column in columns]
-        return importlib.import_module("polars").DataFrame(dict(zip(self.labels, nulled)))
+        return importlib.import_module("polars").DataFrame(dict(zip(self.labels, nulled)), strict=False)
 
 
 def _usual_operands(inputs: Inputs, data: Data | None) -> dict[str, Any]:
@@ -326,7 +334,7 @@ def _with_accepted_formulas(
         return bisect_left(columns.inputs.breaks.get(name, ()), value) if abs(value) < _HUGE else "huge"
 
     kinds = [
-        [kind(name, value) for value in computed(name, each.formula, table).tolist()]
+        [kind(name, value) for value in computed(each.formula, table).tolist()]
         for name, each in columns.inputs.derived.items()
     ]
     alike = {key: [row for _, row in found] for key, found in groupby(0, zip(zip(*kinds), rows)).items()}

@@ -10,16 +10,15 @@ from treerules.arrays import Array
 from treerules.data.columns import Column, as_column, is_frame_or_series
 from treerules.data.features import numbers_in
 from treerules.data.tables import Table
-from treerules.errors import Option, RowNumber, TreeRulesError, suggestion, warn
+from treerules.errors import Option, Part, RowNumber, TreeRulesError, suggestion, warn
 from treerules.importers.data import Data, table_of
 from treerules.model.derived import columns_in, parsed
 from treerules.model.ensemble import Model
 from treerules.model.formula import Atom, ColumnValue, applied, fold
 from treerules.model.inputs import as_derived, with_derived
 from treerules.model.outputs import OUTPUTS
-from treerules.model.schema import Feature
+from treerules.scoring import router
 from treerules.scoring.predict import answers
-from treerules.scoring.router import prepare
 
 Formulas = Mapping[str, str]
 
@@ -35,8 +34,8 @@ def operands_of(formulas: Formulas) -> list[str]:
     return list(dict.fromkeys(name for text in formulas.values() for name in columns_in(text)))
 
 
-def computed(name: str, formula: str, table: Table) -> Array:
-    return prepare([Feature(name, formula=formula)], table).columns[name].astype(np.float64)
+def computed(formula: str, table: Table) -> Array:
+    return router.computed(parsed(formula), table).astype(np.float64)
 
 
 def by_numpy(formula: str, table: Table) -> Array:
@@ -57,32 +56,33 @@ def by_numpy(formula: str, table: Table) -> Array:
         return np.asarray(fold(parsed(formula), atom, combine))
 
 
-def check_reproducible(name: str, formula: str, theirs: Array, table: Table, *, cuts_at_values: bool) -> None:
-    """Whether the model can compute `theirs`, which the formula gave in the user's code, closely enough."""
-    ours = computed(name, formula, table)
-    for row in np.flatnonzero(np.isinf(ours) & (ours == -theirs))[:1]:
+def has_other_infinity(formula: str, theirs: Array, table: Table) -> Array:
+    """The rows on which the user's code divided by -0.0, which a formula takes for 0.0."""
+    ours = computed(formula, table)
+    return np.asarray(np.isinf(ours) & (ours == -theirs))
+
+
+def check_reproducible(name: str, formula: str, theirs: Array, table: Table) -> None:
+    """Whether the model can compute `theirs`, which the formula gave in the user's code."""
+    cure: tuple[Part, ...] = (
+        " Then train again, and give the new column in ",
+        Option("data", bare=True),
+        ".",
+    )
+    if (is_flipped := has_other_infinity(formula, theirs, table)).any():
         raise TreeRulesError(
-            *(
-                f"The formula of {name!r} divides by -0.0 on ",
-                RowNumber(row),
-                " of ",
-                Option("data", bare=True),
-            ),
-            ", and databases cannot tell that from 0.0. In your own code, add 0.0 to the divisor. Then train "
-            "again, and give the new column in ",
-            Option("data", bare=True),
-            ".",
+            *(f"The formula of {name!r} divides by -0.0 on ", RowNumber(int(is_flipped.argmax()))),
+            ", and databases cannot tell that from 0.0. In your own code, add 0.0 to the divisor.",
+            *cure,
         )
     is_narrow = any(table.column(each).values.dtype == np.float32 for each in columns_in(formula))
     with np.errstate(over="ignore"):
-        is_same = np.array_equal(ours.astype(np.float32), theirs.astype(np.float32), equal_nan=True)
-    if cuts_at_values and is_narrow and not is_same:
+        ours, theirs = computed(formula, table).astype(np.float32), theirs.astype(np.float32)
+    if is_narrow and not np.array_equal(ours, theirs, equal_nan=True):
         raise TreeRulesError(
-            f"In float32, {name!r} is rounded after each operation, and this model's answers depend on its "
-            "last digits. Formulas are computed in float64. Compute the column so too, train again, and give "
-            "it in ",
-            Option("data", bare=True),
-            ".",
+            f"In float32, {name!r} is rounded after each operation, and its last digits can change an "
+            "answer. Formulas are computed in float64, so convert the columns to that in your own code.",
+            *cure,
         )
 
 
@@ -92,7 +92,7 @@ def disagreement(name: str, formula: str, table: Table, column: Column) -> TreeR
         return TreeRulesError(f"A formula gives numbers, but {name!r} holds categories or dates.")
     theirs = column.values.astype(np.float64)
     kind = column.values.dtype if column.values.dtype.kind == "f" else theirs.dtype
-    values, room = computed(name, formula, table), _ROUNDINGS * np.finfo(kind).eps
+    values, room = computed(formula, table), _ROUNDINGS * np.finfo(kind).eps
     agrees = np.isclose([values, by_numpy(formula, table)], theirs, rtol=room, atol=0, equal_nan=True).any(0)
     if agrees.all():
         return None
@@ -147,7 +147,7 @@ def only(formulas: Formulas, names: Collection[str]) -> dict[str, str]:
     return {name: formula for name, formula in formulas.items() if name in names}
 
 
-def on_raw_columns(model: Model, formulas: Formulas, data: Data | None, *, cuts_at_values: bool) -> Model:
+def on_raw_columns(model: Model, formulas: Formulas, data: Data | None) -> Model:
     """A model of prepared columns, as one that computes them. No row of `data` may change its score."""
     if not (formulas := only(formulas, [each.name for each in model.features])):
         return model
@@ -155,7 +155,7 @@ def on_raw_columns(model: Model, formulas: Formulas, data: Data | None, *, cuts_
     if data is not None and set(operands_of(formulas)) <= set(data.table.names):
         for name in (name for name in formulas if name in data.table.names):
             theirs = data.table.column(name).values
-            check_reproducible(name, formulas[name], theirs, data.table, cuts_at_values=cuts_at_values)
+            check_reproducible(name, formulas[name], theirs, data.table)
         before, after = (answers(each, data.table, OUTPUTS["raw_score"]) for each in (model, derived))
         for row, *_ in np.argwhere(before != after).tolist():
             raise TreeRulesError(

@@ -13,13 +13,15 @@ from treerules.importers.data import Data, table_of
 Dirt = Callable[[Column], list[Any] | None]
 """Gives a column's dirty values, or None if it cannot hold them."""
 
-_ROWS_PER_GROUP = 100
+_ROWS_PER_GROUP = 40
 
 
 def _number(value: float) -> Dirt:
     def dirt(column: Column) -> list[Any] | None:
-        fits = column.content == "numbers" and (column.values.dtype.kind == "f" or not math.isnan(value))
-        return [value] * len(column.values) if fits else None
+        # With narrow or unsigned integers, the user's arithmetic would wrap round on values it never meets.
+        kind = column.values.dtype
+        fits = kind.kind == "f" or (kind.kind == "i" and abs(value) < 2 ** (4 * kind.itemsize - 4))
+        return [value] * len(column.values) if column.content == "numbers" and fits else None
 
     return dirt
 

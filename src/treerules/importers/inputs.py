@@ -5,7 +5,7 @@ function of one raw column, and running the steps on chosen values reveals that 
 """
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import compress
 from typing import Any, Literal
 
@@ -84,7 +84,6 @@ class Inputs:
         factory=dict
     )  # the last `names`, for a step of the user's own
     real: Any = None  # the columns for the user's own rows, in the types that the source gives them
-    made: Mapping[str, Array] = field(factory=dict)  # what the user's own steps gave for the `derived`
     is_typed: bool = False  # whether `run` holds only for rows in the types of the user's
 
     def then(self, step: Callable[[Block], Block], columns: Sequence[Lineage]) -> "Inputs":
@@ -103,13 +102,15 @@ class Inputs:
             return np.asarray(dense(self.run(rows)[:, columns]), np.float64)
 
 
-def raw_inputs(names: Sequence[str], data: Data | None) -> Inputs:
+def raw_inputs(names: Sequence[str], data: Data | None, prepared: Collection[str] = ()) -> Inputs:
+    """The `prepared` columns get a formula later."""
     inputs = Inputs(tuple(names), [Lineage(name) for name in names])
     if data is None or data.native is None:
         return inputs
     inputs = evolve(inputs, real=data.native, missing_as_none=data.columns_with_none(names))
     if not is_sparse(data.native):
-        return inputs
+        kinds = {name: data.table.column(name).values.dtype for name in prepared if name in names}
+        return as_singles(inputs, [names.index(name) for name in kinds if kinds[name] == np.float32])
     around_zero = dict.fromkeys(names, (-math.ulp(0), 0.0))
     return evolve(
         inputs,
@@ -142,6 +143,22 @@ def narrowed(inputs: Inputs, types: Sequence[np.dtype[Any]]) -> Inputs:
     return evolve(inputs.then(rounded, columns), is_typed=True)
 
 
+def as_singles(inputs: Inputs, positions: Sequence[int]) -> Inputs:
+    """Formulas give float64, whereas the user's own code gave the source these columns as float32."""
+    if not positions:
+        return inputs
+
+    def rounded(block: Block) -> Block:
+        result = dense(block).copy()
+        result[:, positions] = result[:, positions].astype(np.float32)
+        return result
+
+    columns = [
+        evolve(each, form="scaled") if at in positions else each for at, each in enumerate(inputs.columns)
+    ]
+    return evolve(inputs.then(rounded, columns), is_typed=True)
+
+
 def side_by_side(parts: Sequence[Inputs], stack: Callable[[list[Block]], Block]) -> Inputs:
     return Inputs(
         parts[0].names,
@@ -154,7 +171,6 @@ def side_by_side(parts: Sequence[Inputs], stack: Callable[[list[Block]], Block])
         frozenset().union(*(part.zero_as_missing for part in parts)),
         parts[0].missing_as_none,
         parts[0].derived,
-        made=merge(part.made for part in parts),
         is_typed=any(part.is_typed for part in parts),
     )
 

@@ -93,10 +93,10 @@ def import_source(
     names = column_names(source.names, source.n_columns, feature_names, data, target_name, offset)
     check_known(formulas, names, offset)
     rows = Data.of(data, names, source.names)
-    inputs = source.prepare(raw_inputs(names, rows), rows)
+    inputs = source.prepare(raw_inputs(names, rows, formulas), rows)
     model = build(source, inputs, names, target_of(source, classes, target_name), prepared=formulas)
     check_against(model, source.answers, source.classes, inputs, source.names, rows)
-    model = on_raw_columns(model, formulas, rows, cuts_at_values=source.cuts_at_values)
+    model = on_raw_columns(model, formulas, rows)
     return cast(Ensemble, with_offset(model, offset, source.offset, formulas))
 
 

@@ -24,7 +24,6 @@ from treerules.importers.data import Data, table_of
 from treerules.importers.derived import (
     Formulas,
     check_known,
-    check_reproducible,
     formulas_of,
     on_raw_columns,
     only,
@@ -110,12 +109,9 @@ def convert(
     quiet = warnings.catch_warnings(action="ignore", category=UserWarning)  # about unknown categories
     with quiet, sklearn.config_context(assume_finite=True, transform_output="default"):
         rows = Data.of(data, names, own)
-        inputs = source.prepare(_with_inside(raw_inputs(names, rows), inside, rows), rows)
+        inputs = source.prepare(_with_inside(raw_inputs(names, rows, prepared), inside, rows), rows)
         used = {column.name for column in inputs.columns}
         check_known(inside, sorted(used), offset)
-        for name, theirs in inputs.made.items():
-            formula, table = inputs.derived[name].formula, inputs.derived[name].table
-            check_reproducible(name, formula, theirs, table, cuts_at_values=source.cuts_at_values)
         # A column that the model drops is no feature, unless it holds a place in rows without names.
         kept = [*used, *operands_of(only(inside, used)), *(names if own is None else ())]
         imported = build(source, inputs, kept, target_of(source, classes, target_name), threshold, prepared)
@@ -130,7 +126,7 @@ def convert(
     # With several jobs, a forest adds its trees in the order in which they finish.
     with joblib.parallel_config("sequential"), sklearn.config_context(assume_finite=False):
         check_against(imported, answers, source.classes, inputs, own, rows, source.slack)
-    imported = on_raw_columns(imported, prepared, rows, cuts_at_values=source.cuts_at_values)
+    imported = on_raw_columns(imported, prepared, rows)
     return with_offset(imported, offset, source.offset, prepared)
 
 

@@ -11,8 +11,8 @@ from treerules.data.columns import Column
 from treerules.data.tables import Table
 from treerules.errors import Option, Part, TreeRulesError
 from treerules.importers.data import table_of
-from treerules.importers.derived import Formulas, computed, disagreement
-from treerules.importers.inputs import Block, DerivedColumn, Inputs, Lineage, dense
+from treerules.importers.derived import Formulas, check_reproducible, computed, disagreement
+from treerules.importers.inputs import Block, DerivedColumn, Inputs, Lineage, as_singles, dense
 from treerules.importers.sklearn.unwrapping import on_real_rows
 from treerules.importers.source import refusal
 from treerules.model.inputs import as_derived
@@ -28,7 +28,7 @@ def with_formulas(inputs: Inputs, formulas: Formulas, table: Table) -> Inputs:
     """Each formula counts as one more raw column, which stays unused until a step of the user's makes it."""
     count = len(inputs.names)
     derived = {
-        name: DerivedColumn(formula, table, computed(name, formula, table))
+        name: DerivedColumn(formula, table, computed(formula, table))
         for name, formula in as_derived(formulas, inputs.names).items()
     }
     run = compose_left(lambda rows: rows[:, :count], inputs.run)
@@ -71,8 +71,12 @@ def own_step(step: Any, inputs: Inputs) -> Inputs:
         return np.hstack([dense(inputs.run(rows)), rows])[:, positions]
 
     columns = [Lineage(each) if isinstance(each, str) else inputs.columns[each] for each in origins]
-    own = {each: made.column(name).values for each, name in zip(origins, made.names) if isinstance(each, str)}
-    return evolve(inputs, run=run, columns=columns, made={**inputs.made, **own})
+    own = {at: made.column(made.names[at]).values for at, each in enumerate(origins) if isinstance(each, str)}
+    for at, values in own.items():
+        derived = inputs.derived[name := str(origins[at])]
+        check_reproducible(name, derived.formula, values, derived.table)
+    singles = [at for at, values in own.items() if values.dtype == np.float32]
+    return as_singles(evolve(inputs, run=run, columns=columns), singles)
 
 
 def _disagreement(inputs: Inputs, name: str, column: Column) -> TreeRulesError | None:

@@ -80,12 +80,12 @@ def _imported(text: str, dialect: str, like: Like, column: str | None) -> _Impor
     logic = _logic(text, dialect, known, column)
     features = features_of(logic.comparisons, known)
     types = dialect_named(dialect).types
-    held_as_text = {each.name for each in known if types.date == types.text}
+    typed_as_text = {each.name for each in known if types.date == types.text}
 
     def condition(comparison: Comparison) -> Condition:
         feature = features[comparison.operand.name]
         return as_condition(
-            compared_as_text(comparison, feature) if feature.name in held_as_text else comparison, feature
+            compared_as_text(comparison, feature) if feature.name in typed_as_text else comparison, feature
         )
 
     nodes = unfolded(logic, condition)

@@ -84,8 +84,9 @@ def _date(node: Node, script: Script) -> dt.datetime | None:
     return moment and dt.datetime.combine(moment, dt.time())
 
 
-def _date_call(node: Node, script: Script) -> dt.datetime | None:
-    return _date(node.this, script) if len(list(node.iter_expressions())) == 1 else None
+def _date_call(node: Node, script: Script) -> Constant | None:
+    day = _date(node.this, script) if len(list(node.iter_expressions())) == 1 else None
+    return str(day.date()) if day and script.dialect.types.date == script.dialect.types.text else day
 
 
 def _cast(node: Node, script: Script) -> Constant | None:
