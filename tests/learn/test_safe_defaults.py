@@ -109,3 +109,44 @@ def test_labels_that_floats_cannot_tell_apart_are_not_merged():
     for given in (data, pd.DataFrame(data)):
         with contextlib.suppress(tr.TreeRulesError):
             assert tr.fit(given, "y", tr.Cart(), task="classification").classes == (2**63 + 1, 2**63 + 2)
+
+
+@pytest.mark.parametrize(
+    "name", ["customer_id", "CUSTID", "id_customer", "SK_ID_CURR", "account_no", "RowNumber"]
+)
+@pytest.mark.parametrize("learner", [None, tr.Scorecard()])
+def test_numbered_ids_with_a_gap_and_a_repeat_do_not_win(name, learner):
+    is_late = np.arange(200) >= 120
+    rows = {name: [None, 7, *range(7, 205)], "debt": is_late + np.random.default_rng(0).normal(size=200)}
+    with pytest.warns(tr.TreeRulesWarning, match="looks like a row id"):
+        model = tr.fit(rows, is_late, learner)
+    assert [name for name, share in tr.importances(model).items() if share] == ["debt"]
+
+
+def test_no_name_of_an_untested_ordered_column_is_saved():
+    names = [f"person {at:03}" for at in np.random.default_rng(0).permutation(200)]
+    rows = {"name": names, "x": np.arange(200.0)}
+    tree = tr.fit(rows, rows["x"] > 99, tr.Cart(max_depth=1), ordered={"name": sorted(names)})
+    assert "person" not in tr.to_json(tree)
+
+
+def test_a_graft_may_test_codes_that_the_tree_did_not_keep():
+    rows = {"shop": np.arange(600) % 30, "x": np.arange(600.0)}
+    tree = tr.fit(rows, rows["x"] > 299, tr.Cart(max_depth=1), categorical=["shop"])
+    grafted = tr.replace(tree, 1, tr.Split(tr.Groups("shop", [[3], []], 1), [tr.Leaf(True), tr.Leaf(False)]))
+    assert (tr.predict(grafted, rows) == (rows["x"] > 299) | (rows["shop"] == 3)).all()
+
+
+def test_a_fitted_graft_takes_on_the_cut_off():
+    random = np.random.default_rng(0)
+    rows = {"x": random.random(600), "z": random.random(600)}
+    is_bad = random.random(600) < 0.5 * rows["x"] * rows["z"] + 0.1
+    host = tr.with_cutoff(tr.fit(rows, is_bad, tr.Cart(max_depth=1)), True, 0.2)
+    tree = tr.replace(host, 1, tr.fit(rows, is_bad, tr.Cart(max_depth=3)))
+    assert (tr.predict(tree, rows) == (tr.predict_proba(tree, rows)[:, 1] >= 0.2)).all()
+
+
+def test_the_header_of_a_joined_file_with_a_byte_order_mark_is_no_class(tmp_path):
+    (path := tmp_path / "joined.csv").write_bytes("job,y\nfixed,no\ncasual,yes\n".encode("utf-8-sig") * 2)
+    with pytest.raises(tr.TreeRulesError, match="repeats the header"):
+        tr.fit(path, "y")

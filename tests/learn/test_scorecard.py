@@ -262,7 +262,7 @@ def test_reasons_speak_for_the_class_of_the_points(label):
     found = tr.explain(card, row)
     assert found.label == label
     assert sum(rule.points for rule in found.rules) == tr.points(card, [row])[0]
-    assert "The total is" in str(found)
+    assert f"points for {label}" in str(found)
 
 
 def test_a_distilled_card_has_its_teachers_probabilities_and_cut_off():

@@ -21,7 +21,9 @@ def check_has_one_header(raw: RawTable) -> None:
     if raw.syntax != "csv" or len(named) < 2:
         return
     header = raw.workspace.constant("header", list(raw.header[: named[-1] + 1]), "VARCHAR[]")
-    if repeated := raw.first(" AND ".join(f"c{at} = {header}[{at + 1}]" for at in named)):
+    # A file that Excel saved starts with a byte order mark, which then stands before the first name.
+    first = f"trim(c{named[0]}, chr(65279) || '\"') = {header}[{named[0] + 1}]"
+    if repeated := raw.first(" AND ".join([*(f"c{at} = {header}[{at + 1}]" for at in named[1:]), first])):
         raise TreeRulesError(
             f"{raw.place(repeated[0]).capitalize()} of {raw.name} repeats the header, as when files are "
             "joined. Delete the line."

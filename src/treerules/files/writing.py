@@ -71,7 +71,8 @@ def write_json_lines(file: OpenFile, added: Added, output: IO[str]) -> None:
 def write_sheet(file: OpenFile, added: Added, path: Path) -> None:
     workspace, columns = file.raw.workspace, _typed_columns(file, added, "parquet")
     if file.raw.syntax == "csv":
-        columns |= {name: _as_cells(file, name, columns[name]) for name in file.names}
+        typed = {name: columns[name] for name in _to_convert(file, "parquet")}
+        columns |= {name: _as_cells(file, name, typed.get(name)) for name in file.names}
     [(n_rows,)] = workspace.run("SELECT count(*) FROM added")
     with workspace.reporting():
         cursor = workspace.connection.execute(f"SELECT {', '.join(columns.values())} FROM {_ROWS}")
@@ -79,20 +80,21 @@ def write_sheet(file: OpenFile, added: Added, path: Path) -> None:
         write_workbook(list(columns), rows, n_rows, path)
 
 
-def _as_cells(file: OpenFile, name: str, typed: str) -> str:
+def _as_cells(file: OpenFile, name: str, typed: str | None) -> str:
     """SQL for a column's cells in a sheet. Each is a number or a date only if that loses none of its text."""
     raw, position = file.raw, file.converter.positions[name]
     text = raw.spelling(position)
     if position in raw.held_as_text:
         return text
-    if typed == text:  # the model does not read it as numbers, but it may hold plain ones
+    if typed is None:  # the model does not read it as numbers, but it may hold plain ones
         are_plain = f"bool_and(regexp_full_match({text}, '{_PLAIN_NUMBER}'))"
         stay_apart = f"count(DISTINCT {text}) = count(DISTINCT try_cast({text} AS DOUBLE))"
         [(are_numbers,)] = raw.workspace.run(f"SELECT {are_plain} AND {stay_apart} FROM cells")
         return f"{text}::DOUBLE" if are_numbers else text
     [(sql_type,)] = raw.workspace.run(f"SELECT typeof(any_value({typed})) FROM cells")
     forms = (*NUMBERS, *DATES, Form.BOOLEAN)
-    is_value = rf"{matches(tidied(text), forms)} AND NOT regexp_matches({text}, '^\s*(\+|0\d+\s*$)')"
+    is_code = rf"regexp_full_match({text}, '\s*(\+\d{{7,}}|0\d+)\s*')"  # a phone number, or leading zeros
+    is_value = f"{typed} IS NOT NULL AND {matches(tidied(text), forms)} AND NOT {is_code}"
     either = f"UNION(value {sql_type}, text VARCHAR)"
     return f"""CASE WHEN {is_value} THEN union_value(value := {typed})::{either}
         ELSE union_value(text := {text})::{either} END"""

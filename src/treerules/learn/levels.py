@@ -11,10 +11,11 @@ from treerules.learn.splits.level_penalty import FEWEST_ROWS, FREE_LEVELS
 from treerules.model.ensemble import Ensemble, Model
 from treerules.model.nodes import FlatNode, Groups, Leaf, Node, Test, missing_branch
 from treerules.model.scalars import MISSING_MARKERS, Label
-from treerules.model.schema import Feature
+from treerules.model.schema import Feature, Kind
 from treerules.model.traversal import map_nodes
 from treerules.model.tree import Tree, split_tests
 
+_MOST_GRADES = 50  # an ordered column with more may be a sorted list of names
 M = TypeVar("M", Tree, Ensemble)
 
 
@@ -26,16 +27,21 @@ def without_unused_levels(model: M, codings: Iterable[Coding]) -> M:
     many = {
         each.feature.name: each
         for each in codings
-        if each.feature.kind == "categorical" and len(each.feature.levels) > FREE_LEVELS
+        if len(each.feature.levels) > (_MOST_GRADES if each.feature.kind == "ordered" else FREE_LEVELS)
     }
     listed = _listed_levels(model) if many else {}
+    constraints = model.constraints if isinstance(model, Tree) else None
+    constrained: Mapping[str, str] = dict(constraints.monotone) if constraints else {}
 
     def trimmed(feature: Feature) -> Feature:
-        if feature.name not in many:
+        if feature.name not in many or (feature.kind == "ordered" and feature.name in constrained):
             return feature
         is_text: bool = feature.value_type == "text"
         if feature.name not in listed:
-            return evolve(feature, levels=(), had_unlisted=True) if is_text else Feature(feature.name)
+            kind: Kind = "categorical" if is_text else "numeric"  # as a file's column is then read
+            return Feature(feature.name, kind, had_missing=feature.had_missing, had_unlisted=True)
+        if feature.kind == "ordered":
+            return feature
         coding: Any = many[feature.name]
         common = {
             level for level, rows in zip(coding.feature.levels, coding.level_rows) if rows >= FEWEST_ROWS

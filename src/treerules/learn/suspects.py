@@ -17,7 +17,11 @@ from treerules.model.tree import Tree, tested_features
 _FEWEST_ROWS = 15
 _FEWEST_FOR_A_LEAK = 30
 _ROWS_PER_LEVEL = 10  # with fewer, levels could be pure by chance
-_ID_NAME = re.compile(r"(^|[\W_])(?i:id|uuid)$|[a-z](Id|ID)$|编号|序号")
+_NUMBERED = "row|record|cust|customer|client|user|member|patient|employee|account|loan|order|policy|case"
+_ID_NAME = re.compile(
+    rf"(?i:(^|[\W_])(id|uuid)($|[\W_])|({_NUMBERED})[\W_]?(id|no|nr|num|number)$)|[a-z](Id|ID)$|编号|序号"
+)
+_LEAST_DISTINCT = 0.95  # as a share of the rows, since real ids have gaps and repeats
 _MAYBE_ID_NAME = re.compile(r"(^|[\W_])(?i:key|index)$")
 
 
@@ -38,7 +42,7 @@ def many_level_splits(tree: Tree, grown: Grown) -> Iterator[list[Part]]:
 
 
 def without_numbered_ids(dataset: Dataset, wanted: Collection[str]) -> Dataset:
-    """Blanks the columns that are named as ids and give each row a whole number of its own.
+    """Blanks the columns that are named as ids and give nearly each row a whole number of its own.
 
     Rows are often numbered in the order of their answers, and then no penalty can tell an id from a cause.
     """
@@ -47,9 +51,10 @@ def without_numbered_ids(dataset: Dataset, wanted: Collection[str]) -> Dataset:
     def blanked(column: Column) -> Column:
         values = column.values
         is_named = column.levels is None and column.content == "numbers" and _ID_NAME.search(column.name)
-        if not is_named or column.name in wanted or not is_whole(values):
+        if not is_named or column.name in wanted or len(values) < _FEWEST_ROWS:
             return column
-        if not _FEWEST_ROWS <= len(values) == len(distinct_values(values)):
+        distinct = distinct_values(values[~column.missing])
+        if len(distinct) < _LEAST_DISTINCT * len(values) or not is_whole(distinct):
             return column
         warn(
             f"Column {column.name!r} looks like a row id, so the tree does not split on it. To say so, use ",

@@ -16,13 +16,14 @@ from treerules.model.schema import Feature
 from treerules.model.stats import ClassStats
 from treerules.model.traversal import cut_at, map_nodes
 from treerules.model.tree import Tree, check_tree, outline, tested_features
+from treerules.scoring.cutoffs import with_cutoff
 
 
 def replace(tree: Tree, at: int | Rule | Sequence[int], node: Node | Tree) -> Tree:
     """The tree with another node at a rule id, a rule, or a path of branches counted from 0.
 
     `node` is a leaf, a split or a whole tree. Classes, features and categories that it brings are added
-    after the tree's own.
+    after the tree's own. A fitted tree takes on the tree's cut-off, whereas a node keeps its answers.
     """
     check_tree(tree)
     position = _position_of(tree, _path_to(tree, at))
@@ -30,6 +31,8 @@ def replace(tree: Tree, at: int | Rule | Sequence[int], node: Node | Tree) -> Tr
         raise TreeRulesError(
             f"The new node must be a Leaf, a Split or a Tree, not {node!r}. Wrap it in Leaf()."
         )
+    if tree.cutoff and isinstance(node, Tree) and node.root.stats and set(node.classes) == set(tree.classes):
+        node = with_cutoff(node, tree.cutoff.label, tree.cutoff.at)
     root = node.root if isinstance(node, Tree) else node
     host = with_classes(tree, _classes_with(tree, root, node.classes if isinstance(node, Tree) else ()))
     graft = _for_classes(root, node.classes if isinstance(node, Tree) else tree.classes, host.classes)
@@ -130,6 +133,8 @@ def _features_with(tree: Tree, brought: Sequence[Feature]) -> list[Feature]:
     features = {each.name: each for each in tree.features}
     for each in brought:
         own = features.get(each.name, each)
+        if own.kind != each.kind and own.had_unlisted and not own.levels:  # fit kept nothing of this column
+            own = each
         if own.kind == "categorical":
             own = evolve(own, levels=dict.fromkeys(own.levels + each.levels).keys())
         own = evolve(own, had_missing=True) if each.had_missing else own

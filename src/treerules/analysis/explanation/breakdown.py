@@ -25,7 +25,7 @@ class Contributions:
     """`base`, the mean raw score, and the `contributions` of the features add up to the row's `raw_score`.
 
     The largest in size comes first. The score is that of the class `label`, and `values` are the row's.
-    A scorecard also gives the `rules` that hold.
+    A scorecard also gives the `rules` that hold, whose points count towards the `favoured` class.
     """
 
     prediction: Label
@@ -35,6 +35,7 @@ class Contributions:
     contributions: dict[str, float] = field(hash=False)
     values: Row = field(hash=False)
     rules: tuple[Rule, ...] | None = None
+    favoured: Label | None = None
 
     def _heading(self) -> str:
         answer = show_answer(self.prediction, is_class=self.label is not None)
@@ -56,7 +57,11 @@ class Contributions:
             return []
         total = show_points(round(sum(rule.points or 0 for rule in self.rules), 12))
         held = (f"  {show_points(rule.points or 0)}  {describe_all(rule.conditions)}" for rule in self.rules)
-        return [f"The total is {total} points, from {counted(len(self.rules), 'rule')}", *held]
+        towards = "" if self.favoured is None else f" for {show_value(self.favoured)}"
+        return [
+            f"On the card, {counted(len(self.rules), 'rule')} and a total of {total} points{towards}",
+            *held,
+        ]
 
     def __str__(self) -> str:
         width = max(len(amount) for amount, _ in self._lines())
@@ -89,4 +94,5 @@ def explain_ensemble(model: Ensemble, row: Any, label: Label | None) -> Contribu
         dict(sorted(parts.items(), key=lambda item: -abs(item[1]))),
         read_row(table[0], model.features, [each for each in model.features if each.name in credited]),
         tuple(rule for rule in rules(model) if rule.matches(table[0])) if model.is_scorecard else None,
+        model.favoured_class,
     )
