@@ -290,12 +290,15 @@ def test_a_card_that_is_distilled_from_rates_multiplies():
 @pytest.mark.parametrize("learner", [tr.Scorecard, functools.partial(tr.Cart, max_depth=5)])
 def test_a_constraint_holds_through_a_derived_column(learner):
     rows, ltv = loans(), {"ltv": "amount / price"}
-    for monotone in ({"price": "decreasing"}, {"price": "decreasing", "ltv": "decreasing"}):
-        with pytest.raises(tr.TreeRulesError, match="'ltv': 'increasing'"):
-            tr.fit(rows, "status", learner(monotone=monotone, label="bad"), derived=ltv)
-    agreeing = learner(monotone={"price": "decreasing", "ltv": "increasing"}, label="bad")
+    for other in ({"ltv": "decreasing"}, {"amount": "decreasing"}):
+        with pytest.raises(tr.TreeRulesError, match="need the opposite"):
+            tr.fit(
+                rows, "status", learner(monotone={"price": "decreasing", **other}, label="bad"), derived=ltv
+            )
+    agreeing = learner(monotone={"price": "decreasing"}, label="bad")
     model = tr.fit(rows, "status", agreeing, derived=ltv)
+    assert tr.importances(model)["ltv"] > 0
     before, after = (tr.predict_proba(model, rows | {"price": rows["price"] + rise})[:, 0] for rise in (0, 1))
     assert (after <= before).all()
-    with pytest.raises(tr.TreeRulesError, match="on some rows and falls on others"):
+    with pytest.raises(tr.TreeRulesError, match="need the opposite"):
         tr.fit(rows, "status", agreeing, derived={"ltv": "abs(amount - price)"})

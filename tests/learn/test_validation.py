@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 import treerules as tr
 from tests.support.shared import table
 from treerules import progress
-from treerules.learn.preparing import dataset_for
+from treerules.learn.preparing import prepared
 from treerules.learn.validation import held_out
 
 SCORERS = {
@@ -22,7 +22,7 @@ SCORERS = {
 
 
 def folds_of(data, target, folds=5, seed=0):
-    return held_out(dataset_for(tr.Cart(), data, target, {}), folds, seed)
+    return held_out(prepared(tr.Cart(), data, target, {})[1], folds, seed)
 
 
 @pytest.mark.parametrize("metric", SCORERS)

@@ -14,7 +14,7 @@ from treerules.learn.in_memory import in_memory
 from treerules.learn.learners import DEFAULT_LEARNER, as_learner
 from treerules.learn.levels import with_spellings, without_unused_levels
 from treerules.learn.plan import Learner, Training
-from treerules.learn.preparing import dataset_for, settled
+from treerules.learn.preparing import prepared, settled
 from treerules.learn.scorecard import Scorecard
 from treerules.learn.suspects import warn_about_suspects
 from treerules.model.ensemble import Ensemble, Model
@@ -88,7 +88,7 @@ def fit(
                 )
             with stored.training(target, learner, settled(learner, options), threads, advance) as training:
                 return _learned(learner, training, start, {})
-        dataset = dataset_for(learner, data, target, options)
+        learner, dataset = prepared(learner, data, target, options)
         with in_memory(dataset, learner, threads, advance) as coded:
             if learner is DEFAULT_LEARNER:
                 warn_about_suspects(dataset, coded.table)

@@ -1,7 +1,7 @@
 """The table as a learner sees it."""
 
 from collections.abc import Mapping
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 from attrs import evolve
@@ -16,7 +16,6 @@ from treerules.errors import Option, Part, TreeRulesError, check_choice, suggest
 from treerules.files.reading import training_file
 from treerules.learn.plan import Learner
 from treerules.learn.suspects import without_numbered_ids
-from treerules.model.constraints import Direction
 from treerules.model.criteria import POISSON
 from treerules.model.derived import columns_in, parsed
 from treerules.model.ensemble import Model
@@ -25,8 +24,8 @@ from treerules.model.tree import check_tree, tested_features
 from treerules.scoring.router import computed
 
 
-def dataset_for(learner: Learner, data: Any, target: Any, options: TableOptions) -> Dataset:
-    """The table as the learner sees it."""
+def prepared(learner: Learner, data: Any, target: Any, options: TableOptions) -> tuple[Learner, Dataset]:
+    """The learner, with any constraints that derived columns call for, and the table as it sees it."""
     options = settled(learner, options)
     as_text = [*names_in(options.get("categorical"), "categorical"), *(options.get("ordered") or ())]
     data = training_file(data, as_text)
@@ -36,7 +35,7 @@ def dataset_for(learner: Learner, data: Any, target: Any, options: TableOptions)
         data = _with_derived_columns(table, options["derived"], {table.own_name(each) for each in roles[:1]})
         for name, formula in as_derived(options["derived"], table.names).items():
             if name not in names_in(options.get("ignore"), "ignore"):
-                _check_keeps_directions(name, formula, table, learner.needs.monotone)
+                learner = _constrained_through(learner, name, formula, table)
     dataset = read_dataset(data, target, options)
     if (criterion := learner.needs.criterion) and criterion.counts_events and dataset.outcomes.min() < 0:
         cause = (
@@ -46,9 +45,9 @@ def dataset_for(learner: Learner, data: Any, target: Any, options: TableOptions)
     if learner.needs.leaves_out_ids:
         dataset = without_numbered_ids(dataset, (*learner.needs.monotone, *learner.needs.thresholds))
     if not learner.needs.few_whole_numbers_are_categories:
-        return dataset
+        return learner, dataset
     columns = tuple(as_categories(each) if has_few_whole_numbers(each) else each for each in dataset.columns)
-    return evolve(dataset, features=tuple(map(feature_of, columns)), columns=columns)
+    return learner, evolve(dataset, features=tuple(map(feature_of, columns)), columns=columns)
 
 
 def _with_derived_columns(table: Table, derived: Mapping[str, str] | None, answers: set[str | None]) -> Table:
@@ -67,30 +66,25 @@ def _with_derived_columns(table: Table, derived: Mapping[str, str] | None, answe
     )
 
 
-def _check_keeps_directions(name: str, formula: str, table: Table, monotone: Mapping[str, Direction]) -> None:
-    """A constrained column also moves the answer through a column that is derived from it."""
+def _constrained_through(learner: Any, name: str, formula: str, table: Table) -> Any:
+    """A constrained column also moves the answer through a derived one, so that needs a direction too."""
     operands = {each: numbers_in(table.column(each)).astype(np.float64) for each in columns_in(formula)}
 
     def derived(values: Mapping[str, Array]) -> Array:
         return computed(parsed(formula), training_table(values, None))
 
+    monotone = dict(learner.needs.monotone)
     for raw in sorted(monotone.keys() & operands.keys()):
-        raised = operands[raw] + 1e-6 * (1 + np.abs(operands[raw]))
-        before, after = derived(operands), derived(operands | {raw: raised})
-        rises, falls = (after > before).any(), (after < before).any()
-        goes_with = {direction: direction == monotone[raw] for direction in get_args(Direction)}
-        allowed = [each for each, is_same in goes_with.items() if not (falls if is_same else rises)]
-        if monotone.get(name) not in allowed:
-            cure: list[Part] = (
-                ["Add ", Option("monotone", {name: allowed[0]}), ", or leave one of the two out."]
-                if allowed
-                else ["It rises with it on some rows and falls on others, so leave one of the two out."]
-            )
-            raise TreeRulesError(
-                f"The answer is to be {monotone[raw]} in {raw!r}, but the derived column {name!r} moves with "
-                f"{raw!r} and could undo that. ",
-                *cure,
-            )
+        step = 1e-6 * (1 + np.abs(operands[raw])) * (1 if monotone[raw] == "increasing" else -1)
+        before, after = derived(operands), derived(operands | {raw: operands[raw] + step})
+        for direction, is_needed in (("increasing", after > before), ("decreasing", after < before)):
+            if is_needed.any() and monotone.setdefault(name, direction) != direction:
+                raise TreeRulesError(
+                    f"The answer is to be {monotone[raw]} in {raw!r}. On some rows it must then be "
+                    f"{direction} in the derived column {name!r}, but other rows or constraints need the "
+                    "opposite. Leave out that column, or a constraint."
+                )
+    return learner if monotone == learner.needs.monotone else evolve(learner, monotone=monotone)
 
 
 def settled(learner: Learner, options: TableOptions) -> TableOptions:

@@ -16,7 +16,7 @@ from treerules.errors import Option, TreeRulesError, check_whole, listing, warn
 from treerules.learn.in_memory import in_memory
 from treerules.learn.learners import Learner, as_learner
 from treerules.learn.options import refusal
-from treerules.learn.preparing import dataset_for
+from treerules.learn.preparing import prepared
 from treerules.model.ensemble import Model
 from treerules.model.scalars import Label, as_tuple
 from treerules.progress import progress_bar, stay
@@ -45,8 +45,7 @@ def cross_validate(
     Folds are shuffled by `seed`, and stratified for classes. `metric` and its `label` are `score`'s, and the
     other options are those of `fit`.
     """
-    learner = as_learner(learner)
-    dataset = dataset_for(learner, data, target, options)
+    learner, dataset = prepared(as_learner(learner), data, target, options)
     trials = held_out(dataset, folds, seed)
     return {
         "fold": list(range(1, folds + 1)),
@@ -73,8 +72,7 @@ def learning_curve(
     `sizes` are numbers of rows or, as floats, shares of the rows that a fold leaves for training. The other
     options are those of `cross_validate`.
     """
-    learner = as_learner(learner)
-    dataset = dataset_for(learner, data, target, options)
+    learner, dataset = prepared(as_learner(learner), data, target, options)
     whole = held_out(dataset, folds, seed)
     most = min(len(train) for train, _ in whole)
     counts = sorted({_row_count(size, most) for size in as_tuple(sizes, "sizes") or [sizes]})
@@ -162,8 +160,7 @@ def held_out_tallies(
 
     `decide` gives each model its cutoff, if any.
     """
-    learner = as_learner(learner)
-    dataset = dataset_for(learner, data, target, options)
+    learner, dataset = prepared(as_learner(learner), data, target, options)
     fitted = _fitted(dataset, learner, held_out(dataset, folds, 0), threads, progress)
     decided = ((decide(model), unseen) for model, _, unseen in fitted)
     return [(model, tally_dataset(model, unseen)) for model, unseen in decided]

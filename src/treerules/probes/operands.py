@@ -35,15 +35,14 @@ def mended(wanted: Sequence[Row], model: Model, cuts: Mapping[str, set[float]]) 
     operands = list(dict.fromkeys(name for each in derived for name in columns_in(each.formula)))
     names = [*operands, *(each.name for each in derived)]
     aims = {name: np.array([row[name] for row in wanted], np.float64) for name in names}
-    n_tries, random = (
-        np.clip(_TREES_TRIED // len(model.members), _FEWEST_TRIES, _TRIES),
-        np.random.default_rng(0),
-    )
+    n_tries = np.clip(_TREES_TRIED // len(model.members), _FEWEST_TRIES, _TRIES)
+    random = np.random.default_rng(0)
     with np.errstate(all="ignore"):
         tries = [_tried(aims, derived, operands, cuts, number, random) for number in range(n_tries)]
+        room = dict.fromkeys(names, 1e-9) | dict.fromkeys(operands, 0.0)
         kept = {
             name: np.isclose(
-                [each[name] for each in tries], aims[name], 1e-9 * (name not in operands), 0, True
+                [each[name] for each in tries], aims[name], rtol=room[name], atol=0, equal_nan=True
             )
             for name in names
         }
@@ -118,10 +117,8 @@ def _solved(values: Values, feature: Feature, operand: str, cuts: Sequence[float
 def _same_leaves(wanted: Sequence[Row], model: Model, tries: Sequence[Values]) -> Array:
     """Tries by rows: in how many trees the row still reaches the wanted leaf."""
     plain = on_inputs(model)
-    aimed, routes = (
-        prepare(tested_features(plain), prediction_table(wanted, plain.features)),
-        routes_of(plain.members),
-    )
+    aimed = prepare(tested_features(plain), prediction_table(wanted, plain.features))
+    routes = routes_of(plain.members)
     leaves = descend_all(routes, aimed)
     tried = (Rows(aimed.count, {**aimed.columns, **each}) for each in tries)
     return np.array([(descend_all(routes, each) == leaves).sum(0) for each in tried])

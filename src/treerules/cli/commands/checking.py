@@ -134,9 +134,7 @@ def _pair(old: str, new: str, dialect: str | None) -> list[Any]:
     saved = {path: load_model(path) for path in (old, new) if not is_sql_file(path)}
     if not saved:
         first = read_sql(old, dialect, None)
-        return [
-            first,
-            read_sql(new, dialect, [tr.Feature(each.name, "categorical") for each in first.features]),
-        ]
+        untyped = [tr.Feature(each.name, "categorical") for each in first.features]
+        return [first, read_sql(new, dialect, untyped)]
     [like, *_] = saved.values()
     return [saved.get(path) or read_sql(path, dialect, like) for path in (old, new)]

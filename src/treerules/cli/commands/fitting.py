@@ -148,11 +148,8 @@ def fit(
                 lines.append(
                     score_lines(model, rows, learner, metric, label, folds or FOLDS, options, decide)
                 )
-        with (
-            held.opened(file, reading, model, "drop_missing_target" in options)
-            if held
-            else contextlib.nullcontext() as unseen
-        ):
+        drops_missing = "drop_missing_target" in options
+        with held.opened(file, reading, model, drops_missing) if held else contextlib.nullcontext() as unseen:
             judged = given(data=unseen, weights=options.get("weights")) if held else {}
             if held:
                 model, report = _with_holdout(model, metric, label, plain, judged)

@@ -79,11 +79,8 @@ def predict(
         if chosen is None:
             raise TreeRulesError("The model has no points. Name the class that they speak for with --label.")
         loaded = tr.with_points(loaded, chosen)
-    if (
-        points
-        and not reasons
-        and chosen not in (None, own := loaded.points.label if loaded.points else loaded.favoured_class)
-    ):
+    own = loaded.points.label if loaded.points else getattr(loaded, "favoured_class", None)
+    if points and not reasons and chosen not in (None, own):
         raise TreeRulesError(f"The model's points speak for {own!r}, not {chosen!r}. Leave out --label.")
     wanted = {"prediction": True, "probability": probabilities, "rule_id": rule_id, "raw_score": raw_score}
     outputs = [_output(loaded, name) for name, is_wanted in wanted.items() if is_wanted] + [POINTS] * points

@@ -20,7 +20,7 @@ from treerules.learn.distill.teachers import Teacher, teacher_of
 from treerules.learn.in_memory import in_memory
 from treerules.learn.levels import with_spellings, without_unused_levels
 from treerules.learn.options import refusal
-from treerules.learn.preparing import dataset_for, read_like
+from treerules.learn.preparing import prepared, read_like
 from treerules.learn.scorecard import Scorecard
 from treerules.learn.synthetic import Recipes
 from treerules.model.ensemble import Ensemble, Model
@@ -104,7 +104,7 @@ def distill(
         or ("regression" if on_real.values.dtype.kind == "f" else read_target(on_real, None)[0].task)
     )
     unread = tuple(name for name in table.names if name not in asked.columns)
-    dataset = dataset_for(
+    _, dataset = prepared(
         student, evolve(table, index=unread), on_real if target is None else target, options | {"task": task}
     )
 

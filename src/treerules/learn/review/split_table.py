@@ -15,7 +15,7 @@ from treerules.learn.growth.grow import Draft, Level, grow, open_nodes
 from treerules.learn.in_memory import InMemory, Sample
 from treerules.learn.learners import as_learner
 from treerules.learn.plan import Learner, Plan
-from treerules.learn.preparing import dataset_for
+from treerules.learn.preparing import prepared
 from treerules.learn.pruning.error_based import SLACK, columns_to_test, divided
 from treerules.learn.splits.coding import MISSING
 from treerules.learn.splits.proposals import Splits
@@ -59,7 +59,8 @@ class _Node:
             raise TreeRulesError(
                 f"{type(learner).__name__} does not select its splits on this table alone. Use Cart."
             )
-        training = InMemory.of(dataset_for(learner, data, target, options), learner.needs, map, stay)
+        learner, dataset = prepared(learner, data, target, options)
+        training = InMemory.of(dataset, learner.needs, map, stay)
         return cls(training, learner.plan(training.summary), training.sample())
 
     def level(self, selector: Selector | None = None) -> Level:
