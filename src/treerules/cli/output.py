@@ -36,12 +36,12 @@ def check_output(path: str | None, *inputs: str | None) -> None:
 
 
 def check_saved_model(path: str | None, *inputs: str | None) -> None:
+    check_output(path, *inputs)
     if ending := form_of(path, {ending: ending for ending in (*_NOT_TEXT, ".csv", ".html", ".htm", ".sql")}):
         raise TreeRulesError(
             f"-o saves the model, as JSON, which is no {ending} file. End its name in .json. For other "
             "forms, use `treerules export` or `fit --page`."
         )
-    check_output(path, *inputs)
 
 
 def is_same_file(a: str | None, b: str | None) -> bool:

@@ -21,6 +21,7 @@ from treerules.scoring.router import Rows, descend_all, prepare, routes_of
 from treerules.scoring.rows import Row, prediction_table
 
 ORDINARY = (1.0, 2.0, 3.0, 7.0, 1000.0, -4.0)
+_TINY = 1e-300  # stands for the floats next to 0, as engines that refuse an underflow may give 0 for those
 _TRIES = 40
 _FEWEST_TRIES, _TREES_TRIED = 6, 400  # a large ensemble gets fewer, as each try runs all its trees
 _SIZES = 10.0 ** np.array([-300, *range(-9, 16, 3), 300])
@@ -35,6 +36,12 @@ def mended(wanted: Sequence[Row], model: Model, cuts: Mapping[str, set[float]]) 
     operands = list(dict.fromkeys(name for each in derived for name in columns_in(each.formula)))
     names = [*operands, *(each.name for each in derived)]
     aims = {name: np.array([row[name] for row in wanted], np.float64) for name in names}
+    is_at_cut = {
+        name: np.isin([aims[name], np.nextafter(aims[name], -np.inf)], list(cuts[name])).any(0)
+        for name in names
+    }
+    for name in (each.name for each in derived):
+        aims[name] = np.where(np.abs(aims[name]) < _TINY, np.sign(aims[name]) * _TINY, aims[name])
     n_tries = np.clip(_TREES_TRIED // len(model.members), _FEWEST_TRIES, _TRIES)
     random = np.random.default_rng(0)
     with np.errstate(all="ignore"):
@@ -49,9 +56,8 @@ def mended(wanted: Sequence[Row], model: Model, cuts: Mapping[str, set[float]]) 
         merit = len(names) * _same_leaves(wanted, model, tries) + sum(kept.values())
         picks = [merit.argmax(0)]
         for name in names:
-            edges = [aims[name], np.nextafter(aims[name], -np.inf)]
-            is_aimed = np.isin(edges, list(cuts[name])).any(0) | np.isnan(aims[name])
-            picks.append(np.where(is_aimed, (merit + kept[name] * (merit.max() + 1)).argmax(0), picks[0]))
+            best = (merit + kept[name] * (merit.max() + 1)).argmax(0)
+            picks.append(np.where(is_at_cut[name] | np.isnan(aims[name]), best, picks[0]))
     for at, (row, own) in enumerate(zip(wanted, np.transpose(picks).tolist())):
         for pick in dict.fromkeys(own):
             new = {name: float(tries[pick][name][at]) for name in operands if not kept[name][pick, at]}
