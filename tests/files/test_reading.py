@@ -176,6 +176,7 @@ def test_no_temporary_file_stays(saved, tmp_path, monkeypatch):
 
 def test_ctrl_c_stops_a_query():
     workspace = Workspace("t.csv")
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
     interrupt = threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT))
     interrupt.start()
     with pytest.raises(KeyboardInterrupt):

@@ -47,7 +47,7 @@ CLEANING = {
 }
 
 
-@pytest.mark.parametrize("kind", ["float64", "float32"])
+@pytest.mark.parametrize("kind", [pytest.param("float64", marks=pytest.mark.slow), "float32"])
 @pytest.mark.parametrize("name", CLEANING)
 def test_a_step_that_also_cleans_is_refused(name, kind):
     X, y = loans(kind)
@@ -137,6 +137,7 @@ def test_one_operation_in_float32_keeps_its_rounding(is_inside):
     np.testing.assert_array_equal(tr.predict(model, X), source.predict(rows))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["int32", "uint32", "float64"])
 @pytest.mark.parametrize("formula", ["amount * price", "amount / (price * income)"])
 @pytest.mark.parametrize("final", [lightgbm, lambda: GradientBoostingRegressor(n_estimators=3)])

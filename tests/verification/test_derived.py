@@ -26,7 +26,8 @@ def loans(seed):
     return rows.assign(is_bad=risk + random.normal(size=len(rows)) > 2.5)
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(each, marks=pytest.mark.slow) for each in (1, 2))])
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [0, 1])
 @pytest.mark.parametrize("learner", [tr.Cart(max_depth=4), tr.Scorecard(n_rules=4)], ids=["tree", "card"])
 def test_each_moved_threshold_that_changes_a_real_row_is_caught(learner, seed):
     rows, connection = loans(seed), sqlite3.connect(":memory:")

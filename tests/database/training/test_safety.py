@@ -123,6 +123,7 @@ ENDLESS = {
 
 @on(*ENDLESS)
 def test_ctrl_c_stops_the_query_and_leaves_the_connection_usable(engine):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
     table = tr.SqlTable(engine.connection, query=ENDLESS[engine.name])
 
     def is_running():
