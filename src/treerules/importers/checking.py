@@ -128,7 +128,7 @@ class _Check:
             ) from error
         # Only real rows are reason to refuse a division by -0.0. Most formulas could meet one somewhere.
         formulas = [each.formula for each in tested_features(self.model) if each.formula]
-        flipped = [has_other_infinity(each, by_numpy(each, table), table) for each in formulas]
+        flipped = [has_other_infinity(computed(each, table), by_numpy(each, table)) for each in formulas]
         for row, difference in self._differences(table, expected, allows_ties=True):
             if any(each[row] for each in flipped):
                 continue

@@ -56,9 +56,8 @@ def by_numpy(formula: str, table: Table) -> Array:
         return np.asarray(fold(parsed(formula), atom, combine))
 
 
-def has_other_infinity(formula: str, theirs: Array, table: Table) -> Array:
+def has_other_infinity(ours: Array, theirs: Array) -> Array:
     """The rows on which the user's code divided by -0.0, which a formula takes for 0.0."""
-    ours = computed(formula, table)
     return np.asarray(np.isinf(ours) & (ours == -theirs))
 
 
@@ -69,7 +68,8 @@ def check_reproducible(name: str, formula: str, theirs: Array, table: Table) -> 
         Option("data", bare=True),
         ".",
     )
-    if (is_flipped := has_other_infinity(formula, theirs, table)).any():
+    ours = computed(formula, table)
+    if (is_flipped := has_other_infinity(ours, theirs)).any():
         raise TreeRulesError(
             *(f"The formula of {name!r} divides by -0.0 on ", RowNumber(int(is_flipped.argmax()))),
             ", and databases cannot tell that from 0.0. In your own code, add 0.0 to the divisor.",
@@ -77,7 +77,7 @@ def check_reproducible(name: str, formula: str, theirs: Array, table: Table) -> 
         )
     is_narrow = any(table.column(each).values.dtype == np.float32 for each in columns_in(formula))
     with np.errstate(over="ignore"):
-        ours, theirs = computed(formula, table).astype(np.float32), theirs.astype(np.float32)
+        ours, theirs = ours.astype(np.float32), theirs.astype(np.float32)
     if is_narrow and not np.array_equal(ours, theirs, equal_nan=True):
         raise TreeRulesError(
             f"In float32, {name!r} is rounded after each operation, and its last digits can change an "

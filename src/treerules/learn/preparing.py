@@ -68,15 +68,17 @@ def _with_derived_columns(table: Table, derived: Mapping[str, str] | None, answe
 
 def _constrained_through(learner: Any, name: str, formula: str, table: Table) -> Any:
     """A constrained column also moves the answer through a derived one, so that needs a direction too."""
+    if learner.needs.monotone.keys().isdisjoint(columns_in(formula)):
+        return learner
     operands = {each: numbers_in(table.column(each)).astype(np.float64) for each in columns_in(formula)}
 
     def derived(values: Mapping[str, Array]) -> Array:
         return computed(parsed(formula), training_table(values, None))
 
-    monotone = dict(learner.needs.monotone)
+    monotone, before = dict(learner.needs.monotone), derived(operands)
     for raw in sorted(monotone.keys() & operands.keys()):
         step = 1e-6 * (1 + np.abs(operands[raw])) * (1 if monotone[raw] == "increasing" else -1)
-        before, after = derived(operands), derived(operands | {raw: operands[raw] + step})
+        after = derived(operands | {raw: operands[raw] + step})
         for direction, is_needed in (("increasing", after > before), ("decreasing", after < before)):
             if is_needed.any() and monotone.setdefault(name, direction) != direction:
                 raise TreeRulesError(

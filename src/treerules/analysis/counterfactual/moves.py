@@ -269,7 +269,8 @@ def _readers(
         tested = {cells.feature: cells.cuts}
         if cells.feature.lookup is not None:
             tree = lookup_tree(cells.feature)
-            tested = {each: thresholds(tree)[each.name] for each in tested_features(tree)}
+            of_tree = thresholds(tree)
+            tested = {each: of_tree[each.name] for each in tested_features(tree)}
         for reader, cuts in tested.items():
             if name in (read := [each.name for each in columns_of([reader]) if each.name in names]):
                 yield reader, cuts, read

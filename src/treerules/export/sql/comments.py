@@ -54,12 +54,15 @@ def weights_mark(model: Model) -> str:
 
 
 def stated_weights(sql: str) -> str | None:
-    found = re.search(r"(?m)^\s*-- *Training weights: *(\w+)\s*$", sql)
-    return found[1] if found else None
+    return _stated("Training weights", sql)
 
 
 def stated_dialect(sql: str) -> str | None:
-    found = re.search(r"(?m)^\s*-- *Dialect: *(\w+)\s*$", sql)
+    return _stated("Dialect", sql)
+
+
+def _stated(fact: str, sql: str) -> str | None:
+    found = re.search(rf"(?m)^\s*-- *{fact}: *(\w+)\s*$", sql)
     return found[1] if found else None
 
 

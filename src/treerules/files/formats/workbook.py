@@ -52,8 +52,7 @@ def load_workbook(
     for name in (name for at, name in zip(columns, raw.header) if at in percentages and name in expected):
         warn(
             f"Column {name!r} of {workspace.name} shows percentages, and is read as the fractions that it "
-            "holds: "
-            "25% is 0.25. In a CSV file, 25% is 25. Check that the model learned from fractions too."
+            "holds: 25% is 0.25. In a CSV file, 25% is 25. Check that the model learned from fractions too."
         )
     body = cells[layout.head_above_rows :]
     typed = {at for row in body for at, cell in enumerate(row) if not isinstance(cell, str | None)}
